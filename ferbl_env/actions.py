@@ -1,0 +1,66 @@
+"""Actions as users give them: their names, and the checks that come before compiled code."""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from ferbl_env.arrays import Bools, Ints
+from ferbl_env.errors import InputError, brief
+from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules
+
+
+def action_name(rules: Rules, action: int) -> str:
+    """An action's number in words."""
+    if action in (PASS, CALL):
+        return "pass" if action == PASS else "call"
+    if action <= CALL + rules.max_raise:
+        return f"raise {action - CALL}"
+    place, other = FACE_UP_PAIRS[action - CALL - rules.max_raise - 1]
+    return f"turn up cards {place} and {other}"
+
+
+@functools.cache
+def actions_in(legal: int) -> tuple[int, ...]:
+    """The actions whose bits are set."""
+    return tuple(action for action in range(legal.bit_length()) if legal >> action & 1)
+
+
+@functools.cache
+def mask_of(legal: int, num_actions: int) -> Bools:
+    """[A]: the same as a mask. It is shared, so copy it before handing it out."""
+    return np.isin(np.arange(num_actions), actions_in(legal))
+
+
+def as_action(action: Any) -> int:
+    """`action` as an int, if it is any kind of whole number."""
+    try:
+        if not isinstance(action, bool):
+            return operator.index(action)
+    except TypeError:
+        pass
+    raise InputError(f"an action must be a whole number, not {brief(action)}")
+
+
+def as_actions(actions: Any, count: int) -> Ints:
+    """[count]: `actions` in the form that compiled code takes."""
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError):
+        raise InputError(f"actions must be {count} whole numbers, not {brief(actions)}") from None
+    if array.shape != (count,):
+        raise InputError(f"actions must have the shape ({count},), not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise InputError(f"actions must be whole numbers, not of type {array.dtype}")
+    return np.require(array, np.int64, ["C", "A", "W"])
+
+
+def illegal_action(rules: Rules, seat: int, action: int, legal: int, where: str = "") -> InputError:
+    """The error for an action that is not among the bits of `legal`."""
+    if 0 <= action < rules.num_actions:
+        fault = f"action {action} ({action_name(rules, action)}) is not legal"
+    else:
+        fault = f"action {brief(action)} is outside 0 to {rules.num_actions - 1}"
+    options = ", ".join(f"{option} ({action_name(rules, option)})" for option in actions_in(legal))
+    return InputError(f"{fault}{where}; seat {seat} may play {options}")

@@ -1,0 +1,1 @@
+"""Ferbl behind the interfaces of PettingZoo and Gymnasium."""

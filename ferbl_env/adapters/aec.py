@@ -1,0 +1,145 @@
+"""The PettingZoo environment."""
+
+import random
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from ferbl_env.adapters import common
+from ferbl_env.arrays import Array
+from ferbl_env.errors import InputError, brief, unknown
+from ferbl_env.game import Game
+from ferbl_env.rules import Rules, as_rules
+from ferbl_env.views import View
+
+
+class FerblAECEnv(AECEnv):  # type: ignore[misc]
+    """Every seat is an agent, `player_0` and so on, until the episode ends."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "ferbl_v0",
+        "render_modes": common.RENDER_MODES,
+        "render_fps": common.RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self, rules: Rules | str = "czech", *, render_mode: str | None = None, strict: bool = False
+    ) -> None:
+        super().__init__()
+        self.rules = as_rules(rules)
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        actions = self.rules.num_actions
+        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self._seats}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=common.observation_space(self.rules),
+                action_mask=spaces.Box(0, 1, (actions,), np.int8),
+            )
+            for agent in self._seats
+        }
+        self._referee = common.Referee(strict)
+        self._seeds = random.Random()
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        if self._game is None:
+            raise InputError(common.NOT_RESET)
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start an episode. `options["cards"]` gives its cards, as in `Game`."""
+        cards = options.get("cards") if options else None
+        self._game = Game(
+            self.rules, self._seeds.getrandbits(64) if seed is None else seed, cards=cards
+        )
+        if seed is not None:
+            self._seeds.seed(int(seed))
+        self.agents = agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = self.terminations.copy()
+        self.infos = {agent: {"illegal": False} for agent in agents}
+        self.agent_selection = agents[self._game.seat]
+        self._just_paid = False
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        game, seat = self.game, self._seat_of(agent)
+        if seat == game.seat:
+            mask = game.mask().view(np.int8)
+        else:
+            mask = np.zeros(self.rules.num_actions, np.int8)
+        return {"observation": game.observe(seat), "action_mask": mask}
+
+    def view(self, agent: str) -> View:
+        return self.game.view(self._seat_of(agent))
+
+    def step(self, action: int | None) -> None:
+        game = self.game
+        if game.done:
+            self._retire(action)
+            return
+        agent = self.agent_selection
+        rewards, illegal = self._referee.play(game, action)
+        self.infos[agent] = {"illegal": illegal}
+        self._cumulative_rewards[agent] = 0.0
+        if rewards:
+            self.rewards = dict(zip(self.agents, rewards, strict=True))
+            self._accumulate_rewards()
+        elif self._just_paid:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._just_paid = bool(rewards)
+        if game.done:
+            self.terminations = dict.fromkeys(self.agents, True)
+        self.agent_selection = self.agents[0 if game.done else game.seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> str | Array | None:
+        """The table as the selected agent sees it."""
+        selected = self.agent_selection if self._game else self.possible_agents[0]
+        return common.render(self.view(selected), self.render_mode)
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise unknown("agent", agent, self._seats) from None
+
+    def _retire(self, action: int | None) -> None:
+        """PettingZoo's step of a terminated agent. All end together, so they leave in order."""
+        if not self.agents:
+            raise InputError("the episode is over; call reset()")
+        if action is not None:
+            raise InputError(f"the episode is over, so the action must be None, not {brief(action)}")
+        agent = self.agents.pop(0)
+        del self.terminations[agent], self.truncations[agent]
+        del self.infos[agent], self._cumulative_rewards[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if self.agents:
+            self.agent_selection = self.agents[0]
+
+
+def env(
+    rules: Rules | str = "czech", *, render_mode: str | None = None, strict: bool = False
+) -> FerblAECEnv:
+    """Ferbl as a PettingZoo AEC environment. With `strict`, an illegal action raises."""
+    return FerblAECEnv(rules, render_mode=render_mode, strict=strict)

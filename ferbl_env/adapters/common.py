@@ -1,0 +1,101 @@
+"""What the adapters share: spaces, rendering, and the handling of illegal actions."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ferbl_env.actions import as_action
+from ferbl_env.arrays import Array
+from ferbl_env.errors import InputError, brief, unknown, whole_number
+from ferbl_env.game import Game
+from ferbl_env.layout import observation_high
+from ferbl_env.policy import Agent, RandomAgent
+from ferbl_env.rendering.text import render_text
+from ferbl_env.rules import Rules
+from ferbl_env.views import View
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_FPS = 2
+NOT_RESET = "call reset() before using the environment"
+
+Opponents = Agent | Sequence[Agent] | None
+
+
+def observation_space(rules: Rules) -> spaces.Box:
+    return spaces.Box(0, observation_high(rules), dtype=np.float32)
+
+
+def checked_render_mode(mode: str | None) -> str | None:
+    if mode is not None and mode not in RENDER_MODES:
+        raise unknown("render mode", mode, RENDER_MODES)
+    return mode
+
+
+def render(view: View, mode: str | None) -> str | Array | None:
+    if mode == "rgb_array":
+        from ferbl_env.rendering.image import render_image  # Pillow is slow to import
+
+        return render_image(view)
+    if mode == "ansi":
+        return render_text(view)
+    if mode == "human":
+        print(render_text(view), end="\n\n")
+    else:
+        warnings.warn("render() needs a render_mode", stacklevel=3)
+    return None
+
+
+def checked_seat(rules: Rules, seat: int | None) -> int | None:
+    return None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+
+
+def checked_opponents(rules: Rules, opponents: Opponents) -> list[Agent]:
+    """An agent for each seat after the learner's, round the table."""
+    if opponents is None:
+        opponents = RandomAgent()
+    agents: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
+    for agent in agents:
+        if not isinstance(agent, Agent):
+            raise InputError(
+                f"an opponent must have a probabilities method, which {brief(agent)} lacks; "
+                "ferbl_agents.load(name, rules) gives agents by name"
+            )
+    if len(agents) not in (1, rules.players - 1):
+        raise InputError(f"give 1 or {rules.players - 1} opponents, not {len(agents)}")
+    return agents * ((rules.players - 1) // len(agents))
+
+
+class Referee:
+    """Replaces an illegal action by the lowest legal one, which is pass wherever pass is legal.
+
+    A flat penalty instead could pay better than passing.
+    """
+
+    def __init__(self, strict: bool) -> None:
+        self.strict = strict
+        self._warned = False
+
+    def object_to(self, error: InputError) -> None:
+        if self.strict:
+            raise error
+        if not self._warned:
+            warnings.warn(
+                f"{error}. Illegal actions are replaced by the lowest legal one and flagged in "
+                "info['illegal']; strict=True raises instead. This warning is given once.",
+                stacklevel=4,
+            )
+            self._warned = True
+
+    def play(self, game: Game, action: object) -> tuple[tuple[float, ...] | None, bool]:
+        """Apply `action` or its replacement. Gives `Game.apply`'s answer, and if it was illegal."""
+        number = as_action(action)
+        try:
+            return game.apply(number), False
+        except InputError as error:
+            if not 0 <= number < game.rules.num_actions:
+                raise
+            self.object_to(error)
+        return game.apply(game.legal_actions()[0]), True

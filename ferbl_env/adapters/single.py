@@ -1,0 +1,115 @@
+"""The Gymnasium environment: one learner against fixed opponents."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ferbl_env.actions import as_action, illegal_action
+from ferbl_env.adapters import common
+from ferbl_env.arrays import Bools, Floats
+from ferbl_env.engine.streams import checked_seed
+from ferbl_env.errors import InputError
+from ferbl_env.game import Game
+from ferbl_env.policy import ask, draw_actions
+from ferbl_env.rules import PASS, Rules, as_rules
+from ferbl_env.views import View, describe_situation
+
+
+class FerblEnv(gymnasium.Env[Floats, np.int64]):
+    """The learner sits in `seat`, or in a random one each episode.
+
+    An episode that ends before the learner acts is not dealt again, which would bias returns:
+    its one legal action, pass, collects the result.
+    """
+
+    metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        rules: Rules | str = "czech",
+        opponents: common.Opponents = None,
+        seat: int | None = None,
+        strict: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self.rules = as_rules(rules)
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.observation_space = common.observation_space(self.rules)
+        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
+        self._opponents = common.checked_opponents(self.rules, opponents)
+        self._fixed_seat = common.checked_seat(self.rules, seat)
+        self._referee = common.Referee(strict)
+        self._game: Game | None = None
+
+    @property
+    def game(self) -> Game:
+        if self._game is None:
+            raise InputError(common.NOT_RESET)
+        return self._game
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Start an episode. `options["cards"]` gives its cards, as in `Game`."""
+        super().reset(seed=None if seed is None else checked_seed(seed))
+        cards = options.get("cards") if options else None
+        self._game = Game(self.rules, int(self.np_random.integers(2**63)), cards=cards)
+        drawn = int(self.np_random.integers(self.rules.players))
+        self._seat = drawn if self._fixed_seat is None else self._fixed_seat
+        self._collected = 0.0
+        self._terminated = False
+        self._let_opponents_play()
+        return self._game.observe(self._seat), self._info(illegal=False)
+
+    def step(self, action: np.int64 | int) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        game = self.game
+        if self._terminated:
+            raise InputError("the episode is over; call reset()")
+        illegal = self._collect(action) if game.done else self._referee.play(game, action)[1]
+        self._let_opponents_play()
+        reward = game.returns[self._seat] - self._collected
+        self._collected = game.returns[self._seat]
+        self._terminated = game.done
+        return game.observe(self._seat), reward, game.done, False, self._info(illegal)
+
+    def action_masks(self) -> Bools:
+        """[A]: the legal actions. Once the episode is over, only pass."""
+        mask = self.game.mask()
+        mask[PASS] |= self.game.done
+        return mask
+
+    def view(self) -> View:
+        return self.game.view(self._seat)
+
+    def render(self) -> Any:
+        """The table as the learner sees it."""
+        return common.render(self.view(), self.render_mode)
+
+    def _collect(self, action: object) -> bool:
+        """Check the action that only collects a result. Gives whether it was illegal."""
+        number = as_action(action)
+        if number != PASS:
+            error = illegal_action(self.rules, self._seat, number, 1 << PASS)
+            if not 0 <= number < self.rules.num_actions:
+                raise error
+            self._referee.object_to(error)
+        return number != PASS
+
+    def _let_opponents_play(self) -> None:
+        game = self.game
+        while not game.done and game.seat != self._seat:
+            agent = self._opponents[(game.seat - self._seat) % self.rules.players - 1]
+            probabilities = ask(
+                agent,
+                game.observe(game.seat)[None],
+                game.mask()[None],
+                lambda _: describe_situation(game.view(game.seat)),
+            )
+            game.apply(int(draw_actions(probabilities, self.np_random)[0]))
+        if self.render_mode == "human":
+            self.render()
+
+    def _info(self, illegal: bool) -> dict[str, Any]:
+        mask = self.action_masks().astype(np.int8)
+        return {"action_mask": mask, "illegal": illegal, "seat": self._seat}

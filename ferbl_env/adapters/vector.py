@@ -1,0 +1,151 @@
+"""The Gymnasium vector environment: many learners' tables in one compiled batch."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ferbl_env.actions import as_actions, illegal_action
+from ferbl_env.adapters import common
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.batch import Batch
+from ferbl_env.engine.seats import NOBODY
+from ferbl_env.engine.streams import checked_seed, make_streams
+from ferbl_env.errors import InputError, whole_number
+from ferbl_env.policy import draw_actions
+from ferbl_env.rules import PASS, Rules, as_rules
+from ferbl_env.tables import MAX_TABLES
+
+
+class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
+    """`num_envs` copies of `FerblEnv`. A table that ends restarts in the next step."""
+
+    metadata = {  # noqa: RUF012
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+        "render_modes": common.RENDER_MODES,
+        "render_fps": common.RENDER_FPS,
+    }
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        rules: Rules | str = "czech",
+        opponents: common.Opponents = None,
+        seat: int | None = None,
+        strict: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_TABLES)
+        self.rules = as_rules(rules)
+        self.render_mode = common.checked_render_mode(render_mode)
+        self.single_observation_space = common.observation_space(self.rules)
+        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._opponents = common.checked_opponents(self.rules, opponents)
+        self._fixed_seat = common.checked_seat(self.rules, seat)
+        self._referee = common.Referee(strict)
+        self._started: Batch | None = None
+
+    @property
+    def _batch(self) -> Batch:
+        if self._started is None:
+            raise InputError(common.NOT_RESET)
+        return self._started
+
+    def reset(
+        self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Start a new episode at every table. One seed serves them all."""
+        if options and "reset_mask" in options:
+            raise InputError("reset_mask is not supported: tables restart by themselves")
+        if isinstance(seed, list):
+            raise InputError("give one seed: each table draws a stream of its own from it")
+        super().reset(seed=None if seed is None else checked_seed(seed))
+        streams = make_streams(int(self.np_random.integers(2**63)), self.num_envs)
+        self._started = Batch.start(self.rules, streams)
+        self._seats = self._draw_seats(self.num_envs)
+        self._owed = np.zeros(self.num_envs)
+        self._terminated = np.zeros(self.num_envs, np.bool_)
+        self._let_opponents_play()
+        return self._look(np.zeros(self.num_envs, np.bool_))
+
+    def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+        batch, restarting = self._batch, self._terminated
+        actions, illegal = self._refereed(actions)
+        acting = np.flatnonzero(batch.seats(batch.rows) != NOBODY)
+        self._play(acting, actions[acting])
+        batch.deal(np.flatnonzero(restarting))
+        self._seats[restarting] = self._draw_seats(int(restarting.sum()))
+        self._let_opponents_play()
+
+        # A fresh episode pays nothing and never ends in the step that starts it.
+        rewards = np.where(restarting, 0.0, self._owed)
+        self._owed -= rewards
+        self._terminated = (batch.seats(batch.rows) == NOBODY) & ~restarting
+        observations, infos = self._look(illegal)
+        return observations, rewards, self._terminated.copy(), np.zeros_like(restarting), infos
+
+    def action_masks(self) -> Bools:
+        """[num_envs, A]: the legal actions. Where an episode is over, only pass."""
+        if self._started is None:
+            raise InputError(common.NOT_RESET)
+        return self._masks.copy()
+
+    def render(self) -> tuple[Any, ...]:
+        """Each table's current deal as its learner sees it."""
+        views = (self._batch.view(row, int(seat)) for row, seat in enumerate(self._seats))
+        return tuple(common.render(view, self.render_mode) for view in views)
+
+    def _draw_seats(self, count: int) -> Ints:
+        if self._fixed_seat is None:
+            return self.np_random.integers(self.rules.players, size=count)
+        return np.full(count, self._fixed_seat)
+
+    def _refereed(self, given: Ints) -> tuple[Ints, Bools]:
+        """The actions with the illegal ones replaced, and where those were."""
+        actions = as_actions(given, self.num_envs)
+        outside = (actions < 0) | (actions >= self.rules.num_actions)
+        if outside.any():
+            raise self._objection(actions, int(outside.argmax()))
+        illegal = ~self._masks[self._batch.rows, actions] & ~self._terminated
+        if illegal.any():
+            self._referee.object_to(self._objection(actions, int(illegal.argmax())))
+            actions = np.where(illegal, self._masks.argmax(axis=1), actions)
+        return actions, illegal
+
+    def _objection(self, actions: Ints, row: int) -> InputError:
+        legal = int(self._batch.states["legal"][row]) or 1 << PASS
+        seat, action = int(self._seats[row]), int(actions[row])
+        return illegal_action(self.rules, seat, action, legal, f" at table {row}")
+
+    def _play(self, rows: Ints, actions: Ints) -> None:
+        rewards, _ = self._batch.play(rows, actions)
+        self._owed[rows] += rewards[np.arange(len(rows)), self._seats[rows]]
+
+    def _let_opponents_play(self) -> None:
+        batch = self._batch
+        rows: Ints = batch.rows
+        while len(rows):
+            for distance, agent in enumerate(self._opponents, start=1):
+                seats = (self._seats[rows] + distance) % self.rules.players
+                turn = rows[batch.seats(rows) == seats]
+                if len(turn):
+                    self._play(turn, draw_actions(batch.ask(agent, turn), self.np_random))
+            to_act = batch.seats(rows)
+            rows = rows[(to_act != NOBODY) & (to_act != self._seats[rows])]
+
+    def _look(self, illegal: Bools) -> tuple[Floats, dict[str, Any]]:
+        observations, self._masks = self._batch.observe(self._batch.rows, self._seats)
+        self._masks[:, PASS] |= self._batch.seats(self._batch.rows) == NOBODY
+        if self.render_mode == "human":
+            self.render()
+        infos = {
+            "action_mask": self._masks.astype(np.int8),
+            "illegal": illegal,
+            "seat": self._seats.copy(),
+        }
+        everywhere = {f"_{key}": np.ones(self.num_envs, np.bool_) for key in infos}
+        return observations, infos | everywhere

@@ -1,0 +1,154 @@
+"""The entry points that Python calls. `configs` is the one-record array from `configure`."""
+
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.engine.dealing import listed_card, shuffle, suit_names
+from ferbl_env.engine.encoding import clear, write_mask, write_observation
+from ferbl_env.engine.play import act, begin_deal, to_call
+from ferbl_env.engine.records import MAX_ACTIONS, OVER, Config, State
+from ferbl_env.engine.seats import NOBODY, has, position_of, seat_of
+from ferbl_env.engine.settling import is_last_deal, leftover, reward
+from ferbl_env.jit import inline, kernel
+
+ALL_LEGAL = -1
+
+
+@inline
+def _seat_to_act(config: Config, state: State) -> int:
+    return NOBODY if state.phase == OVER else seat_of(config, state, state.actor)
+
+
+@inline
+def _write_rewards(config: Config, state: State, out: Floats) -> None:
+    for position in range(config.players):
+        out[seat_of(config, state, position)] = reward(config, state, position)
+
+
+@inline
+def _write_turn(config: Config, state: State, observation: Floats, mask: Bools) -> None:
+    clear(observation)
+    write_observation(config, state, state.actor, observation)
+    write_mask(state.legal, mask)
+
+
+@inline
+def _deal_on(config: Config, state: State, shuffled: bool) -> None:
+    """Start the episode's next deal if there is one, and otherwise a new episode."""
+    goes_on = state.phase == OVER and not is_last_deal(config, state)
+    if shuffled:
+        shuffle(config, state)
+    begin_deal(config, state, (state.deal + 1) * goes_on, leftover(state) * goes_on)
+
+
+@kernel
+def deal_one(configs: Array, states: Array, shuffled: bool) -> tuple[int, int]:
+    """Deal at the first table. Gives the seat to act and its legal actions as bits."""
+    config, state = configs[0], states[0]
+    _deal_on(config, state, shuffled)
+    return _seat_to_act(config, state), state.legal
+
+
+@kernel
+def act_one(configs: Array, states: Array, action: int, rewards: Floats) -> tuple[int, int]:
+    """Act at the first table, and give what `deal_one` gives. A deal's end fills `rewards`."""
+    config, state = configs[0], states[0]
+    act(config, state, action)
+    if state.phase == OVER:
+        _write_rewards(config, state, rewards)
+    return _seat_to_act(config, state), state.legal
+
+
+@kernel
+def observe_one(configs: Array, states: Array, seat: int, out: Floats) -> None:
+    config, state = configs[0], states[0]
+    write_observation(config, state, position_of(config, state, seat), out)
+
+
+@kernel
+def look_one(configs: Array, states: Array, seat: int) -> tuple[tuple[int, ...], int, int]:
+    """A seat's cards as its view lists them, how many of them it holds, and what it owes."""
+    config, state = configs[0], states[0]
+    position = position_of(config, state, seat)
+    names = suit_names(config, state, position)
+    cards = (
+        listed_card(state, position, names, 0),
+        listed_card(state, position, names, 1),
+        listed_card(state, position, names, 2),
+        listed_card(state, position, names, 3),
+    )
+    return cards, 2 + 2 * has(state.drawn, position), to_call(state, position)
+
+
+@kernel
+def deal_rows(configs: Array, states: Array, rows: Ints, shuffled: bool) -> None:
+    config = configs[0]
+    for row in rows:
+        _deal_on(config, states[row], shuffled)
+
+
+@kernel
+def first_illegal(states: Array, rows: Ints, actions: Ints) -> int:
+    """The index of the first action that its table does not allow, or ALL_LEGAL."""
+    for index in range(len(rows)):
+        action = actions[index]
+        if not (0 <= action < MAX_ACTIONS and has(states[rows[index]].legal, action)):
+            return index
+    return ALL_LEGAL
+
+
+@kernel
+def act_rows(
+    configs: Array, states: Array, rows: Ints, actions: Ints, rewards: Floats, over: Bools
+) -> None:
+    """Act at each of `rows`. Where a deal ends, set `over` and fill `rewards`."""
+    config = configs[0]
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        act(config, state, actions[index])
+        over[index] = state.phase == OVER
+        if over[index]:
+            _write_rewards(config, state, rewards[index])
+
+
+@kernel
+def observe_rows(
+    configs: Array, states: Array, rows: Ints, seats: Ints, observations: Floats, masks: Bools
+) -> None:
+    """What each of `seats` sees at its row. A seat that is not to act gets an empty mask."""
+    config = configs[0]
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        position = position_of(config, state, seats[index])
+        clear(observations[index])
+        write_observation(config, state, position, observations[index])
+        write_mask(state.legal * (position == state.actor), masks[index])
+
+
+@kernel
+def seats_to_act(configs: Array, states: Array, rows: Ints, seats: Ints) -> None:
+    config = configs[0]
+    for index in range(len(rows)):
+        seats[index] = _seat_to_act(config, states[rows[index]])
+
+
+@kernel
+def step_tables(
+    configs: Array,
+    states: Array,
+    actions: Ints,
+    observations: Floats,
+    masks: Bools,
+    seats: Ints,
+    rewards: Floats,
+    done: Bools,
+) -> None:
+    """Act at every table, deal again where needed and observe, in one pass over memory."""
+    config = configs[0]
+    for row in range(len(states)):
+        state = states[row]
+        act(config, state, actions[row])
+        if state.phase == OVER:
+            _write_rewards(config, state, rewards[row])
+            done[row] = is_last_deal(config, state)
+            _deal_on(config, state, True)
+        seats[row] = seat_of(config, state, state.actor)
+        _write_turn(config, state, observations[row], masks[row])

@@ -1,0 +1,125 @@
+"""The two records that compiled code works on: a table's state, and the rules."""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ferbl_env.arrays import Array, Floats
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, PAIRS, deck
+from ferbl_env.hands import NO_HAND, ranking_table
+from ferbl_env.layout import PHASES, Layout, observation_layout
+from ferbl_env.rules import CHOICES, OPTIONS, RANGES, Rules
+
+# One element of a structured array. Compiled code reads its fields as attributes.
+State: TypeAlias = Any
+Config: TypeAlias = Any
+
+MAX_PLAYERS = RANGES["players"][1]
+MAX_BETS = 2 * RANGES["max_raises"][1]
+MAX_DECISIONS = 144  # reached with the largest options
+MAX_ACTIONS = Rules(max_raise=RANGES["max_raise"][1], face_up=True).num_actions
+MAX_LEVELS = 64
+NO_CARD = -1
+NO_PAIR = NUM_PAIRS
+
+ENTRY, EARLY, FACE_UP, BETTING = map(PHASES.index, ("entry", "early", "face_up", "betting"))
+OVER = len(PHASES)
+
+OUTCOMES = ("uncontested", "showdown", "carried")
+UNCONTESTED, SHOWDOWN, CARRIED = range(len(OUTCOMES))
+
+ENTRY_VISO, ENTRY_BLIND, ENTRY_NONE = map(CHOICES["entry"].index, ("viso", "blind", "none"))
+EARLY_NONE, EARLY_FIRST = map(CHOICES["early_betting"].index, ("none", "first"))
+OPENING_LAST, BET_OR_PASS = map(CHOICES["opening"].index, ("last", "bet-or-pass"))
+LAST_CALLER, ANYONE = map(CHOICES["raising"].index, ("last-caller", "anyone"))
+SHORT_ENTRY_CARRY = CHOICES["short_entry"].index("carry")
+ALL_CHECK_CARRY = CHOICES["all_check"].index("carry")
+TIES_SPLIT = CHOICES["ties"].index("split")
+
+STATE = np.dtype(
+    [
+        ("stream", np.uint64),  # the generator that shuffles
+        ("pot", np.int32),
+        ("carried", np.int32),  # the part of the pot that earlier deals left
+        ("share", np.int32),  # what each winner takes
+        ("legal", np.int32),  # a bit for each legal action
+        ("deal", np.int16),
+        ("stake", np.int16),  # what a player must have paid in this deal to stay in
+        ("live", np.int16),  # a bit for each position, as in `drawn` and `winners`
+        ("drawn", np.int16),  # who got four cards
+        ("winners", np.int16),
+        ("decisions", np.int16),
+        ("first_seat", np.int8),
+        ("phase", np.int8),
+        ("outcome", np.int8),
+        ("actor", np.int8),
+        ("bets", np.int8),  # bets and raises in this round
+        ("bettor", np.int8),  # who made the last of them
+        ("largest_bet", np.int8),
+        ("closing", np.bool_),  # the last caller is deciding once more
+        ("paid", np.int16, (MAX_PLAYERS,)),
+        ("passed_at", np.int8, (MAX_PLAYERS,)),  # a row of the observation's `passed`
+        ("level", np.int8, (MAX_PLAYERS,)),
+        ("cards", np.int8, (MAX_PLAYERS, HAND_SIZE)),
+        ("up", np.int8, (MAX_PLAYERS, 2)),  # face-up cards, ascending
+        ("bettors", np.int8, (MAX_BETS,)),  # by slot: the bets on two cards, then those on four
+        ("bet_sizes", np.int8, (MAX_BETS,)),  # 0 in an unused slot
+        ("actions", np.int8, (MAX_DECISIONS,)),
+    ],
+    align=True,
+)
+
+CONFIG = np.dtype(
+    [
+        *[(name, np.int64) for name in OPTIONS],  # a choice is its index in CHOICES
+        ("early_bets", np.int64),
+        ("deck_size", np.int64),
+        ("offsets", [(name, np.int64) for name in Layout._fields]),
+        ("deck", np.int8, (NUM_CARDS,)),
+        ("levels", np.int8, (NUM_PAIRS, NUM_PAIRS)),
+        # The chance that a hand holding this pair (or NO_PAIR) is below this level.
+        ("below", np.float32, (NUM_PAIRS + 1, MAX_LEVELS)),
+        # The chance that this pair grows into a hand that beats so many rivals.
+        ("pair_chance", np.float32, (NUM_PAIRS, MAX_PLAYERS)),
+    ],
+    align=True,
+)
+
+
+@functools.lru_cache(maxsize=64)
+def configure(rules: Rules) -> Array:
+    """`rules` for compiled code: a read-only array of one CONFIG record."""
+    config = np.zeros(1, CONFIG)
+    for name, value in rules.as_dict().items():
+        config[name] = CHOICES[name].index(value) if name in CHOICES else value
+    config["early_bets"] = rules.early_bets
+    for name, field in observation_layout(rules)._asdict().items():
+        config["offsets"][name] = field.start
+    cards = deck(rules.ranks, rules.suits)
+    config["deck_size"] = len(cards)
+    config["deck"][0, : len(cards)] = cards
+    config["levels"] = ranking_table(rules.ranking).levels
+    config["below"], config["pair_chance"] = _chances(rules.ranking, rules.ranks, rules.suits)
+    config.flags.writeable = False
+    return config
+
+
+@functools.cache
+def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
+    """The tables `below` and `pair_chance`. Rivals' hands count as independent."""
+    levels = ranking_table(ranking).levels
+    in_deck = np.isin(PAIRS, deck(ranks, suits)).all(axis=1)
+    possible = (levels != NO_HAND) & in_deck & in_deck[:, None]
+    counts = np.array(
+        [
+            np.bincount(row[keep], minlength=MAX_LEVELS)
+            for row, keep in zip(levels, possible, strict=True)
+        ]
+    )
+    counts = np.vstack([counts, counts.sum(axis=0)])
+    totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    chances = counts / totals
+    below = (counts.cumsum(axis=1) - counts) / totals
+    beats_one = below[NO_PAIR] + chances[NO_PAIR] / 2
+    return below, chances[:NO_PAIR] @ beats_one[:, None] ** np.arange(MAX_PLAYERS)

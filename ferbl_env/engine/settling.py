@@ -1,0 +1,74 @@
+"""How a deal ends, and what it pays."""
+
+from ferbl_env.engine.records import (
+    CARRIED,
+    OVER,
+    SHOWDOWN,
+    TIES_SPLIT,
+    UNCONTESTED,
+    Config,
+    State,
+)
+from ferbl_env.engine.seats import NOBODY, count, has
+from ferbl_env.jit import inline
+from ferbl_env.layout import PASSED_AT_ENTRY
+
+
+@inline
+def pay(state: State, position: int, visos: int) -> None:
+    state.paid[position] += visos
+    state.pot += visos
+
+
+@inline
+def _finish(state: State, outcome: int, winners: int) -> None:
+    state.phase = OVER
+    state.actor = NOBODY
+    state.outcome = outcome
+    state.winners = winners
+    state.share = state.pot // count(winners) if winners else 0
+
+
+@inline
+def win_uncontested(state: State) -> None:
+    _finish(state, UNCONTESTED, state.live)
+
+
+@inline
+def carry_pot(config: Config, state: State) -> None:
+    for position in range(config.players):
+        if not has(state.live, position) and state.passed_at[position] == PASSED_AT_ENTRY:
+            pay(state, position, 1)
+    _finish(state, CARRIED, 0)
+
+
+@inline
+def show_down(config: Config, state: State) -> None:
+    best, winners = -1, 0
+    for position in range(config.players):
+        if has(state.live, position):
+            if state.level[position] > best:
+                best, winners = state.level[position], 1 << position
+            elif state.level[position] == best and config.ties == TIES_SPLIT:
+                winners |= 1 << position
+    _finish(state, SHOWDOWN, winners)
+
+
+@inline
+def leftover(state: State) -> int:
+    """What a finished deal leaves in the pot."""
+    return int(state.pot - state.share * count(state.winners))
+
+
+@inline
+def is_last_deal(config: Config, state: State) -> bool:
+    return bool(state.deal + 1 == config.deals)
+
+
+@inline
+def reward(config: Config, state: State, position: int) -> float:
+    """What a finished deal pays a position. The last deal also shares out what is left."""
+    net = float(state.share * has(state.winners, position) - state.paid[position])
+    if is_last_deal(config, state):
+        net += leftover(state) / config.players
+    return net

@@ -1,0 +1,46 @@
+"""Random streams: SplitMix64 generators, one for each table."""
+
+import hashlib
+import secrets
+
+import numpy as np
+
+from ferbl_env.arrays import Array
+from ferbl_env.errors import whole_number
+from ferbl_env.jit import inline
+
+MAX_SEED = 2**128 - 1
+GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
+_MULTIPLIERS = (np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB))
+_SHIFTS = (np.uint64(30), np.uint64(27), np.uint64(31))
+_SPARE_BITS = np.uint64(11)
+FRACTION_BITS = 53
+
+
+def checked_seed(seed: int | None) -> int:
+    """`seed`, or a fresh one for None."""
+    return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+
+
+def stream_bytes(seed: int | None, count: int) -> bytes:
+    """The starts of `count` streams. They are hashed, so nearby seeds share nothing."""
+    return hashlib.shake_128(checked_seed(seed).to_bytes(16, "little")).digest(8 * count)
+
+
+def make_streams(seed: int | None, count: int) -> Array:
+    """[count]: the starts of independent streams."""
+    return np.frombuffer(stream_bytes(seed, count), "<u8").astype(np.uint64)
+
+
+@inline
+def mix(word: np.uint64) -> np.uint64:
+    word = (word ^ (word >> _SHIFTS[0])) * _MULTIPLIERS[0]
+    word = (word ^ (word >> _SHIFTS[1])) * _MULTIPLIERS[1]
+    return word ^ (word >> _SHIFTS[2])
+
+
+@inline
+def fraction(stream: np.uint64) -> np.int64:
+    """The stream's current draw, uniform below 2 ** FRACTION_BITS. Adding GAMMA moves it on."""
+    return np.int64(mix(stream) >> _SPARE_BITS)

@@ -1,0 +1,46 @@
+"""The error that bad input raises, and the checks that every package shares."""
+
+import difflib
+import math
+import numbers
+import reprlib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line that names the cause."""
+
+
+def brief(value: object) -> str:
+    """A user's value as it is quoted in a message: escaped, on one line and short."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 80
+    return " ".join(shortener.repr(value).splitlines())
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not among `valid`, pointing to the nearest one."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(str(name)[:80].lower(), names, n=1, cutoff=0)[0]
+    return InputError(
+        f"unknown {kind} {brief(name)}; did you mean '{nearest}'? Valid: {', '.join(names)}"
+    )
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """`value` as an int, if it is a whole number from `low` to `high`."""
+    if isinstance(value, int | numbers.Integral) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number and (high is None or number <= high):
+            return number
+    span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise InputError(f"{name} must be a whole number {span}, not {brief(value)}")
+
+
+def positive_number(name: str, value: object) -> float:
+    """`value` as a float, if it is finite and above zero."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if 0 < number < math.inf:
+            return number
+    raise InputError(f"{name} must be a number above 0, not {brief(value)}")

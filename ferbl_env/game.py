@@ -1,0 +1,172 @@
+"""One game, a decision at a time."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ferbl_env.actions import actions_in, as_action, illegal_action, mask_of
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.cards import NAMES, deck, parse_hand
+from ferbl_env.engine import kernels
+from ferbl_env.engine.records import STATE, configure
+from ferbl_env.engine.seats import NOBODY
+from ferbl_env.engine.streams import stream_bytes
+from ferbl_env.errors import InputError, brief, whole_number
+from ferbl_env.layout import observation_layout
+from ferbl_env.narration import make_result, make_view
+from ferbl_env.rules import Rules, as_rules
+from ferbl_env.views import DealResult, View
+
+Deals = Sequence[Sequence[str | Iterable[str]]]
+
+
+class Game:
+    """One episode of Ferbl.
+
+    The cards come from `seed`, or from `cards[deal][seat]`, each hand in the order dealt.
+    """
+
+    def __init__(
+        self, rules: Rules | str = "czech", seed: int | None = None, *, cards: Deals | None = None
+    ) -> None:
+        self._rules = rules = as_rules(rules)
+        self._config = configure(rules)
+        self._size = observation_layout(rules).size
+        self._cards = None if cards is None else _parse_deals(rules, cards)
+        self._states = np.zeros(1, STATE)
+        self._states["stream"] = int.from_bytes(stream_bytes(seed, 1), "little")
+        self._rewards = np.empty(rules.players)
+        self._start()
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seat(self) -> int:
+        """The seat to act, or -1 once the episode is over."""
+        return self._seat
+
+    @property
+    def done(self) -> bool:
+        return self._seat == NOBODY
+
+    @property
+    def returns(self) -> tuple[float, ...]:
+        """Visos by seat, over the deals finished so far."""
+        return self._returns
+
+    @property
+    def results(self) -> tuple[DealResult, ...]:
+        """The public record of each finished deal."""
+        return tuple(self._result(deal) for deal in range(len(self._paid_out)))
+
+    def reset(self) -> None:
+        """Start another episode, on the next shuffles of the same seed or on the given cards."""
+        self._states["phase"] = 0
+        self._start()
+
+    def legal_actions(self) -> list[int]:
+        """The actions open to the seat to act, ascending."""
+        return list(actions_in(self._legal))
+
+    def mask(self) -> Bools:
+        """[A]: true for each legal action."""
+        return mask_of(self._legal, self._rules.num_actions).copy()
+
+    def apply(self, action: int) -> tuple[float, ...] | None:
+        """Play `action` for the seat to act. Gives the rewards by seat if that ends a deal."""
+        if type(action) is not int or action < 0 or not self._legal >> action & 1:
+            action = self._checked(action)
+        self._seat, self._legal = kernels.act_one(self._config, self._states, action, self._rewards)
+        return self._settle() if self._seat == NOBODY else None
+
+    def observe(self, seat: int) -> Floats:
+        """[D]: what `seat` sees, encoded."""
+        observation = np.zeros(self._size, np.float32)
+        kernels.observe_one(self._config, self._states, self._checked_seat(seat), observation)
+        return observation
+
+    def view(self, seat: int) -> View:
+        """All that `seat` may know, and nothing else."""
+        last_deal = self._result(len(self._paid_out) - 1) if self._paid_out else None
+        seat = self._checked_seat(seat)
+        return make_view(self._rules, self._states, seat, self._returns, last_deal)
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_config"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._config = configure(self._rules)
+
+    def _start(self) -> None:
+        self._returns = (0.0,) * self._rules.players
+        self._paid_out: list[tuple[float, ...]] = []
+        self._ends: list[bytes] = []  # the final states of all deals before the one in `_states`
+        self._deal()
+
+    def _deal(self) -> None:
+        if self._cards is not None:
+            self._states["cards"][0, : self._rules.players] = self._cards[len(self._paid_out)]
+        self._seat, self._legal = kernels.deal_one(self._config, self._states, self._cards is None)
+
+    def _settle(self) -> tuple[float, ...]:
+        rewards = tuple(self._rewards.tolist())
+        self._returns = tuple(map(float.__add__, self._returns, rewards))
+        self._paid_out.append(rewards)
+        if len(self._paid_out) < self._rules.deals:
+            self._ends.append(self._states.tobytes())
+            self._deal()
+        return rewards
+
+    def _result(self, deal: int) -> DealResult:
+        states = np.frombuffer(self._ends[deal], STATE) if deal < len(self._ends) else self._states
+        return make_result(self._rules, states[0], self._paid_out[deal])
+
+    def _checked(self, action: object) -> int:
+        if self.done:
+            raise InputError("the episode is over, so no action is legal")
+        number = as_action(action)
+        if number not in actions_in(self._legal):
+            raise illegal_action(self._rules, self._seat, number, self._legal)
+        return number
+
+    def _checked_seat(self, seat: int) -> int:
+        if type(seat) is int and 0 <= seat < self._rules.players:
+            return seat
+        return whole_number("seat", seat, 0, self._rules.players - 1)
+
+
+def _parse_deals(rules: Rules, deals: Deals) -> Ints:
+    """[deal, position, 4] from the hands by deal and seat."""
+    if not _has_length(deals, rules.deals):
+        raise InputError(f"cards must list {rules.deals} deal(s), each a list of hands by seat")
+    in_deck = set(deck(rules.ranks, rules.suits))
+    by_position = []
+    for deal, hands in enumerate(deals):
+        if not _has_length(hands, rules.players):
+            raise InputError(f"deal {deal} must list {rules.players} hands, not {brief(hands)}")
+        by_seat = [parse_hand(hand) for hand in hands]
+        cards = [card for hand in by_seat for card in hand]
+        for card in cards:
+            if cards.count(card) > 1:
+                raise InputError(f"the card {NAMES[card]} is repeated in deal {deal}")
+            if card not in in_deck:
+                raise InputError(
+                    f"the card {NAMES[card]} is not in a deck of {rules.ranks} ranks "
+                    f"and {rules.suits} suits"
+                )
+        by_position.append(np.roll(by_seat, -deal, axis=0))
+    return np.array(by_position, np.int8)
+
+
+def _has_length(items: object, length: int) -> bool:
+    if isinstance(items, str | bytes) or not isinstance(items, Sequence | np.ndarray):
+        return False
+    return len(items) == length

@@ -1,0 +1,132 @@
+"""The three rankings of four-card hands."""
+
+import enum
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferbl_env.arrays import Ints
+from ferbl_env.cards import (
+    NUM_PAIRS,
+    NUM_RANKS,
+    NUM_SUITS,
+    PAIRS,
+    POINTS,
+    RANKS,
+    pair_number,
+    parse_hand,
+)
+from ferbl_env.errors import unknown
+
+RANKINGS = ("czech", "austrian", "hungarian")
+ACE = RANKS.index("A")
+NO_HAND = -1
+
+_RANK_NAMES = ("aces", "kings", "overs", "unders", "tens", "nines", "eights", "sevens")
+_CATEGORY_STEP = 64  # above any number of points
+
+
+class Category(enum.IntEnum):
+    """Kinds of hand, low to high. A ranking uses only some of them."""
+
+    POINTS = 0
+    FOUR_SUITS = 1
+    TWO_OF_A_SUIT = 2
+    TWO_ACES = 3
+    THREE_OF_A_SUIT = 4
+    THREE_OF_A_KIND = 5
+    FOUR_OF_A_SUIT = 6
+    FOUR_OF_A_KIND = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """One ranking. A hand's level counts the distinct strengths below it."""
+
+    levels: Ints  # [pair, pair]: the level of two pairs together; NO_HAND where they overlap
+    names: tuple[str, ...]  # by level
+
+
+def strength(cards: str | Iterable[str], ranking: str = "czech") -> int:
+    """The strength of four cards: higher wins, equal ties."""
+    a, b, c, d = parse_hand(cards)
+    return int(ranking_table(ranking).levels[pair_number(a, b), pair_number(c, d)])
+
+
+def hand_name(cards: str | Iterable[str], ranking: str = "czech") -> str:
+    """Four cards' worth in words, such as "three aces" or "30 points"."""
+    return ranking_table(ranking).names[strength(cards, ranking)]
+
+
+def ranking_table(ranking: str) -> Ranking:
+    if ranking not in RANKINGS:
+        raise unknown("ranking", ranking, RANKINGS)
+    return _build_ranking(ranking)
+
+
+@functools.cache
+def _build_ranking(ranking: str) -> Ranking:
+    masks = (1 << PAIRS).sum(axis=1)
+    together = masks[:, None] | masks
+    apart = (masks[:, None] & masks) == 0
+    _, sample, hand_of = np.unique(together[apart], return_index=True, return_inverse=True)
+    first, second = np.nonzero(apart)
+    hands = np.hstack([PAIRS[first[sample]], PAIRS[second[sample]]])
+    scores, level_of = np.unique(_scores(hands, ranking), return_inverse=True)
+    levels = np.full((NUM_PAIRS, NUM_PAIRS), NO_HAND, np.int8)
+    levels[apart] = level_of[hand_of]
+    levels.flags.writeable = False
+    return Ranking(levels, tuple(_name(score) for score in scores.tolist()))
+
+
+def _scores(hands: Ints, ranking: str) -> Ints:
+    """[hands, 4] cards to [hands] scores that order by category, then by height within it."""
+    ranks, suits = np.divmod(hands, NUM_SUITS)
+    points = np.array(POINTS)[ranks]
+    same_suit = suits[:, :, None] == suits[:, None, :]
+    copies = (ranks[:, :, None] == ranks[:, None, :]).sum(axis=2)
+    suited = same_suit.sum(axis=2).max(axis=1)
+    total = (same_suit * points[:, None, :]).sum(axis=2).max(axis=1)
+    kind = copies.max(axis=1)
+    height = NUM_RANKS - np.where(copies > 2, ranks, NUM_RANKS).min(axis=1)
+    pair = np.where(copies == 2, 2 * points, 0).max(axis=1)
+
+    kinds = [
+        (Category.FOUR_OF_A_KIND, kind == 4, height),
+        (Category.THREE_OF_A_KIND, kind == 3, height),
+    ]
+    flushes = [
+        (Category.FOUR_OF_A_SUIT, suited == 4, total),
+        (Category.THREE_OF_A_SUIT, suited == 3, total),
+    ]
+    always = np.ones(len(hands), bool)
+    combinations = {
+        "czech": [*kinds, (Category.POINTS, always, total)],
+        "austrian": [*kinds, *flushes, (Category.POINTS, always, np.maximum(total, pair))],
+        "hungarian": [
+            *kinds,
+            *flushes,
+            (Category.TWO_ACES, (ranks == ACE).sum(axis=1) == 2, 0),
+            (Category.TWO_OF_A_SUIT, suited == 2, total),
+            (Category.FOUR_SUITS, always, total),
+        ],
+    }[ranking]
+    scores = [held * (category * _CATEGORY_STEP + value) for category, held, value in combinations]
+    return np.asarray(np.max(scores, axis=0))
+
+
+def _name(score: int) -> str:
+    category, value = divmod(score, _CATEGORY_STEP)
+    match Category(category):
+        case Category.FOUR_OF_A_KIND:
+            return f"four {_RANK_NAMES[NUM_RANKS - value]}"
+        case Category.THREE_OF_A_KIND:
+            return f"three {_RANK_NAMES[NUM_RANKS - value]}"
+        case Category.TWO_ACES:
+            return "two aces"
+        case Category.POINTS:
+            return f"{value} points"
+        case other:
+            return f"{other.name.lower().replace('_', ' ')} ({value})"

@@ -1,0 +1,75 @@
+"""Where each field lies in an observation."""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_env.arrays import Floats
+from ferbl_env.cards import NUM_CARDS
+from ferbl_env.rules import Rules, as_rules
+
+VISO = 1 / 16  # one viso in an observation; a power of two, so amounts decode exactly
+PHASES = ("entry", "early", "face_up", "betting")
+
+# The rows of `passed`: at entry, in place of an opening bet, and then one for each bet.
+PASSED_AT_ENTRY, PASSED_UNOPENED, PASSED_AT_FIRST_BET = range(3)
+
+
+class Layout(NamedTuple):
+    """The slice of each field. Fields with an entry for each player go by position."""
+
+    first_cards: slice
+    second_cards: slice
+    strength: slice
+    win_chance: slice
+    pot: slice
+    to_call: slice
+    price: slice
+    deals_left: slice
+    paid: slice
+    live: slice
+    to_act: slice
+    position: slice
+    phase: slice
+    passed: slice
+    bettor: slice
+    bet_size: slice
+    face_up: slice
+
+    @property
+    def size(self) -> int:
+        return int(self.face_up.stop)
+
+
+def observation_layout(rules: Rules | str) -> Layout:
+    """The fields of an observation under `rules`."""
+    return _layout(as_rules(rules))
+
+
+@functools.lru_cache(maxsize=256)
+def _layout(rules: Rules) -> Layout:
+    players, bets = rules.players, rules.early_bets + rules.max_raises
+    sizes = {
+        **dict.fromkeys(["first_cards", "second_cards"], NUM_CARDS),
+        **dict.fromkeys(["strength", "win_chance", "pot", "to_call", "price", "deals_left"], 1),
+        **dict.fromkeys(["paid", "live", "to_act", "position"], players),
+        "phase": len(PHASES),
+        "passed": (PASSED_AT_FIRST_BET + bets) * players,
+        "bettor": bets * players,
+        "bet_size": bets * rules.max_raise,
+        "face_up": rules.face_up * players * NUM_CARDS,
+    }
+    bounds = itertools.accumulate((sizes[name] for name in Layout._fields), initial=0)
+    return Layout(*itertools.starmap(slice, itertools.pairwise(bounds)))
+
+
+def observation_high(rules: Rules) -> Floats:
+    """[D]: an upper bound on each entry. The lower bound is 0."""
+    layout = observation_layout(rules)
+    high = np.ones(layout.size, np.float32)
+    high[layout.paid] = high[layout.to_call] = rules.max_cost * VISO
+    deals_in_pot = rules.deals if rules.can_carry else 1
+    high[layout.pot] = deals_in_pot * rules.players * rules.max_cost * VISO
+    return high

@@ -1,0 +1,77 @@
+"""The contract of an agent, and drawing actions from what it answers."""
+
+from collections.abc import Callable
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.engine import sampling
+from ferbl_env.errors import InputError, brief
+
+_FAULTS = {
+    sampling.NOT_FINITE: "are not finite",
+    sampling.NEGATIVE: "are negative",
+    sampling.ILLEGAL: "favour an illegal action",
+    sampling.WRONG_SUM: "do not sum to one",
+}
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """Anything that gives a distribution over actions for a batch of observations."""
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        """From observations [B, D] and masks [B, A] to probabilities [B, A]."""
+        ...
+
+
+def ask(
+    agent: Agent, observations: Floats, masks: Bools, situation: Callable[[int], str]
+) -> Floats:
+    """[B, A]: the agent's probabilities, checked and normalised. `situation` words a row."""
+    answer = agent.probabilities(observations, masks.copy())
+    try:
+        probabilities = np.array(answer, np.float64, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"an agent's probabilities must be numbers: {brief(answer)}") from None
+    if probabilities.shape != masks.shape:
+        raise InputError(
+            f"an agent's probabilities must have the shape {masks.shape}, "
+            f"not {probabilities.shape}"
+        )
+    row, fault = sampling.normalise(probabilities, masks)
+    if fault != sampling.SOUND:
+        given = ", ".join(f"{chance:.6g}" for chance in probabilities[row])
+        raise InputError(
+            f"the agent's probabilities {_FAULTS[fault]} for {situation(row)}: [{given}], "
+            f"where the legal actions are {np.flatnonzero(masks[row]).tolist()}"
+        )
+    return probabilities
+
+
+def draw_actions(probabilities: Floats, rng: np.random.Generator) -> Ints:
+    """[B]: an action from each row of `probabilities` [B, A], which are known to be sound."""
+    actions = np.empty(len(probabilities), np.int64)
+    weights = np.ascontiguousarray(probabilities, np.float64)
+    sampling.pick_weighted(weights, rng.random(len(actions)), actions)
+    return actions
+
+
+def random_actions(masks: Bools, rng: np.random.Generator) -> Ints:
+    """[B]: for each row of `masks` [B, A], one of its legal actions, all equally likely."""
+    masks = np.require(masks, np.bool_, ["C", "W"])
+    if masks.ndim != 2:
+        raise InputError(f"masks must have the shape (B, A), not {masks.shape}")
+    actions = np.empty(len(masks), np.int64)
+    if not sampling.pick_legal(masks, rng.random(len(actions)), actions):
+        raise InputError("every mask must allow at least one action")
+    return actions
+
+
+class RandomAgent:
+    """Each legal action with equal probability."""
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        legal = np.asarray(masks, np.float64)
+        return legal / (legal @ np.ones(legal.shape[1]))[:, None]

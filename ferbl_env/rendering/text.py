@@ -1,0 +1,65 @@
+"""A view as text."""
+
+from ferbl_env.cards import HAND_SIZE
+from ferbl_env.hands import hand_name
+from ferbl_env.views import DealResult, View
+
+HIDDEN = "??"
+_PHASE_TITLES = {
+    "entry": "entry",
+    "early": "betting on two cards",
+    "face_up": "turning cards up",
+    "betting": "betting on four cards",
+    "over": "over",
+}
+
+
+def render_text(view: View) -> str:
+    """The table as one seat sees it. A passed hand lies crosswise, as an X."""
+    lines = [headline(view)]
+    for seat in range(view.rules.players):
+        marker = ">" if seat == view.to_act else " "
+        cards = " ".join(visible_cards(view, seat)) if view.live[seat] else "X"
+        lines.append(
+            f"{marker} {seat_title(view, seat):<13}{cards:<13}paid {view.paid[seat]:<4}"
+            f"{seat_remark(view, seat)}".rstrip()
+        )
+    if view.last_deal:
+        lines.append(describe_result(view.last_deal))
+    return "\n".join(lines)
+
+
+def headline(view: View) -> str:
+    return f"deal {view.deal + 1} of {view.rules.deals}, {_PHASE_TITLES[view.phase]}, pot {view.pot}"
+
+
+def seat_title(view: View, seat: int) -> str:
+    return f"seat {seat} (you)" if seat == view.seat else f"seat {seat}"
+
+
+def visible_cards(view: View, seat: int) -> tuple[str, ...]:
+    """A live seat's cards, with HIDDEN for those that the viewer cannot see."""
+    if seat == view.seat:
+        return view.cards
+    if view.phase == "over" and view.last_deal and view.last_deal.shown[seat]:
+        return view.last_deal.shown[seat]
+    phase = view.history[-1].phase if view.phase == "over" else view.phase
+    held = HAND_SIZE if phase in ("face_up", "betting") else 2
+    return view.face_up[seat] + (HIDDEN,) * (held - len(view.face_up[seat]))
+
+
+def seat_remark(view: View, seat: int) -> str:
+    """A seat's last move, and its hand's name where the viewer knows all four cards."""
+    moves = [event.move for event in view.history if event.seat == seat and event.kind != "ante"]
+    cards = visible_cards(view, seat)
+    known = view.live[seat] and len(cards) == HAND_SIZE and HIDDEN not in cards
+    return ", ".join(moves[-1:] + ([hand_name(cards, view.rules.ranking)] if known else []))
+
+
+def describe_result(result: DealResult) -> str:
+    if not result.winners:
+        return f"deal {result.deal + 1}: the pot of {result.pot} is carried"
+    winners = " and ".join(f"seat {seat}" for seat in result.winners)
+    verb = "takes" if len(result.winners) == 1 else "split"
+    ending = "at the showdown" if result.outcome == "showdown" else "without showing"
+    return f"deal {result.deal + 1}: {winners} {verb} {result.pot} {ending}"

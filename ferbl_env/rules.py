@@ -1,0 +1,182 @@
+"""The game's options and presets."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ferbl_env.cards import HAND_SIZE
+from ferbl_env.errors import InputError, brief, unknown, whole_number
+from ferbl_env.hands import RANKINGS
+
+PASS = 0
+CALL = 1
+FACE_UP_PAIRS = ((0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3))
+
+CHOICES = {
+    "ranking": RANKINGS,
+    "entry": ("viso", "blind", "none"),
+    "short_entry": ("win", "carry"),
+    "early_betting": ("none", "first", "open"),
+    "opening": ("last", "check", "bet-or-pass"),
+    "raising": ("last", "last-caller", "anyone"),
+    "all_check": ("showdown", "carry"),
+    "ties": ("first", "split"),
+}
+RANGES = {
+    "players": (2, 8),
+    "ante": (0, 100),
+    "max_raise": (1, 16),
+    "max_raises": (1, 8),
+    "deals": (1, 10_000),
+    "ranks": (2, 8),
+    "suits": (2, 4),
+}
+SWITCHES = ("face_up", "doubling")
+
+# How each preset differs from the defaults of `Rules`.
+_POKER_STYLE = {
+    "ante": 1,
+    "entry": "none",
+    "early_betting": "open",
+    "opening": "check",
+    "raising": "anyone",
+}
+PRESETS: dict[str, dict[str, Any]] = {
+    "czech": {},
+    "austrian": {**_POKER_STYLE, "ranking": "austrian", "face_up": True},
+    "hungarian": {
+        "ranking": "hungarian",
+        "entry": "blind",
+        "short_entry": "carry",
+        "early_betting": "first",
+        "opening": "check",
+        "max_raise": 4,
+        "doubling": True,
+        "all_check": "carry",
+    },
+    "heads-up": {**_POKER_STYLE, "players": 2},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """One variant of Ferbl: frozen, validated and hashable. The defaults are `czech`."""
+
+    players: int = 4
+    ranking: str = "czech"
+    ante: int = 0
+    entry: str = "viso"
+    short_entry: str = "win"
+    early_betting: str = "none"
+    face_up: bool = False
+    opening: str = "last"
+    raising: str = "last-caller"
+    max_raise: int = 2
+    doubling: bool = False
+    max_raises: int = 3
+    all_check: str = "showdown"
+    ties: str = "first"
+    deals: int = 1
+    ranks: int = 8
+    suits: int = 4
+
+    def __new__(cls, /, **options: Any) -> Self:
+        for name in options:
+            if name not in OPTIONS:
+                raise unknown("option", name, OPTIONS)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in RANGES.items():
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), low, high))
+        for name, choices in CHOICES.items():
+            if not isinstance(value := getattr(self, name), str) or value not in choices:
+                raise unknown(f"value of {name}", value, choices)
+        for name in SWITCHES:
+            if not isinstance(value := getattr(self, name), bool):
+                raise InputError(f"{name} must be true or false, not {brief(value)}")
+        if self.ranks * self.suits < HAND_SIZE * self.players:
+            raise InputError(
+                f"a deck of {self.ranks} ranks and {self.suits} suits has "
+                f"{self.ranks * self.suits} cards, but {self.players} players need "
+                f"{HAND_SIZE * self.players}"
+            )
+
+    @classmethod
+    def preset(cls, name: str, /, **overrides: Any) -> Self:
+        """The preset `name` with any options overridden."""
+        if not isinstance(name, str) or name not in PRESETS:
+            raise unknown("preset", name, PRESETS)
+        rules = cls(**{**PRESETS[name], **overrides})
+        if name == "hungarian" and "deals" not in overrides:
+            return rules.replace(deals=rules.players)
+        return rules
+
+    def replace(self, /, **overrides: Any) -> Self:
+        """These rules with some options changed."""
+        return type(self)(**{**self.as_dict(), **overrides})
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in OPTIONS}
+
+    def differences(self, other: "Rules") -> list[str]:
+        """The names of the options in which `other` differs."""
+        return [name for name in OPTIONS if getattr(self, name) != getattr(other, name)]
+
+    @property
+    def num_actions(self) -> int:
+        return 2 + self.max_raise + len(FACE_UP_PAIRS) * self.face_up
+
+    @property
+    def early_bets(self) -> int:
+        """The most bets and raises on two cards."""
+        return {"none": 0, "first": 1, "open": self.max_raises}[self.early_betting]
+
+    @property
+    def max_decisions(self) -> int:
+        """A bound on the decisions in one deal."""
+        rounds = 1 + (self.early_betting != "none")
+        single_laps = (self.entry != "none") + self.face_up + rounds
+        bets = self.early_bets + self.max_raises
+        answers = self.players - (self.raising != "last-caller")
+        return single_laps * self.players + bets * answers
+
+    @property
+    def max_cost(self) -> int:
+        """A bound on what one deal costs a seat, in visos."""
+        bets = self.early_bets + self.max_raises
+        return self.ante + (self.entry != "none") + bets * self.max_raise
+
+    @property
+    def can_carry(self) -> bool:
+        """Whether a deal can leave visos in the pot."""
+        short = self.entry != "none" and self.short_entry == "carry"
+        unopened = self.all_check == "carry" and self.opening != "bet-or-pass"
+        return short or unopened or self.ties == "split"
+
+    def option_text(self, name: str) -> str:
+        """One option as `--set` takes it."""
+        return f"{name}={str(getattr(self, name)).lower()}"
+
+    def __str__(self) -> str:
+        """The nearest preset and what differs from it, such as "czech, players=3"."""
+        changes = {
+            name: ["players"] * (self.players != Rules.preset(name).players)
+            + self.differences(Rules.preset(name, players=self.players))
+            for name in PRESETS
+        }
+        nearest = min(changes, key=lambda name: len(changes[name]))
+        return ", ".join([nearest, *map(self.option_text, changes[nearest])])
+
+
+OPTIONS = tuple(field.name for field in dataclasses.fields(Rules))
+_PRESET_RULES = {name: Rules.preset(name) for name in PRESETS}
+
+
+def as_rules(rules: Rules | str) -> Rules:
+    """`rules` itself, or the preset of that name."""
+    if isinstance(rules, Rules):
+        return rules
+    if not isinstance(rules, str):
+        raise InputError(f"rules must be a Rules or a preset's name, not {brief(rules)}")
+    return _PRESET_RULES.get(rules) or Rules.preset(rules)
