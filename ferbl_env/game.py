@@ -10,9 +10,8 @@ from ferbl_env.actions import actions_in, as_action, illegal_action, mask_of
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import NAMES, deck, parse_hand
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import STATE, configure
+from ferbl_env.engine.records import STATE, configure, new_state
 from ferbl_env.engine.seats import NOBODY
-from ferbl_env.engine.streams import stream_bytes
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.layout import observation_layout
 from ferbl_env.narration import make_result, make_view
@@ -33,10 +32,9 @@ class Game:
     ) -> None:
         self._rules = rules = as_rules(rules)
         self._config = configure(rules)
-        self._size = observation_layout(rules).size
+        self._observation = np.empty(observation_layout(rules).size, np.float32)
         self._cards = None if cards is None else _parse_deals(rules, cards)
-        self._states = np.zeros(1, STATE)
-        self._states["stream"] = int.from_bytes(stream_bytes(seed, 1), "little")
+        self._states = new_state(seed)
         self._rewards = np.empty(rules.players)
         self._start()
 
@@ -65,7 +63,6 @@ class Game:
 
     def reset(self) -> None:
         """Start another episode, on the next shuffles of the same seed or on the given cards."""
-        self._states["phase"] = 0
         self._start()
 
     def legal_actions(self) -> list[int]:
@@ -80,12 +77,16 @@ class Game:
         """Play `action` for the seat to act. Gives the rewards by seat if that ends a deal."""
         if type(action) is not int or action < 0 or not self._legal >> action & 1:
             action = self._checked(action)
-        self._seat, self._legal = kernels.act_one(self._config, self._states, action, self._rewards)
+        self._seat, self._legal = kernels.act_one(
+            self._config, self._states, action, self._rewards, self._observation
+        )
         return self._settle() if self._seat == NOBODY else None
 
     def observe(self, seat: int) -> Floats:
         """[D]: what `seat` sees, encoded."""
-        observation = np.zeros(self._size, np.float32)
+        if type(seat) is int and seat == self._seat != NOBODY:
+            return self._observation.copy()
+        observation = np.zeros(len(self._observation), np.float32)
         kernels.observe_one(self._config, self._states, self._checked_seat(seat), observation)
         return observation
 
@@ -114,7 +115,9 @@ class Game:
     def _deal(self) -> None:
         if self._cards is not None:
             self._states["cards"][0, : self._rules.players] = self._cards[len(self._paid_out)]
-        self._seat, self._legal = kernels.deal_one(self._config, self._states, self._cards is None)
+        self._seat, self._legal = kernels.deal_one(
+            self._config, self._states, self._cards is None, self._observation
+        )
 
     def _settle(self) -> tuple[float, ...]:
         rewards = tuple(self._rewards.tolist())

@@ -26,6 +26,10 @@ _IMPORT = re.compile(r"^from (ferbl_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+# An index of this type spares compiled code the test for a negative one.
+unsigned = cast(Callable[[int], int], numba.uintp)
+
+
 def inline(function: Function) -> Function:
     """Compile a helper into its callers. Only compiled code may call it."""
     compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)

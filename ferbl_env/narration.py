@@ -25,7 +25,7 @@ from ferbl_env.engine.records import (
     configure,
 )
 from ferbl_env.engine.seats import NOBODY
-from ferbl_env.layout import PHASES
+from ferbl_env.layout import PHASES, observation_layout
 from ferbl_env.rules import CALL, PASS, Rules
 from ferbl_env.views import DealResult, Event, View
 
@@ -115,14 +115,19 @@ def _replay(rules: Rules, first_seat: int, actions: bytes) -> _Replay:
         return _opening(rules, first_seat)
     earlier = _replay(rules, first_seat, actions[:-1])
     states = earlier.states.copy()
-    kernels.act_one(configure(rules), states, actions[-1], np.empty(rules.players))
+    kernels.act_one(configure(rules), states, actions[-1], np.empty(rules.players), _unread(rules))
     events = _events(rules, first_seat, earlier.states[0], actions[-1], states[0])
     return _Replay(states, earlier.events + events)
 
 
+def _unread(rules: Rules) -> Array:
+    """Room for an observation that a replay has no use for."""
+    return np.empty(observation_layout(rules).size, np.float32)
+
+
 def _opening(rules: Rules, first_seat: int) -> _Replay:
     states = np.zeros(1, STATE)
-    kernels.deal_one(configure(rules), states, True)
+    kernels.deal_one(configure(rules), states, True, _unread(rules))
     seats = [(first_seat + position) % rules.players for position in range(rules.players)]
     forced = (states[0]["paid"] - rules.ante).tolist()
     events = [Event(seat, "entry", "ante", rules.ante) for seat in seats if rules.ante]
@@ -139,7 +144,9 @@ def _events(
     chosen = 0 if action == PASS else payments[actor]
     payments[actor] -= chosen
     size = int(after["stake"] - before["stake"])
-    events = [Event((first_seat + actor) % rules.players, phase, _kind(before, action), chosen, size)]
+    events = [
+        Event((first_seat + actor) % rules.players, phase, _kind(before, action), chosen, size)
+    ]
     forced = [
         Event(
             (first_seat + position) % rules.players,

@@ -37,8 +37,7 @@ def ask(
         raise InputError(f"an agent's probabilities must be numbers: {brief(answer)}") from None
     if probabilities.shape != masks.shape:
         raise InputError(
-            f"an agent's probabilities must have the shape {masks.shape}, "
-            f"not {probabilities.shape}"
+            f"an agent's probabilities must have the shape {masks.shape}, not {probabilities.shape}"
         )
     row, fault = sampling.normalise(probabilities, masks)
     if fault != sampling.SOUND:

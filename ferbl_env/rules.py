@@ -1,6 +1,8 @@
 """The game's options and presets."""
 
 import dataclasses
+import functools
+import zlib
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -123,7 +125,7 @@ class Rules:
         """The names of the options in which `other` differs."""
         return [name for name in OPTIONS if getattr(self, name) != getattr(other, name)]
 
-    @property
+    @functools.cached_property
     def num_actions(self) -> int:
         return 2 + self.max_raise + len(FACE_UP_PAIRS) * self.face_up
 
@@ -138,8 +140,7 @@ class Rules:
         rounds = 1 + (self.early_betting != "none")
         single_laps = (self.entry != "none") + self.face_up + rounds
         bets = self.early_bets + self.max_raises
-        answers = self.players - (self.raising != "last-caller")
-        return single_laps * self.players + bets * answers
+        return single_laps * self.players + bets * (self.players - 1)
 
     @property
     def max_cost(self) -> int:
@@ -157,6 +158,14 @@ class Rules:
     def option_text(self, name: str) -> str:
         """One option as `--set` takes it."""
         return f"{name}={str(getattr(self, name)).lower()}"
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        """Kept, because every new game looks its rules up. It is the same in every process."""
+        return zlib.crc32(repr(self).encode())
 
     def __str__(self) -> str:
         """The nearest preset and what differs from it, such as "czech, players=3"."""

@@ -153,7 +153,8 @@ def fresh_process(tables: int, cache: str) -> dict[str, float]:
     """The time and peak memory of a process that imports Ferbl and takes three steps."""
     start = time.perf_counter()
     kilobytes = subprocess.check_output(
-        [sys.executable, "-c", FIRST_STEP, str(tables)], env={**os.environ, "NUMBA_CACHE_DIR": cache}
+        [sys.executable, "-c", FIRST_STEP, str(tables)],
+        env={**os.environ, "NUMBA_CACHE_DIR": cache},
     )
     seconds = time.perf_counter() - start
     return {"seconds": round(seconds, 2), "gigabytes": round(int(kilobytes) * 1024 / 1e9, 2)}

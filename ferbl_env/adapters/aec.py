@@ -129,7 +129,9 @@ class FerblAECEnv(AECEnv):  # type: ignore[misc]
         if not self.agents:
             raise InputError("the episode is over; call reset()")
         if action is not None:
-            raise InputError(f"the episode is over, so the action must be None, not {brief(action)}")
+            raise InputError(
+                f"the episode is over, so the action must be None, not {brief(action)}"
+            )
         agent = self.agents.pop(0)
         del self.terminations[agent], self.truncations[agent]
         del self.infos[agent], self._cumulative_rewards[agent]

@@ -1,25 +1,28 @@
 """Shuffling, and the order in which a player sees its cards."""
 
-from ferbl_env.cards import HAND_SIZE, NUM_RANKS, NUM_SUITS
-from ferbl_env.engine.records import NO_CARD, Config, State
-from ferbl_env.engine.seats import has
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS
+from ferbl_env.engine.records import Config, State
+from ferbl_env.engine.seats import first, has
 from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction
-from ferbl_env.jit import inline
+from ferbl_env.jit import inline, unsigned
 
 SUIT_BITS = 2
 SUIT_MASK = NUM_SUITS - 1
+ACE_BIT = 1 << (NUM_RANKS - 1)
+PROFILE_BITS = 2 * NUM_RANKS  # for one suit: the ranks in the first pair, then those in the second
 
 
 @inline
 def shuffle(config: Config, state: State) -> None:
     """Deal four cards to each position. The draws never depend on the play."""
-    cards = state.cards.flat
-    for index in range(config.deck_size):
+    cards, size, stream = state.cards.flat, config.deck_size, state.stream
+    for index in range(NUM_CARDS):
         cards[index] = config.deck[index]
     for index in range(HAND_SIZE * config.players):
-        state.stream += GAMMA
-        other = index + (fraction(state.stream) * (config.deck_size - index) >> FRACTION_BITS)
+        stream += GAMMA
+        other = unsigned(index + (fraction(stream) * (size - index) >> FRACTION_BITS))
         cards[index], cards[other] = cards[other], cards[index]
+    state.stream = stream
 
 
 @inline
@@ -31,55 +34,58 @@ def pair_of(one: int, other: int) -> int:
 
 @inline
 def rank_hands(config: Config, state: State) -> None:
-    for position in range(config.players):
-        first = pair_of(state.cards[position, 0], state.cards[position, 1])
-        second = pair_of(state.cards[position, 2], state.cards[position, 3])
-        state.level[position] = config.levels[first, second]
+    waiting = state.drawn
+    while waiting:
+        position = unsigned(first(waiting))
+        pair = pair_of(state.cards[position, 0], state.cards[position, 1])
+        other = pair_of(state.cards[position, 2], state.cards[position, 3])
+        state.level[position] = config.levels[unsigned(pair), unsigned(other)]
+        waiting &= waiting - 1
 
 
 @inline
-def _rank_bit(card: int, suit: int) -> int:
-    """A bit for the card's rank, highest for an ace, if the card is of this suit."""
-    return ((card & SUIT_MASK) == suit) << (NUM_RANKS - 1 - (card >> SUIT_BITS))
+def rank_bit(card: int) -> int:
+    """A bit for the card's rank, highest for an ace."""
+    return ACE_BIT >> (card >> SUIT_BITS)
 
 
 @inline
-def _suit_profile(config: Config, state: State, position: int, suit: int) -> tuple[int, int]:
-    """All that a player sees of a suit: the ranks in its own two pairs, and those face up."""
-    cards = state.cards
-    first = _rank_bit(cards[position, 0], suit) | _rank_bit(cards[position, 1], suit)
-    second = _rank_bit(cards[position, 2], suit) | _rank_bit(cards[position, 3], suit)
-    shown = 0
-    if config.face_up:
-        for other in range(config.players):
-            if state.up[other, 0] != NO_CARD:
-                ranks = _rank_bit(state.up[other, 0], suit) | _rank_bit(state.up[other, 1], suit)
-                shown |= ranks << (NUM_RANKS * other)
-    return first << NUM_RANKS | second * has(state.drawn, position), shown
-
-
-@inline
-def _yields(earlier: tuple[int, int], later: tuple[int, int]) -> int:
-    """1 if the later suit's profile is the greater."""
-    (own, shown), (later_own, later_shown) = earlier, later
-    return int((own < later_own) | ((own == later_own) & (shown < later_shown)))
+def _profile_bit(card: int) -> int:
+    return rank_bit(card) << (PROFILE_BITS * (card & SUIT_MASK))
 
 
 @inline
 def suit_names(config: Config, state: State, position: int) -> int:
-    """Each suit's canonical number, SUIT_BITS bits apiece: its place when sorted by profile."""
-    profiles = (
-        _suit_profile(config, state, position, 0),
-        _suit_profile(config, state, position, 1),
-        _suit_profile(config, state, position, 2),
-        _suit_profile(config, state, position, 3),
-    )
+    """Each suit's canonical number, SUIT_BITS bits apiece.
+
+    Suits are sorted by the ranks that the player holds in them, first pair before second, and
+    then by the ranks that lie face up. Suits that tie on all that are interchangeable.
+    """
+    cards = state.cards
+    early = _profile_bit(cards[position, 0]) | _profile_bit(cards[position, 1])
+    late = _profile_bit(cards[position, 2]) | _profile_bit(cards[position, 3])
+    profiles = early << NUM_RANKS | late * has(state.drawn, position)
     names = 0
     for later in range(NUM_SUITS):
         for earlier in range(later):
-            loser = earlier if _yields(profiles[earlier], profiles[later]) else later
-            names += 1 << (SUIT_BITS * loser)
+            lead = _profile(profiles, earlier) - _profile(profiles, later)
+            yields = lead < 0
+            if config.face_up:
+                yields |= (lead == 0) & (state.up_ranks[earlier] < state.up_ranks[later])
+            names += 1 << (SUIT_BITS * (earlier if yields else later))
     return names
+
+
+@inline
+def _profile(profiles: int, suit: int) -> int:
+    return (profiles >> (PROFILE_BITS * suit)) & ((1 << PROFILE_BITS) - 1)
+
+
+@inline
+def turn_up(state: State, position: int, card: int, other: int) -> None:
+    state.up[position, 0], state.up[position, 1] = min(card, other), max(card, other)
+    for shown in (card, other):
+        state.up_ranks[shown & SUIT_MASK] |= rank_bit(shown) << (NUM_RANKS * position)
 
 
 @inline

@@ -1,21 +1,38 @@
-"""Writing a player's observation and mask."""
+"""Writing a player's observation and mask.
+
+This is the hottest code. Each function reads what it needs before it writes, because the
+compiler must assume that a write to `out` changes the records.
+"""
 
 from ferbl_env.arrays import Bools, Floats
 from ferbl_env.cards import NUM_CARDS
-from ferbl_env.engine.dealing import pair_of, renamed, suit_names
+from ferbl_env.engine.dealing import SUIT_MASK, pair_of, renamed, suit_names
 from ferbl_env.engine.play import to_call
-from ferbl_env.engine.records import NO_CARD, NO_PAIR, OVER, TIES_SPLIT, Config, State
-from ferbl_env.engine.seats import count, has
-from ferbl_env.jit import inline
-from ferbl_env.layout import VISO
+from ferbl_env.engine.records import MAX_PLAYERS, NO_CARD, NO_PAIR, OVER, TIES_SPLIT, Config, State
+from ferbl_env.engine.seats import count, first, has
+from ferbl_env.jit import inline, unsigned
+from ferbl_env.layout import VISO, observation_layout
+
+# These fields come first, so they lie in the same place under all rules.
+_FIXED = observation_layout("czech")
+FIRST_CARDS, SECOND_CARDS = _FIXED.first_cards.start, _FIXED.second_cards.start
+STRENGTH, WIN_CHANCE = _FIXED.strength.start, _FIXED.win_chance.start
+POT, TO_CALL, PRICE = _FIXED.pot.start, _FIXED.to_call.start, _FIXED.price.start
+DEALS_LEFT = _FIXED.deals_left.start
 
 
 @inline
 def write_observation(config: Config, state: State, position: int, out: Floats) -> None:
     """Fill `out` [D], which holds zeros, with what `position` sees."""
-    _write_cards(config, state, position, out)
-    _write_chances(config, state, position, out)
-    _write_table(config, state, position, out)
+    _write_prices(config, state, position, out)
+    _write_players(config, state, position, out)
+    if state.drawn:
+        _write_cards(config, state, position, out)
+    else:
+        _write_two_cards(state, position, out)
+    strength, win_chance = _chances(config, state, position)
+    out[STRENGTH] = strength
+    out[WIN_CHANCE] = win_chance * has(state.live, position)
     _write_bets(config, state, out)
 
 
@@ -32,73 +49,97 @@ def clear(out: Floats) -> None:
 
 
 @inline
-def _write_cards(config: Config, state: State, position: int, out: Floats) -> None:
-    at, names = config.offsets, suit_names(config, state, position)
-    out[at.first_cards + renamed(state.cards[position, 0], names)] = 1
-    out[at.first_cards + renamed(state.cards[position, 1], names)] = 1
-    drawn = has(state.drawn, position)
-    out[at.second_cards + renamed(state.cards[position, 2], names)] = drawn
-    out[at.second_cards + renamed(state.cards[position, 3], names)] = drawn
-    if config.face_up:
-        for other in range(config.players):
-            if state.up[other, 0] != NO_CARD:
-                start = at.face_up + other * NUM_CARDS
-                out[start + renamed(state.up[other, 0], names)] = 1
-                out[start + renamed(state.up[other, 1], names)] = 1
+def _put(out: Floats, index: int, value: float) -> None:
+    out[unsigned(index)] = value
 
 
 @inline
-def _write_chances(config: Config, state: State, position: int, out: Floats) -> None:
-    at, rivals = config.offsets, state.live & ~(1 << position)
-    if has(state.drawn, position):
-        level = state.level[position]
-        out[at.strength] = (config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2
-        chance = 1.0
-        for rival in range(config.players):
-            beats = _chance_to_beat(config, state, position, rival)
-            chance *= beats if has(rivals, rival) else 1.0
-    else:
+def _write_prices(config: Config, state: State, position: int, out: Floats) -> None:
+    pot, owed = state.pot, to_call(state, position)
+    out[POT] = pot * VISO
+    out[TO_CALL] = owed * VISO
+    out[PRICE] = owed / max(pot + owed, 1)
+    if config.deals > 1:
+        out[DEALS_LEFT] = (config.deals - 1 - state.deal) / config.deals
+
+
+@inline
+def _chances(config: Config, state: State, position: int) -> tuple[float, float]:
+    """The chance to beat one unknown hand, and to beat all live rivals."""
+    rivals = state.live & ~(1 << position)
+    if not has(state.drawn, position):
         pair = pair_of(state.cards[position, 0], state.cards[position, 1])
-        out[at.strength] = config.pair_chance[pair, 1]
-        chance = config.pair_chance[pair, count(rivals)]
-    out[at.win_chance] = chance * has(state.live, position)
+        return config.pair_chance[pair, 1], config.pair_chance[pair, count(rivals)]
+    level, chance = unsigned(state.level[position]), 1.0
+    while rivals:
+        chance *= _chance_to_beat(config, state, position, first(rivals))
+        rivals &= rivals - 1
+    return (config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2, chance
 
 
 @inline
 def _chance_to_beat(config: Config, state: State, position: int, rival: int) -> float:
     """Against a random hand that holds the rival's face-up cards. A split counts as half."""
     shown = NO_PAIR
-    if state.up[rival, 0] != NO_CARD:
+    if config.face_up and state.up[rival, 0] != NO_CARD:
         shown = pair_of(state.up[rival, 0], state.up[rival, 1])
     level = state.level[position]
     if config.ties == TIES_SPLIT:
         return float(config.below[shown, level] + config.below[shown, level + 1]) / 2
-    return float(config.below[shown, level + (position < rival)])
+    return float(config.below[unsigned(shown), unsigned(level + (position < rival))])
 
 
 @inline
-def _write_table(config: Config, state: State, position: int, out: Floats) -> None:
-    at, owed = config.offsets, to_call(state, position)
-    out[at.pot] = state.pot * VISO
-    out[at.to_call] = owed * VISO
-    out[at.price] = owed / max(state.pot + owed, 1)
-    out[at.deals_left] = (config.deals - 1 - state.deal) / config.deals
-    out[at.position + position] = 1
+def _write_players(config: Config, state: State, position: int, out: Floats) -> None:
+    at, players, live = config.offsets, config.players, state.live
+    paid_at, live_at, passed_at = at.paid, at.live, at.passed
+    for other in range(MAX_PLAYERS):  # a fixed count unrolls without the overhead of a long loop
+        if other == players:
+            break
+        paid, row = state.paid[other], state.passed_at[other]
+        _put(out, paid_at + other, paid * VISO)
+        _put(out, live_at + other if has(live, other) else passed_at + row * players + other, 1)
+    _put(out, at.position + position, 1)
     if state.phase != OVER:
-        out[at.phase + state.phase] = 1
-        out[at.to_act + state.actor] = 1
-    for other in range(config.players):
-        live = has(state.live, other)
-        out[at.paid + other] = state.paid[other] * VISO
-        out[at.live + other] = live
-        out[at.passed + state.passed_at[other] * config.players + other] = 1 - live
+        _put(out, at.phase + state.phase, 1)
+        _put(out, at.to_act + state.actor, 1)
+
+
+@inline
+def _write_two_cards(state: State, position: int, out: Floats) -> None:
+    """What `_write_cards` comes to before the draw: the higher card's suit is named first."""
+    card, other = state.cards[position, 0], state.cards[position, 1]
+    offsuit = (card ^ other) & SUIT_MASK != 0
+    _put(out, FIRST_CARDS + (min(card, other) & ~SUIT_MASK), 1)
+    _put(out, FIRST_CARDS + (max(card, other) & ~SUIT_MASK) + offsuit, 1)
+
+
+@inline
+def _write_cards(config: Config, state: State, position: int, out: Floats) -> None:
+    names, drawn = suit_names(config, state, position), has(state.drawn, position)
+    cards = state.cards
+    a, b, c, d = cards[position, 0], cards[position, 1], cards[position, 2], cards[position, 3]
+    _put(out, FIRST_CARDS + renamed(a, names), 1)
+    _put(out, FIRST_CARDS + renamed(b, names), 1)
+    _put(out, SECOND_CARDS + renamed(c, names), drawn)
+    _put(out, SECOND_CARDS + renamed(d, names), drawn)
+    if config.face_up:
+        for other in range(config.players):
+            low, high = state.up[other, 0], state.up[other, 1]
+            if low != NO_CARD:
+                start = config.offsets.face_up + other * NUM_CARDS
+                _put(out, start + renamed(low, names), 1)
+                _put(out, start + renamed(high, names), 1)
 
 
 @inline
 def _write_bets(config: Config, state: State, out: Floats) -> None:
-    at = config.offsets
-    for slot in range(config.early_bets + config.max_raises):
-        # An unused slot writes zeros, which is quicker than a branch that is hard to predict.
-        size = state.bet_sizes[slot]
-        out[at.bettor + slot * config.players + state.bettors[slot]] = size > 0
-        out[at.bet_size + slot * config.max_raise + max(size - 1, 0)] = size > 0
+    players, max_raise = config.players, config.max_raise
+    bettor_at, size_at = config.offsets.bettor, config.offsets.bet_size
+    slots = state.used_slots
+    while slots:
+        slot = first(slots)
+        bettor, size = state.bettors[unsigned(slot)], state.bet_sizes[unsigned(slot)]
+        _put(out, bettor_at + slot * players + bettor, 1)
+        _put(out, size_at + slot * max_raise + size - 1, 1)
+        slots &= slots - 1

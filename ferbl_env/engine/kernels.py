@@ -6,7 +6,7 @@ from ferbl_env.engine.encoding import clear, write_mask, write_observation
 from ferbl_env.engine.play import act, begin_deal, to_call
 from ferbl_env.engine.records import MAX_ACTIONS, OVER, Config, State
 from ferbl_env.engine.seats import NOBODY, has, position_of, seat_of
-from ferbl_env.engine.settling import is_last_deal, leftover, reward
+from ferbl_env.engine.settling import is_last_deal, leftover, write_rewards
 from ferbl_env.jit import inline, kernel
 
 ALL_LEGAL = -1
@@ -15,12 +15,6 @@ ALL_LEGAL = -1
 @inline
 def _seat_to_act(config: Config, state: State) -> int:
     return NOBODY if state.phase == OVER else seat_of(config, state, state.actor)
-
-
-@inline
-def _write_rewards(config: Config, state: State, out: Floats) -> None:
-    for position in range(config.players):
-        out[seat_of(config, state, position)] = reward(config, state, position)
 
 
 @inline
@@ -39,22 +33,35 @@ def _deal_on(config: Config, state: State, shuffled: bool) -> None:
     begin_deal(config, state, (state.deal + 1) * goes_on, leftover(state) * goes_on)
 
 
-@kernel
-def deal_one(configs: Array, states: Array, shuffled: bool) -> tuple[int, int]:
-    """Deal at the first table. Gives the seat to act and its legal actions as bits."""
-    config, state = configs[0], states[0]
-    _deal_on(config, state, shuffled)
+@inline
+def _next_turn(config: Config, state: State, observation: Floats) -> tuple[int, int]:
+    if state.phase != OVER:
+        clear(observation)
+        write_observation(config, state, state.actor, observation)
     return _seat_to_act(config, state), state.legal
 
 
 @kernel
-def act_one(configs: Array, states: Array, action: int, rewards: Floats) -> tuple[int, int]:
-    """Act at the first table, and give what `deal_one` gives. A deal's end fills `rewards`."""
+def deal_one(configs: Array, states: Array, shuffled: bool, observation: Floats) -> tuple[int, int]:
+    """Deal at the first table. Gives the seat to act and its legal actions as bits.
+
+    It also writes that seat's observation, which costs far less than a second call from Python.
+    """
+    config, state = configs[0], states[0]
+    _deal_on(config, state, shuffled)
+    return _next_turn(config, state, observation)
+
+
+@kernel
+def act_one(
+    configs: Array, states: Array, action: int, rewards: Floats, observation: Floats
+) -> tuple[int, int]:
+    """Act at the first table, and go on as `deal_one` does. A deal's end fills `rewards`."""
     config, state = configs[0], states[0]
     act(config, state, action)
     if state.phase == OVER:
-        _write_rewards(config, state, rewards)
-    return _seat_to_act(config, state), state.legal
+        write_rewards(config, state, rewards)
+    return _next_turn(config, state, observation)
 
 
 @kernel
@@ -106,7 +113,7 @@ def act_rows(
         act(config, state, actions[index])
         over[index] = state.phase == OVER
         if over[index]:
-            _write_rewards(config, state, rewards[index])
+            write_rewards(config, state, rewards[index])
 
 
 @kernel
@@ -147,7 +154,7 @@ def step_tables(
         state = states[row]
         act(config, state, actions[row])
         if state.phase == OVER:
-            _write_rewards(config, state, rewards[row])
+            write_rewards(config, state, rewards[row])
             done[row] = is_last_deal(config, state)
             _deal_on(config, state, True)
         seats[row] = seat_of(config, state, state.actor)

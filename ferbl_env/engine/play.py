@@ -1,6 +1,7 @@
 """The course of a deal: who acts, what is legal, and what an action does."""
 
-from ferbl_env.engine.dealing import listed_card, rank_hands, suit_names
+from ferbl_env.cards import NUM_SUITS
+from ferbl_env.engine.dealing import listed_card, rank_hands, suit_names, turn_up
 from ferbl_env.engine.records import (
     ALL_CHECK_CARRY,
     ANYONE,
@@ -15,7 +16,6 @@ from ferbl_env.engine.records import (
     ENTRY_VISO,
     FACE_UP,
     LAST_CALLER,
-    MAX_BETS,
     MAX_PLAYERS,
     NO_CARD,
     OPENING_LAST,
@@ -47,21 +47,20 @@ BIG_TABLE = 5  # from this many seats on, a deal needs three entrants to escape 
 @inline
 def begin_deal(config: Config, state: State, deal: int, carried: int) -> None:
     """Start deal number `deal` on the cards that lie in `state`."""
-    rank_hands(config, state)
     state.deal = deal
-    state.first_seat = deal % config.players
+    state.first_seat = deal % config.players if deal else 0  # spares most games a division
     state.carried = carried
     state.pot = carried + config.ante * config.players
     state.stake = config.ante
     state.live = (1 << config.players) - 1
-    state.drawn = state.winners = state.share = state.decisions = state.bets = 0
+    state.drawn = state.winners = state.share = state.decisions = state.bets = state.used_slots = 0
     state.largest_bet = 1
+    ante = config.ante
     for position in range(MAX_PLAYERS):
-        state.paid[position] = config.ante
-        state.passed_at[position] = 0
+        state.paid[position] = ante
         state.up[position, 0] = state.up[position, 1] = NO_CARD
-    for slot in range(MAX_BETS):
-        state.bettors[slot] = state.bet_sizes[slot] = 0
+    for suit in range(NUM_SUITS):
+        state.up_ranks[suit] = 0
     if config.entry == ENTRY_NONE:
         _begin_early_betting(config, state)
     else:
@@ -175,6 +174,7 @@ def _begin_early_betting(config: Config, state: State) -> None:
 @inline
 def _draw(config: Config, state: State) -> None:
     state.drawn = state.live
+    rank_hands(config, state)
     state.bets = 0
     if config.face_up:
         state.phase = FACE_UP
@@ -189,9 +189,7 @@ def _turn_up(config: Config, state: State, action: int) -> None:
     names = suit_names(config, state, position)
     place, other_place = FACE_UP_PAIRS[action - FIRST_RAISE - config.max_raise]
     card = listed_card(state, position, names, place)
-    other = listed_card(state, position, names, other_place)
-    state.up[position, 0] = min(card, other)
-    state.up[position, 1] = max(card, other)
+    turn_up(state, position, card, listed_card(state, position, names, other_place))
     if after(state.live, position):
         state.actor = first(after(state.live, position))
     else:
@@ -211,6 +209,7 @@ def _raise(config: Config, state: State, size: int) -> None:
     slot = _next_slot(config, state)
     state.bettors[slot] = state.bettor = state.actor
     state.bet_sizes[slot] = size
+    state.used_slots |= 1 << slot
     state.bets += 1
     state.largest_bet = max(state.largest_bet, size)
     state.stake += size

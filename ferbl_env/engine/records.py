@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, PAIRS, deck
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_SUITS, PAIRS, deck
+from ferbl_env.engine.streams import stream_bytes
 from ferbl_env.hands import NO_HAND, ranking_table
 from ferbl_env.layout import PHASES, Layout, observation_layout
 from ferbl_env.rules import CHOICES, OPTIONS, RANGES, Rules
@@ -39,11 +40,13 @@ TIES_SPLIT = CHOICES["ties"].index("split")
 
 STATE = np.dtype(
     [
-        ("stream", np.uint64),  # the generator that shuffles
+        ("stream", np.uint64),  # the generator that shuffles; `new_state` needs it first
+        ("up_ranks", np.int64, (NUM_SUITS,)),  # by suit: the face-up ranks, a byte per position
         ("pot", np.int32),
         ("carried", np.int32),  # the part of the pot that earlier deals left
         ("share", np.int32),  # what each winner takes
         ("legal", np.int32),  # a bit for each legal action
+        ("used_slots", np.int32),  # a bit for each entry of `bettors` that holds a bet
         ("deal", np.int16),
         ("stake", np.int16),  # what a player must have paid in this deal to stay in
         ("live", np.int16),  # a bit for each position, as in `drawn` and `winners`
@@ -64,7 +67,7 @@ STATE = np.dtype(
         ("cards", np.int8, (MAX_PLAYERS, HAND_SIZE)),
         ("up", np.int8, (MAX_PLAYERS, 2)),  # face-up cards, ascending
         ("bettors", np.int8, (MAX_BETS,)),  # by slot: the bets on two cards, then those on four
-        ("bet_sizes", np.int8, (MAX_BETS,)),  # 0 in an unused slot
+        ("bet_sizes", np.int8, (MAX_BETS,)),
         ("actions", np.int8, (MAX_DECISIONS,)),
     ],
     align=True,
@@ -85,6 +88,11 @@ CONFIG = np.dtype(
     ],
     align=True,
 )
+
+
+def new_state(seed: int | None) -> Array:
+    """An array of one state, yet to be dealt. Filling bytes is much quicker than fields."""
+    return np.frombuffer(bytearray(stream_bytes(seed, 1).ljust(STATE.itemsize, b"\0")), STATE)
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,11 +1,15 @@
 """Seats, positions, and sets of positions as bit masks."""
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ferbl_env.engine.records import Config, State
-from ferbl_env.jit import inline
+from ferbl_env.engine.records import MAX_PLAYERS, Config, State
+from ferbl_env.jit import inline, unsigned
 
 NOBODY = -1
+
+_SIZES = np.bitwise_count(np.arange(1 << MAX_PLAYERS)).astype(np.int8)
+_LASTS = np.array([members.bit_length() - 1 for members in range(1 << MAX_PLAYERS)], np.int8)
 
 
 @inline
@@ -27,10 +31,7 @@ def has(members: int, position: int) -> int:
 
 @inline
 def count(members: int) -> int:
-    """The size of a set of up to eight positions."""
-    pairs = members - ((members >> 1) & 0x55)
-    nibbles = (pairs & 0x33) + ((pairs >> 2) & 0x33)
-    return (nibbles + (nibbles >> 4)) & 0x0F
+    return int(_SIZES[unsigned(members)])
 
 
 @inline
@@ -53,7 +54,4 @@ def next_round_the_table(members: int, position: int) -> int:
 @inline
 def previous_round_the_table(members: int, position: int) -> int:
     earlier = members & ((1 << position) - 1)
-    rest = earlier if earlier else members
-    while rest & (rest - 1):
-        rest &= rest - 1
-    return first(rest)
+    return int(_LASTS[unsigned(earlier if earlier else members)])

@@ -1,5 +1,6 @@
 """How a deal ends, and what it pays."""
 
+from ferbl_env.arrays import Floats
 from ferbl_env.engine.records import (
     CARRIED,
     OVER,
@@ -9,7 +10,7 @@ from ferbl_env.engine.records import (
     Config,
     State,
 )
-from ferbl_env.engine.seats import NOBODY, count, has
+from ferbl_env.engine.seats import NOBODY, count, has, seat_of
 from ferbl_env.jit import inline
 from ferbl_env.layout import PASSED_AT_ENTRY
 
@@ -26,7 +27,7 @@ def _finish(state: State, outcome: int, winners: int) -> None:
     state.actor = NOBODY
     state.outcome = outcome
     state.winners = winners
-    state.share = state.pot // count(winners) if winners else 0
+    state.share = state.pot // count(winners) if count(winners) > 1 else state.pot * count(winners)
 
 
 @inline
@@ -66,9 +67,10 @@ def is_last_deal(config: Config, state: State) -> bool:
 
 
 @inline
-def reward(config: Config, state: State, position: int) -> float:
-    """What a finished deal pays a position. The last deal also shares out what is left."""
-    net = float(state.share * has(state.winners, position) - state.paid[position])
-    if is_last_deal(config, state):
-        net += leftover(state) / config.players
-    return net
+def write_rewards(config: Config, state: State, out: Floats) -> None:
+    """What a finished deal pays each seat. The last deal also shares out what is left."""
+    left = leftover(state) * is_last_deal(config, state)
+    equal_share = left / config.players if left else 0.0
+    for position in range(config.players):
+        net = state.share * has(state.winners, position) - state.paid[position]
+        out[seat_of(config, state, position)] = net + equal_share

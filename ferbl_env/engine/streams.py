@@ -20,6 +20,8 @@ FRACTION_BITS = 53
 
 def checked_seed(seed: int | None) -> int:
     """`seed`, or a fresh one for None."""
+    if type(seed) is int and 0 <= seed <= MAX_SEED:
+        return seed
     return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
 
 

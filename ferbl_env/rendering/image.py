@@ -91,7 +91,7 @@ def _card(name: str) -> Image.Image:
 
 def _suit_outlines(suit: str) -> list[list[Point]]:
     """The polygons of a suit's sign, within the square from -1 to 1."""
-    turn = [math.tau * step / 60 for step in range(60)]
+    turn = [math.tau * step / 60 for step in range(61)]
     heart = [
         (math.sin(t) ** 3, (5 * math.cos(2 * t) + 2 * math.cos(3 * t) - 13 * math.cos(t)) / 15)
         for t in turn

@@ -30,7 +30,9 @@ def render_text(view: View) -> str:
 
 
 def headline(view: View) -> str:
-    return f"deal {view.deal + 1} of {view.rules.deals}, {_PHASE_TITLES[view.phase]}, pot {view.pot}"
+    return (
+        f"deal {view.deal + 1} of {view.rules.deals}, {_PHASE_TITLES[view.phase]}, pot {view.pot}"
+    )
 
 
 def seat_title(view: View, seat: int) -> str:
