@@ -36,6 +36,11 @@ def inline(function: Function) -> Function:
     return cast(Function, compiler(function))
 
 
+def helper(function: Function) -> Function:
+    """Like `inline`, but compiled only once: for a large helper with several callers."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def kernel(function: Function) -> Function:
     """Compile and cache a function that Python calls."""
     return _cached(function)

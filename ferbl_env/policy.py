@@ -49,12 +49,15 @@ def ask(
     return probabilities
 
 
-def draw_actions(probabilities: Floats, rng: np.random.Generator) -> Ints:
-    """[B]: an action from each row of `probabilities` [B, A], which are known to be sound."""
+def pick_actions(probabilities: Floats, draws: Floats) -> Ints:
+    """[B]: an action from each sound row of `probabilities` [B, A], by uniform `draws` [B]."""
     actions = np.empty(len(probabilities), np.int64)
-    weights = np.ascontiguousarray(probabilities, np.float64)
-    sampling.pick_weighted(weights, rng.random(len(actions)), actions)
+    sampling.pick_weighted(np.ascontiguousarray(probabilities, np.float64), draws, actions)
     return actions
+
+
+def draw_actions(probabilities: Floats, rng: np.random.Generator) -> Ints:
+    return pick_actions(probabilities, rng.random(len(probabilities)))
 
 
 def random_actions(masks: Bools, rng: np.random.Generator) -> Ints:

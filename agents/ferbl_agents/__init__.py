@@ -1,0 +1,20 @@
+"""Who plays Ferbl: heuristics, solvers, best responses and learners."""
+
+from ferbl_agents.bots import Bot
+from ferbl_agents.exploitability import Exploitability, exploit
+from ferbl_agents.leaks import Leak
+from ferbl_agents.solvers.solve import Solution, solve
+from ferbl_agents.specs import BUILT_IN, load
+from ferbl_agents.stored_agents import save
+
+__all__ = [
+    "BUILT_IN",
+    "Bot",
+    "Exploitability",
+    "Leak",
+    "Solution",
+    "exploit",
+    "load",
+    "save",
+    "solve",
+]

@@ -1,0 +1,107 @@
+"""Writing files whole or not at all, and reading text as people save it."""
+
+import codecs
+import contextlib
+import json
+import os
+import secrets
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ferbl_env.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 1_000_000
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a scratch file that takes the place of `path` once it is complete and on disk."""
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+
+
+def read_text(path: Path) -> str:
+    """The text of a small file in UTF-8, or in UTF-16 with a byte order mark."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} bytes")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def prepare_new_file(path: Path, overwrite: bool) -> None:
+    """Check, before any long work, that a result can go to `path`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a file's name")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already; choose another name, or pass --overwrite")
+    make_folder(path.parent)
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write in the folder {path.parent}")
+
+
+LOCK_NAME = ".lock"
+
+
+@contextlib.contextmanager
+def owning(folder: Path) -> Iterator[None]:
+    """Make `folder` and be its only writer. The system lifts the lock if the process dies."""
+    make_folder(folder)
+    lock = filelock.FileLock(folder / LOCK_NAME)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another process is writing {folder}") from None
+    try:
+        for leftover in folder.glob(".*.partial"):
+            leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def is_unused(folder: Path) -> bool:
+    return not folder.is_dir() or all(entry.name == LOCK_NAME for entry in folder.iterdir())

@@ -1,0 +1,60 @@
+"""Where an agent loses to a best response, in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferbl_env.arrays import Floats, Ints
+from ferbl_env.cards import NUM_SUITS, RANKS, card_names
+from ferbl_env.hands import hand_name, strength
+from ferbl_env.rules import Rules
+
+NUM_LEAKS = 8
+_NAMED_PAIRS = 4
+_TAIL = 0.05  # of a leak's cost, left out at each end of its range of hands
+
+
+@dataclass(frozen=True)
+class Leak:
+    """One mistake at one public decision. The costs of all of a seat's add up to its gain."""
+
+    seat: int
+    history: str
+    hands: str
+    plays: str
+    better: str
+    cost: float  # visos a deal
+
+    def __str__(self) -> str:
+        return (
+            f"seat {self.seat}, {self.history}, with {self.hands}: "
+            f"plays {self.plays} where {self.better} is better"
+        )
+
+
+def costliest(leaks: list[Leak]) -> tuple[Leak, ...]:
+    return tuple(sorted(leaks, key=lambda leak: -leak.cost)[:NUM_LEAKS])
+
+
+def describe_hands(rules: Rules, cards: Ints, costs: Floats) -> str:
+    """The hands `cards` [n, 2 or 4] that bear most of the positive `costs` [n]."""
+    if cards.shape[1] == 2:
+        return _describe_pairs(cards, costs)
+    hands = [card_names(hand) for hand in cards.tolist()]
+    order = np.argsort([strength(hand, rules.ranking) for hand in hands], kind="stable")
+    shares = costs[order].cumsum() / costs.sum()
+    ends = order[np.searchsorted(shares, [_TAIL, 1 - _TAIL])]
+    low, high = (hand_name(hands[end], rules.ranking) for end in ends)
+    return low if low == high else f"{low} to {high}"
+
+
+def _describe_pairs(cards: Ints, costs: Floats) -> str:
+    totals: dict[str, float] = {}
+    for pair, cost in zip(np.sort(cards).tolist(), costs.tolist(), strict=True):
+        (rank, suit), (other_rank, other_suit) = (divmod(card, NUM_SUITS) for card in pair)
+        kind = "" if rank == other_rank else " suited" if suit == other_suit else " offsuit"
+        name = f"{RANKS[rank]}{RANKS[other_rank]}{kind}"
+        totals[name] = totals.get(name, 0) + cost
+    names = sorted(totals, key=lambda name: -totals[name])
+    rest = f" and {len(names) - _NAMED_PAIRS} more" if len(names) > _NAMED_PAIRS else ""
+    return ", ".join(names[:_NAMED_PAIRS]) + rest

@@ -1,0 +1,186 @@
+"""Deep counterfactual regret minimisation (Brown, Lerer, Gross and Sandholm, 2019).
+
+One network predicts each action's mean regret from a reservoir of external-sampling traversals,
+and play follows the positive regrets. A second learns the average of that play, and is the agent.
+The regret network is trained on from update to update, not from scratch, which suits a CPU.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from ferbl_agents.learners.base import Learner, Metrics, mean_metrics
+from ferbl_agents.learners.buffers import Reservoir, halved
+from ferbl_agents.learners.experience import draw_lineup, play_deals, scaled
+from ferbl_agents.learners.features import features
+from ferbl_agents.learners.imitation import imitation_loss
+from ferbl_agents.learners.network_agent import NetworkAgent, masked_argmax
+from ferbl_agents.learners.networks import Optimiser
+from ferbl_agents.learners.settings import Settings, within
+from ferbl_agents.yardsticks import CallAgent, surely
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.batch import Batch
+from ferbl_env.errors import InputError
+from ferbl_env.policy import RandomAgent, draw_actions
+
+# Past this many open lines the traverser samples too. That bounds memory and biases no value.
+MAX_LINES = 200_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeepCFRSettings(Settings):
+    tables: int = within(1024, 1, 100_000)  # traversals in each update
+    minibatch: int = within(1024, 1, 1_000_000)
+    regret_steps: int = within(24, 1, 10_000)  # minibatches for the regret network in each update
+    imitation_steps: int = within(4, 1, 10_000)  # and for the average policy
+    reservoir: int = within(2_000_000, 1, 50_000_000)  # samples of each kind remembered
+    learning_rate: float = within(2e-3, 0)
+    horizon: int = within(10_000_000, 1)  # steps at which the learning rate has halved
+    recency: float = within(1.0, 0, 4)  # a sample weighs its update to this power; 1 is linear CFR
+    averaging: float = within(0.02, 0, 1)  # the share of the run that the agent averages over
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.opponents:
+            raise InputError("deep-cfr learns only in self-play, so it takes no opponents")
+
+
+class Regrets(NamedTuple):
+    features: Floats  # [n, F]
+    masks: Bools  # [n, A]
+    regrets: Floats  # [n, A]
+
+
+class _Ply(NamedTuple):
+    """The decisions at one depth of a traversal, and the lines that leave them."""
+
+    features: Floats
+    masks: Bools
+    probabilities: Floats
+    branching: Bools  # by decision
+    parents: Ints  # by line, as are the rest
+    actions: Ints
+    results: Floats
+    goes_on: Bools
+
+
+class DeepCFR(Learner[DeepCFRSettings]):
+    SETTINGS = DeepCFRSettings
+
+    def set_up(self) -> None:
+        self.regret_network, self.policy = self.new_network(), self.new_network()
+        self.regret_optimiser = Optimiser(self.regret_network)
+        self.policy_optimiser = Optimiser(self.policy)
+        self.average = self.policy.frozen_copy()
+        self.regrets = Reservoir(self.settings.reservoir)
+        self.strategies = Reservoir(self.settings.reservoir)
+        self.tables = self.new_tables(self.settings.tables)
+
+    def agent(self) -> NetworkAgent:
+        return NetworkAgent(self.rules, self.average.layers())
+
+    def update(self) -> Metrics:
+        self.updates += 1
+        entropy = self._play()
+        settings, history = self.settings, []
+        learning_rate = settings.learning_rate * self.decay(settings.horizon)
+        for _ in range(settings.regret_steps if len(self.regrets) else 0):
+            sample = self.regret_network.tensors(self.regrets.sample(settings.minibatch, self.rng))
+            losses = {"regret": self._regret_loss(**sample)}
+            history.append(self.regret_optimiser.step(losses, learning_rate))
+        for _ in range(settings.imitation_steps):
+            sample = self.policy.tensors(self.strategies.sample(settings.minibatch, self.rng))
+            losses = {"average_policy": imitation_loss(self.policy, **sample)}
+            history.append(self.policy_optimiser.step(losses, learning_rate))
+        self.follow(self.average, self.policy, settings.averaging)
+        logged = {"policy/entropy": entropy, "schedule/learning_rate": learning_rate}
+        return {**mean_metrics(history), **logged}
+
+    def current(self, features: Floats, masks: Bools) -> Floats:
+        """Regret matching. Where no regret is positive, the highest one is played."""
+        regrets = self.regret_network.predict(features)[0]
+        positive = np.maximum(regrets, 0) * masks
+        stuck = ~positive.any(axis=1)
+        positive[stuck] = surely(masked_argmax(regrets[stuck], masks[stuck]), masks.shape[1])
+        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+
+    def _play(self) -> float:
+        """Fill both reservoirs. Gives the entropy of the current strategy."""
+        weight = np.float32(self.updates**self.settings.recency)
+        traversers = self.rng.integers(self.rules.players, size=len(self.tables))
+        found, decisions = traverse(self.tables, traversers, self.current, self.rng)
+        self.regrets.add(
+            self.rng,
+            features=halved(found.features),
+            masks=found.masks,
+            regrets=found.regrets.astype(np.float32),
+            weights=np.full(len(found.masks), weight),
+        )
+        # The average must weigh a decision by its own seat's reach alone. With three or more
+        # seats a traversal does not, so these samples come from play against fixed opponents.
+        fixed = [RandomAgent(), CallAgent()]
+        lineup = draw_lineup(self.tables, len(fixed), self.rng)
+        played = play_deals(
+            self.tables,
+            lambda turns: self.current(turns.features, turns.masks),
+            fixed,
+            lineup,
+            self.rng,
+        )
+        self.strategies.add(
+            self.rng,
+            features=halved(played.features),
+            masks=played.masks,
+            probabilities=played.probabilities.astype(np.float16),
+            weights=np.full(len(played.masks), weight),
+        )
+        self.steps += decisions + len(played.actions)
+        return played.entropy()
+
+    def _regret_loss(
+        self, features: Tensor, masks: Tensor, regrets: Tensor, weights: Tensor
+    ) -> Tensor:
+        errors: Tensor = (self.regret_network(features)[0] - regrets).square() * masks
+        return (errors * weights[:, None]).sum() / weights.sum()
+
+
+def traverse(
+    tables: Batch,
+    traversers: Ints,
+    policy: Callable[[Floats, Bools], Floats],
+    rng: np.random.Generator,
+) -> tuple[Regrets, int]:
+    """External sampling on copies of `tables`: one seat tries every action, the others sample.
+
+    Gives that seat's sampled regrets, and the number of decisions visited.
+    """
+    plies, lines = [], tables
+    while len(lines):
+        observations, masks = lines.observe(lines.rows)
+        seen = features(lines.rules, observations)
+        probabilities = policy(seen, masks)
+        branching = lines.seats(lines.rows) == traversers
+        branching &= np.cumsum(masks.sum(axis=1) * branching) + len(lines) <= MAX_LINES
+        sampled = surely(draw_actions(probabilities, rng), masks.shape[1])
+        parents, actions = np.nonzero(np.where(branching[:, None], masks, sampled))
+        children, traversers = lines.take(parents), traversers[parents]
+        rewards, over = children.act(children.rows, actions)
+        results = scaled(lines.rules, rewards)[children.rows, traversers]
+        plies.append(
+            _Ply(seen[branching], masks, probabilities, branching, parents, actions, results, ~over)
+        )
+        lines, traversers = children.take(np.flatnonzero(~over)), traversers[~over]
+
+    found, values = [], np.zeros(0)
+    for ply in reversed(plies):
+        ply.results[ply.goes_on] = values
+        by_action = np.zeros(ply.masks.shape)
+        by_action[ply.parents, ply.actions] = ply.results
+        values = (by_action * np.where(ply.branching[:, None], ply.probabilities, 1)).sum(axis=1)
+        regrets = (by_action - values[:, None]) * ply.masks
+        found.append((ply.features, ply.masks[ply.branching], regrets[ply.branching]))
+    decisions = sum(len(ply.masks) for ply in plies)
+    return Regrets(*map(np.concatenate, zip(*found, strict=True))), decisions

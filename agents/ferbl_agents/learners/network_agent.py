@@ -1,0 +1,81 @@
+"""A trained network as an agent. It plays in numpy, so loading it needs no torch."""
+
+import itertools
+from typing import Self
+
+import numpy as np
+
+from ferbl_agents.learners.features import features, num_features
+from ferbl_agents.reading import checked_inputs
+from ferbl_agents.storage import Stored
+from ferbl_agents.yardsticks import surely
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.rules import Rules
+
+Layer = tuple[Floats, Floats]  # weight [inputs, outputs] and bias [outputs]
+
+_CHUNK = 1024  # rows whose activations stay in the processor's cache
+
+
+class NetworkAgent:
+    """A ReLU network with an output for each action, of which it plays the softmax."""
+
+    KIND = "policy network"
+
+    def __init__(self, rules: Rules, layers: list[Layer]) -> None:
+        self.rules, self.layers = rules, layers
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        return masked_softmax(*self._scores(observations, masks))
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            f"{part}.{depth}": array
+            for depth, layer in enumerate(self.layers)
+            for part, array in zip(("weight", "bias"), layer, strict=True)
+        }
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        layers, inputs = [], num_features(stored.rules)
+        for depth in itertools.count():
+            last = f"weight.{depth + 1}" not in stored.arrays
+            outputs = stored.rules.num_actions if last else None
+            weight = stored.array(f"weight.{depth}", (inputs, outputs))
+            inputs = weight.shape[1]
+            bias = stored.array(f"bias.{depth}", (inputs,))
+            layers.append((weight.astype(np.float32), bias.astype(np.float32)))
+            if last:
+                break
+        return cls(stored.rules, layers)
+
+    def _scores(self, observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
+        """The outputs [B, A] as float64, and the masks as an array."""
+        observations, masks = checked_inputs(self.rules, observations, masks)
+        scores = np.empty(masks.shape)
+        for start in range(0, len(masks), _CHUNK):
+            signal = features(self.rules, observations[start : start + _CHUNK])
+            for depth, (weight, bias) in enumerate(self.layers):
+                signal = (np.maximum(signal, 0, out=signal) if depth else signal) @ weight
+                signal += bias
+            scores[start : start + _CHUNK] = signal
+        return scores, masks
+
+
+class GreedyNetworkAgent(NetworkAgent):
+    """The same network, playing the legal action with the highest output."""
+
+    KIND = "value network"
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        return surely(masked_argmax(*self._scores(observations, masks)), self.rules.num_actions)
+
+
+def masked_softmax(logits: Floats, masks: Bools) -> Floats:
+    scores = np.where(masks, logits, -np.inf).T.copy()  # numpy sums long rows far more quickly
+    weights = np.exp(scores - scores.max(axis=0))
+    return np.asarray((weights / weights.sum(axis=0)).T)
+
+
+def masked_argmax(scores: Floats, masks: Bools) -> Ints:
+    return np.asarray(np.where(masks, scores, -np.inf).argmax(axis=1))

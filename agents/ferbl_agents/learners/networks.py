@@ -1,0 +1,109 @@
+"""The network, its optimiser and its running average, as all learners use them."""
+
+import copy
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ferbl_agents.learners.features import num_features
+from ferbl_agents.learners.network_agent import Layer
+from ferbl_env.arrays import Array, Floats
+from ferbl_env.rules import Rules
+
+# Low enough to give a probability of exactly zero, and finite so that 0 * log(0) is 0.
+ILLEGAL_LOGIT = -1e30
+_LAST_LAYER_GAIN = 0.01  # so that play starts out uniform
+
+
+class DivergenceError(ArithmeticError):
+    """Training met a number that is not finite."""
+
+
+class Network(nn.Module):
+    """A ReLU network from features [B, F] to a score for each action [B, A] and a value [B]."""
+
+    def __init__(self, rules: Rules, hidden: Sequence[int], rng: np.random.Generator) -> None:
+        super().__init__()
+        widths = [num_features(rules), *hidden, rules.num_actions + 1]
+        self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
+        for depth, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
+            gain = _LAST_LAYER_GAIN if depth == len(hidden) else math.sqrt(2)
+            weight = rng.normal(0, gain / math.sqrt(inputs), (inputs, outputs))
+            self.weights.append(torch.tensor(weight, dtype=torch.float32))
+            self.biases.append(torch.zeros(outputs))
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        signal = features
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            signal = torch.addmm(bias, signal.relu_() if depth else signal, weight)
+        return signal[:, :-1], signal[:, -1]
+
+    def tensor(self, array: Array) -> Tensor:
+        """`array` on this network's device, with floats as float32."""
+        tensor = torch.from_numpy(array).to(self.weights[0].device)
+        return tensor.float() if tensor.is_floating_point() else tensor
+
+    def tensors(self, arrays: dict[str, Array]) -> dict[str, Tensor]:
+        return {name: self.tensor(array) for name, array in arrays.items()}
+
+    @torch.no_grad()
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        """`forward` on numpy arrays."""
+        scores, values = (part.cpu().numpy() for part in self(self.tensor(features)))
+        if not np.isfinite(scores).all():
+            raise DivergenceError("a network's output is not finite")
+        return scores, values
+
+    def layers(self) -> list[Layer]:
+        """A copy of the weights that give the scores, for a `NetworkAgent`."""
+        *inner, (weight, bias) = [
+            (weight.detach().cpu().numpy().copy(), bias.detach().cpu().numpy().copy())
+            for weight, bias in zip(self.weights, self.biases, strict=True)
+        ]
+        return [*inner, (weight[:, :-1].copy(), bias[:-1].copy())]
+
+    def frozen_copy(self) -> "Network":
+        return copy.deepcopy(self).requires_grad_(False)
+
+    @torch.no_grad()
+    def move_toward(self, other: "Network", fraction: float) -> None:
+        for own, theirs in zip(self.parameters(), other.parameters(), strict=True):
+            own.lerp_(theirs, min(fraction, 1.0))
+
+
+class Optimiser:
+    """Adam with clipped gradients, which refuses a step that is not finite."""
+
+    MAX_GRADIENT_NORM = 5.0
+
+    def __init__(self, network: Network) -> None:
+        self._parameters = list(network.parameters())
+        self.adam = torch.optim.Adam(self._parameters, eps=1e-6, fused=True)
+
+    def step(self, losses: dict[str, Tensor], learning_rate: float) -> dict[str, float]:
+        """Descend on the sum of `losses`. Gives their values, named as logs name them."""
+        values = {f"losses/{name}": loss.item() for name, loss in losses.items()}
+        for name, value in zip(losses, values.values(), strict=True):
+            if not math.isfinite(value):
+                raise DivergenceError(f"the {name} loss is {value}")
+        self.adam.zero_grad()
+        torch.stack(list(losses.values())).sum().backward()
+        norm = nn.utils.clip_grad_norm_(self._parameters, self.MAX_GRADIENT_NORM, foreach=True)
+        if not norm.isfinite():
+            raise DivergenceError(f"the gradient's norm is {norm.item()}")
+        self.adam.param_groups[0]["lr"] = learning_rate
+        self.adam.step()
+        return values
+
+
+def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
+    # torch's softmax is several times quicker across rows than along short ones.
+    return torch.where(masks.T, logits.T, ILLEGAL_LOGIT).contiguous().log_softmax(dim=0).T
+
+
+def mean_entropy(log_probabilities: Tensor) -> Tensor:
+    return -(log_probabilities.exp() * log_probabilities).sum() / len(log_probabilities)

@@ -1,0 +1,64 @@
+"""Learners' settings: dataclasses that check their values against declared ranges."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from ferbl_env.errors import InputError, brief, unknown, whole_number
+
+Number = TypeVar("Number", int, float)
+
+MAX_LAYERS, MAX_WIDTH = 8, 4096
+
+
+def within(default: Number, low: float, high: float = math.inf) -> Number:
+    """A numeric setting and its range."""
+    field: Number = dataclasses.field(default=default, metadata={"range": (low, high)})
+    return field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What all learners share."""
+
+    hidden: tuple[int, ...] = (128, 128)  # the widths of each network's hidden layers
+    threads: int = within(1, 1, 256)  # torch's; results repeat exactly for the same number
+    opponents: tuple[str, ...] = ()  # agent specs that fill the other seats; none for self-play
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            if "range" in field.metadata:
+                object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+        widths = [whole_number("hidden", width, 1, MAX_WIDTH) for width in _listed(self.hidden)]
+        if not 1 <= len(widths) <= MAX_LAYERS:
+            raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths")
+        object.__setattr__(self, "hidden", tuple(widths))
+        object.__setattr__(self, "opponents", tuple(map(str, _listed(self.opponents))))
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        names = [field.name for field in dataclasses.fields(cls)]
+        for name in values:
+            if name not in names:
+                raise unknown("setting", name, names)
+        return cls(**values)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> float:
+    low, high = field.metadata["range"]
+    if field.type is int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return whole_number(field.name, value, low, None if high == math.inf else high)
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and abs(value) < 1e300):
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise InputError(f"{field.name} must be a number {span}, not {brief(value)}")
+    return float(value)

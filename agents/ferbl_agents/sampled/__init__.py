@@ -1,0 +1,1 @@
+"""What stands in for the exact method in games beyond it: buckets and sampled responses."""

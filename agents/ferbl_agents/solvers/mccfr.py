@@ -1,0 +1,241 @@
+"""Linear Monte Carlo CFR with external sampling, over buckets of hands.
+
+The usual shortcut adds to the average strategy wherever a traversal meets a rival. With three or
+more seats that weighs a decision by a third seat's changing play too. Here the average has a pass
+of its own: the seat plays its current strategy while all others play a fixed one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_agents.exact.tree import tree_size
+from ferbl_agents.reading import NUM_FACE_UP_CHOICES
+from ferbl_agents.sampled.abstraction import FULL, SUMMARY, abstract_actions, situation_key
+from ferbl_agents.sampled.bucket_agent import BucketAgent
+from ferbl_agents.solvers.buckets import NO_ROW, Buckets, find_row, insert_all, new_buckets
+from ferbl_agents.storage import Stored
+from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.engine.dealing import shuffle
+from ferbl_env.engine.encoding import clear, write_observation
+from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
+from ferbl_env.engine.records import MAX_DECISIONS, OVER, STATE, Config, State, configure
+from ferbl_env.engine.sampling import weighted_choice
+from ferbl_env.engine.settling import write_rewards
+from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction, make_streams
+from ferbl_env.jit import helper, inline, kernel
+from ferbl_env.layout import observation_layout
+from ferbl_env.rules import CALL, PASS, Rules
+
+DECISIONS_PER_ITERATION = 1_000_000
+MAX_FULL_HISTORIES = 20_000  # larger public trees are summarised
+# The fixed play of the other seats in the averaging pass, as weights. The other actions share 1.
+_FIXED_PASS, _FIXED_CALL = 1.5, 2.0
+
+
+class Walk(NamedTuple):
+    """A traversal's stack, with a level for each open decision of the traverser."""
+
+    states: Array  # [levels]
+    rows: Ints  # [levels]
+    trying: Ints  # [levels]: the abstract action under way
+    real: Ints  # [levels, A]: the real action of each abstract one
+    strategies: Floats  # [levels, A]
+    values: Floats  # [levels, A]
+    observation: Floats
+    looks: Floats
+    rewards: Floats
+    streams: Array  # [1]
+
+
+class Setting(NamedTuple):
+    detail: int
+    weight: float  # of this iteration
+
+
+class MonteCarloCFR:
+    KIND = "Monte Carlo CFR"
+
+    def __init__(self, rules: Rules, seed: int, rows: int) -> None:
+        self.rules, self.iterations = rules, 0
+        small = tree_size(rules, MAX_FULL_HISTORIES).decisions <= MAX_FULL_HISTORIES
+        self._detail = FULL if small else SUMMARY
+        self._buckets = new_buckets(rows, rules.num_actions)
+        levels, by_action = MAX_DECISIONS + 1, (MAX_DECISIONS + 1, rules.num_actions)
+        self._walk = Walk(
+            states=np.zeros(levels, STATE),
+            rows=np.zeros(levels, np.int64),
+            trying=np.zeros(levels, np.int64),
+            real=np.zeros(by_action, np.int64),
+            strategies=np.zeros(by_action),
+            values=np.zeros(by_action),
+            observation=np.zeros(observation_layout(rules).size, np.float32),
+            looks=np.zeros(NUM_FACE_UP_CHOICES),
+            rewards=np.zeros(rules.players),
+            streams=make_streams(seed, 1),
+        )
+
+    def iterate(self) -> None:
+        self.iterations += 1
+        setting = Setting(self._detail, float(self.iterations))
+        _iterate(configure(self.rules), setting, self._buckets, self._walk)
+
+    def agent(self) -> BucketAgent:
+        """The average strategy, in the buckets that it has reached."""
+        state = self.state()
+        totals = state["average"].sum(axis=1)
+        seen = totals > 0
+        weights = (state["average"][seen] / totals[seen, None]).astype(np.float32)
+        return BucketAgent(self.rules, state["keys"][seen], weights)
+
+    def state(self) -> dict[str, Array]:
+        buckets, used = self._buckets, self._buckets.used[0]
+        return {
+            "keys": buckets.keys[:used],
+            "regrets": buckets.regrets[:used],
+            "average": buckets.average[:used],
+            "streams": self._walk.streams,
+            "rows": np.array([len(buckets.keys)]),
+        }
+
+    def restore(self, stored: Stored) -> None:
+        keys = stored.array("keys", (None,), "u").astype(np.uint64)
+        rows = max(int(stored.array("rows", (1,), "i")[0]), len(keys))
+        self._buckets = new_buckets(rows, self.rules.num_actions)
+        insert_all(self._buckets, keys)
+        for name, array in self.state().items():
+            array[:] = stored.array(name, array.shape, array.dtype.kind)
+
+
+@kernel
+def _iterate(configs: Array, setting: Setting, buckets: Buckets, walk: Walk) -> None:
+    config, decisions = configs[0], 0
+    while decisions < DECISIONS_PER_ITERATION:
+        for seat in range(config.players):
+            decisions += _update_regrets(config, setting, buckets, walk, seat)
+            decisions += _update_average(config, setting, buckets, walk, seat)
+
+
+@inline
+def _draw(walk: Walk) -> float:
+    walk.streams[0] += GAMMA
+    return float(fraction(walk.streams[0]) / (1 << FRACTION_BITS))
+
+
+@helper
+def _deal(config: Config, walk: Walk) -> None:
+    root = walk.states[0]
+    root.stream = walk.streams[0]
+    shuffle(config, root)
+    walk.streams[0] = root.stream
+    begin_deal(config, root, 0, 0)
+
+
+@helper
+def _play(config: Config, state: State, action: int) -> None:
+    act(config, state, action)
+
+
+@helper
+def _look_up(config: Config, setting: Setting, buckets: Buckets, walk: Walk, level: int) -> None:
+    """Fill in a level's row, actions and current strategy, for the player to act there."""
+    state, real, strategy = walk.states[level], walk.real[level], walk.strategies[level]
+    clear(walk.observation)
+    write_observation(config, state, state.actor, walk.observation)
+    abstract_actions(config, walk.observation, state.legal, walk.looks, real)
+    key = situation_key(config, walk.observation, state.legal, setting.detail)
+    row = walk.rows[level] = find_row(buckets, key)
+    total, options = 0.0, 0
+    for action in range(len(real)):
+        strategy[action] = 0.0 if row == NO_ROW else max(buckets.regrets[row, action], 0.0)
+        total += strategy[action]
+        options += real[action] >= 0
+    for action in range(len(real)):
+        strategy[action] = strategy[action] / total if total > 0 else (real[action] >= 0) / options
+
+
+@inline
+def _play_sample(config: Config, walk: Walk, level: int) -> None:
+    action = weighted_choice(walk.strategies[level], _draw(walk))
+    _play(config, walk.states[level], walk.real[level, action])
+
+
+@inline
+def _update_regrets(
+    config: Config, setting: Setting, buckets: Buckets, walk: Walk, seat: int
+) -> int:
+    """One traversal, depth first: `seat` tries every action, the others sample theirs."""
+    _deal(config, walk)
+    level = decisions = 0
+    while level >= 0:
+        state = walk.states[level]
+        if state.phase == OVER:
+            write_rewards(config, state, walk.rewards)
+            level = _hand_back(config, setting, buckets, walk, level, walk.rewards[seat])
+            continue
+        _look_up(config, setting, buckets, walk, level)
+        decisions += 1
+        if state.actor == seat:
+            walk.trying[level] = -1
+            level += _try_next(config, walk, level)
+        else:
+            _play_sample(config, walk, level)
+    return decisions
+
+
+@inline
+def _try_next(config: Config, walk: Walk, level: int) -> bool:
+    """Start a level's next action on the level above it, if one is left."""
+    for action in range(walk.trying[level] + 1, walk.real.shape[1]):
+        if walk.real[level, action] >= 0:
+            walk.trying[level] = action
+            walk.states[level + 1] = walk.states[level]
+            _play(config, walk.states[level + 1], walk.real[level, action])
+            return True
+    return False
+
+
+@inline
+def _hand_back(
+    config: Config, setting: Setting, buckets: Buckets, walk: Walk, level: int, value: float
+) -> int:
+    """Pass a finished line's value down the stack. Gives the level to go on at, or -1."""
+    for below in range(level - 1, -1, -1):
+        values, row = walk.values[below], walk.rows[below]
+        values[walk.trying[below]] = value
+        if _try_next(config, walk, below):
+            return below + 1
+        value = 0.0
+        for action in range(len(values)):
+            value += walk.strategies[below, action] * values[action]
+        for action in range(len(values)):
+            if row != NO_ROW and walk.real[below, action] >= 0:
+                buckets.regrets[row, action] += setting.weight * (values[action] - value)
+    return -1
+
+
+@inline
+def _update_average(
+    config: Config, setting: Setting, buckets: Buckets, walk: Walk, seat: int
+) -> int:
+    _deal(config, walk)
+    state, strategy, decisions = walk.states[0], walk.strategies[0], 0
+    while state.phase != OVER:
+        if state.actor != seat:
+            _play(config, state, _fixed_action(state, strategy, _draw(walk)))
+            continue
+        _look_up(config, setting, buckets, walk, 0)
+        decisions += 1
+        for action in range(len(strategy) if walk.rows[0] != NO_ROW else 0):
+            buckets.average[walk.rows[0], action] += setting.weight * strategy[action]
+        _play_sample(config, walk, 0)
+    return decisions
+
+
+@inline
+def _fixed_action(state: State, weights: Floats, draw: float) -> int:
+    for action in range(len(weights)):
+        weights[action] = (state.legal >> action & 1) / (len(weights) - FIRST_RAISE)
+    weights[PASS] = _FIXED_PASS * (state.legal >> PASS & 1)
+    weights[CALL] = _FIXED_CALL * (state.legal >> CALL & 1)
+    return weighted_choice(weights, draw)

@@ -1,0 +1,120 @@
+"""Agent specs: a built-in name, a run's folder, a stored file, or `path/to/bot.py:ClassName`."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from ferbl_agents.bots import Bot, Player, load_bot
+from ferbl_agents.files import PathLike
+from ferbl_agents.heuristics import STYLES, Heuristic
+from ferbl_agents.stored_agents import AGENT_FILE, check_playable, open_agent, own_rules
+from ferbl_agents.yardsticks import CallAgent, PassAgent, RaiseAgent
+from ferbl_env.errors import InputError, brief, unknown
+from ferbl_env.policy import Agent, RandomAgent
+from ferbl_env.rules import Rules, as_rules
+
+# Where an agent is expected, a spec or the player itself will do.
+Entrant: TypeAlias = PathLike | Player
+
+_BUILT_IN: dict[str, Callable[[Rules], Agent]] = {
+    **{name: functools.partial(Heuristic, style=style) for name, style in STYLES.items()},
+    "random": lambda _: RandomAgent(),
+    "call": lambda _: CallAgent(),
+    "raise": lambda _: RaiseAgent(),
+    "pass": lambda _: PassAgent(),
+}
+BUILT_IN = tuple(_BUILT_IN)
+DEFAULT_RULES = "czech"
+
+
+class Spec(NamedTuple):
+    """A parsed spec. It is built in if it has no `path`, and a bot if it has a `class_name`."""
+
+    label: str
+    target: str  # the spec without its label
+    path: Path | None = None
+    class_name: str | None = None
+
+
+def parse_spec(spec: PathLike) -> Spec:
+    if not isinstance(spec, str | os.PathLike):
+        raise InputError(f"an agent spec must be a name or a path, not {brief(spec)}")
+    if not isinstance(spec, str):
+        return _parse_path(os.fspath(spec))
+    label, separator, target = spec.partition("=")
+    bare_path = spec.rpartition(":")[0] if _names_a_bot(spec) else spec
+    if separator and not _exists(bare_path):
+        if not label.strip():
+            raise InputError(f"the label in {brief(spec)} is empty")
+        return _parse_target(target)._replace(label=label)
+    return _parse_target(spec)
+
+
+def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
+    """The agent that `spec` names, ready to play `rules`: by default its own, or `czech`."""
+    parsed, wanted = parse_spec(spec), None if rules is None else as_rules(rules)
+    if parsed.path is None:
+        return _BUILT_IN[parsed.target](wanted or as_rules(DEFAULT_RULES))
+    if parsed.class_name is not None:
+        return load_bot(parsed.path, parsed.class_name, wanted or as_rules(DEFAULT_RULES))
+    return open_agent(parsed.path, wanted)
+
+
+def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
+    """An entrant's name, and its player."""
+    if isinstance(entrant, str | os.PathLike):
+        return parse_spec(entrant).label, load(entrant, rules)
+    if isinstance(entrant, type) or not isinstance(entrant, Agent | Bot):
+        raise InputError(
+            f"{brief(entrant)} is neither a spec nor an object with a probabilities or act method"
+        )
+    if isinstance(made_for := getattr(entrant, "rules", None), Rules):
+        check_playable(type(entrant).__name__, made_for, rules)
+    return type(entrant).__name__, entrant
+
+
+def default_rules(entrants: Iterable[Entrant]) -> Rules:
+    """The rules of the first entrant that has its own, or else `czech`."""
+    for entrant in entrants:
+        if isinstance(entrant, str | os.PathLike):
+            parsed = parse_spec(entrant)
+            if parsed.path is not None and parsed.class_name is None:
+                return own_rules(parsed.path)
+        elif isinstance(rules := getattr(entrant, "rules", None), Rules):
+            return rules
+    return as_rules(DEFAULT_RULES)
+
+
+def _parse_target(target: str) -> Spec:
+    if target in _BUILT_IN:
+        return Spec(target, target)
+    if _names_a_bot(target):
+        file, _, class_name = target.rpartition(":")
+        return Spec(class_name, target, Path(file).expanduser(), class_name)
+    if not _exists(target) and not any(sign in target for sign in "/\\."):
+        raise unknown("agent", target, BUILT_IN)
+    return _parse_path(target)
+
+
+def _parse_path(target: str) -> Spec:
+    if not _exists(target):
+        raise InputError(f"there is no file or folder {brief(target)}")
+    path = Path(target).expanduser()
+    if path.suffix.lower() == ".py":
+        raise InputError(f"name the bot's class too: {target}:ClassName")
+    if not path.is_dir():
+        return Spec(path.stem, target, path)
+    if not (path / AGENT_FILE).is_file():
+        raise InputError(f"the folder {path} holds no {AGENT_FILE}")
+    return Spec(path.resolve().name, target, path / AGENT_FILE)
+
+
+def _names_a_bot(text: str) -> bool:
+    return text.rpartition(":")[0].lower().endswith(".py")
+
+
+def _exists(text: str) -> bool:
+    # Unlike Path's, these functions take any text without raising.
+    return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111

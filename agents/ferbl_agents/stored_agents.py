@@ -1,0 +1,75 @@
+"""Saving and opening agents."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from ferbl_agents import storage
+from ferbl_agents.exact.table import TableAgent
+from ferbl_agents.files import PathLike, prepare_new_file
+from ferbl_agents.learners.network_agent import GreedyNetworkAgent, NetworkAgent
+from ferbl_agents.sampled.bucket_agent import BucketAgent
+from ferbl_env.errors import InputError, brief
+from ferbl_env.rules import Rules
+
+StoredAgent: TypeAlias = TableAgent | BucketAgent | NetworkAgent
+
+AGENT_FILE = "agent.safetensors"  # in a run's folder
+
+_CLASSES: tuple[type[StoredAgent], ...] = (
+    TableAgent,
+    BucketAgent,
+    NetworkAgent,
+    GreedyNetworkAgent,
+)
+_KINDS = {kind.KIND: kind for kind in _CLASSES}
+
+
+def save(
+    agent: StoredAgent,
+    path: PathLike,
+    details: Mapping[str, Any] | None = None,
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Store a trained, solved or responding agent. `details` is JSON on how it was made."""
+    if not isinstance(agent, _CLASSES):
+        raise InputError(f"only agents that Ferbl made can be stored, not {brief(agent)}")
+    prepare_new_file(Path(path), overwrite)
+    stored = storage.Stored(agent.KIND, agent.rules, agent.arrays(), details or {})
+    storage.write(Path(path), storage.AGENT, stored)
+
+
+def own_rules(path: Path) -> Rules:
+    return storage.read(path, storage.AGENT, with_arrays=False).rules
+
+
+def open_agent(path: Path, rules: Rules | None) -> StoredAgent:
+    """The agent in a file, provided that it can play `rules`."""
+    if rules is not None:
+        check_playable(str(path), own_rules(path), rules)
+    stored = storage.read(path, storage.AGENT)
+    if stored.kind not in _KINDS:
+        raise InputError(f"{path} holds an agent of the unknown kind {brief(stored.kind)}")
+    with storage.damage_reported(path):
+        return _KINDS[stored.kind].from_stored(stored)
+
+
+def check_playable(name: str, made_for: Rules, rules: Rules) -> None:
+    """Refuse `rules` unless they are, in effect, the game that an agent was made for."""
+    in_effect = _essence(made_for).differences(_essence(rules))
+    if names := [option for option in made_for.differences(rules) if option in in_effect]:
+        theirs, ours = (", ".join(map(each.option_text, names)) for each in (made_for, rules))
+        raise InputError(f"{name} was made for {theirs}, but these rules have {ours}")
+
+
+def _essence(rules: Rules) -> Rules:
+    """`rules` with the options that change nothing in them set to one fixed value."""
+    idle = {
+        "short_entry": rules.entry == "none",
+        "all_check": rules.opening == "bet-or-pass",
+        "raising": rules.players == 2 or rules.max_raises == 1,
+        "doubling": rules.max_raise <= 2,
+        "deals": not rules.can_carry,
+    }
+    return rules.replace(**{name: getattr(Rules, name) for name in idle if idle[name]})

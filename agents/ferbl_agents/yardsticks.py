@@ -1,0 +1,36 @@
+"""The agents that ignore their cards. `random` lives in `ferbl_env.policy`."""
+
+import numpy as np
+
+from ferbl_env.arrays import Bools, Floats, Ints
+
+
+def surely(actions: Ints, num_actions: int) -> Floats:
+    """[B, A]: all probability on `actions` [B]."""
+    return np.eye(num_actions).take(actions, axis=0)
+
+
+def highest_legal(masks: Bools) -> Ints:
+    return np.asarray(masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1))
+
+
+class CallAgent:
+    """Call where legal, else the first legal action that is not pass."""
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        staying = masks[:, 1:]
+        return surely((staying.argmax(axis=1) + 1) * staying.any(axis=1), masks.shape[1])
+
+
+class RaiseAgent:
+    """The highest legal action."""
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        return surely(highest_legal(masks), masks.shape[1])
+
+
+class PassAgent:
+    """The lowest legal action."""
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        return surely(masks.argmax(axis=1), masks.shape[1])
