@@ -27,6 +27,9 @@ class Game:
     The cards come from `seed`, or from `cards[deal][seat]`, each hand in the order dealt.
     """
 
+    _seat: int
+    _legal: int  # a bit for each legal action
+
     def __init__(
         self, rules: Rules | str = "czech", seed: int | None = None, *, cards: Deals | None = None
     ) -> None:

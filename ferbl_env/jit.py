@@ -24,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (ferbl_[\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 # Compiled code never allocates, so it can do without reference counts on array views.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 
 # An index of this type spares compiled code the test for a negative one.
@@ -32,13 +33,13 @@ unsigned = cast(Callable[[int], int], numba.uintp)
 
 def inline(function: Function) -> Function:
     """Compile a helper into its callers. Only compiled code may call it."""
-    compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    compiler = numba.njit(forceinline=True, **_HELPER_OPTIONS)
     return cast(Function, compiler(function))
 
 
 def helper(function: Function) -> Function:
     """Like `inline`, but compiled only once: for a large helper with several callers."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_HELPER_OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:

@@ -11,7 +11,8 @@ class Event(NamedTuple):
 
     seat: int
     phase: str
-    # Forced: ante, forced viso, penalty. Chosen: pass, viso, check, call, close, bet, raise, turn up.
+    # Forced: ante, forced viso, penalty.
+    # Chosen: pass, viso, check, call, close, bet, raise, turn up.
     kind: str
     paid: int = 0
     size: int = 0  # of a bet or raise

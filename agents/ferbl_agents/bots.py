@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from ferbl_env.errors import InputError, unknown
 from ferbl_env.policy import Agent
@@ -28,7 +28,9 @@ def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
     """An instance of a user's class. It is given `rules` if it has a parameter of that name."""
     if not path.is_file():
         raise InputError(f"there is no file {path}")
-    classes = {name: item for name, item in _run(path).items() if inspect.isclass(item)}
+    classes: dict[str, Any] = {
+        name: item for name, item in _run(path).items() if inspect.isclass(item)
+    }
     players = [name for name, item in classes.items() if _can_play(item)]
     if class_name not in classes and players:
         raise unknown(f"class in {path}:", class_name, players)

@@ -57,7 +57,8 @@ def obstacle_to_exact(
     if (needed := exact_bytes(rules, footprint)) > limit:
         return (
             f"the exact method would need {_gigabytes(needed)} for a tree of "
-            f"{_count(tree_size(rules).decisions)} decisions, above the limit of {_gigabytes(limit)}"
+            f"{_count(tree_size(rules).decisions)} decisions, "
+            f"above the limit of {_gigabytes(limit)}"
         )
     return None
 

@@ -1,12 +1,20 @@
 """TensorBoard logs, written without torch."""
 
 import secrets
+import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ferbl_agents.files import make_folder
+
+Metrics = dict[str, float]
+
+
+def mean_metrics(history: Sequence[Metrics]) -> Metrics:
+    names = dict.fromkeys(name for metrics in history for name in metrics)
+    return {name: statistics.fmean(m[name] for m in history if name in m) for name in names}
 
 
 class Log:

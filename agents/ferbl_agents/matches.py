@@ -1,7 +1,6 @@
 """Playing batches of episodes between given players."""
 
 import contextlib
-
 from collections.abc import Sequence
 from typing import cast
 
@@ -99,7 +98,7 @@ class Match:
 
 
 def centred(rewards: Floats) -> Floats:
-    """One deal's rewards [n, seats] with a carried pot shared equally, so it can be judged alone."""
+    """One deal's rewards [n, seats] with a carried pot shared equally, to judge it alone."""
     return np.asarray(rewards - rewards.mean(axis=1, keepdims=True))
 
 

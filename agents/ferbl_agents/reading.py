@@ -7,6 +7,7 @@ import numpy as np
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS
 from ferbl_env.engine.dealing import pair_of
+from ferbl_env.engine.play import FIRST_RAISE
 from ferbl_env.engine.records import EARLY, Config
 from ferbl_env.errors import InputError
 from ferbl_env.jit import inline
@@ -78,11 +79,11 @@ def shown_strength(config: Config, observation: Floats, choice: int) -> float:
 
 @inline
 def order_face_up(config: Config, observation: Floats, looks: Floats, order: Ints) -> None:
-    """Fill `order` [6] with the face-up choices, from the weakest look to the strongest."""
+    """Fill `order` [6] with the face-up actions, from the weakest look to the strongest."""
     for choice in range(NUM_FACE_UP_CHOICES):
         looks[choice] = shown_strength(config, observation, choice)
     for choice in range(NUM_FACE_UP_CHOICES):
         place = 0
         for other in range(NUM_FACE_UP_CHOICES):
             place += (looks[other], other) < (looks[choice], choice)
-        order[place] = choice
+        order[place] = FIRST_RAISE + config.max_raise + choice

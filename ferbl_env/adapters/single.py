@@ -7,7 +7,7 @@ import numpy as np
 
 from ferbl_env.actions import as_action, illegal_action
 from ferbl_env.adapters import common
-from ferbl_env.arrays import Bools, Floats
+from ferbl_env.arrays import Array, Bools, Floats
 from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.game import Game
@@ -16,7 +16,7 @@ from ferbl_env.rules import PASS, Rules, as_rules
 from ferbl_env.views import View, describe_situation
 
 
-class FerblEnv(gymnasium.Env[Floats, np.int64]):
+class FerblEnv(gymnasium.Env[Array, np.int64]):
     """The learner sits in `seat`, or in a random one each episode.
 
     An episode that ends before the learner acts is not dealt again, which would bias returns:

@@ -33,13 +33,18 @@ def pair_of(one: int, other: int) -> int:
 
 
 @inline
+def level_of(config: Config, state: State, position: int) -> int:
+    """The level of the four cards that are, or would be, dealt to `position`."""
+    cards, row = state.cards, unsigned(position)
+    pair, other = pair_of(cards[row, 0], cards[row, 1]), pair_of(cards[row, 2], cards[row, 3])
+    return int(config.levels[unsigned(pair), unsigned(other)])
+
+
+@inline
 def rank_hands(config: Config, state: State) -> None:
     waiting = state.drawn
     while waiting:
-        position = unsigned(first(waiting))
-        pair = pair_of(state.cards[position, 0], state.cards[position, 1])
-        other = pair_of(state.cards[position, 2], state.cards[position, 3])
-        state.level[position] = config.levels[unsigned(pair), unsigned(other)]
+        state.level[unsigned(first(waiting))] = level_of(config, state, first(waiting))
         waiting &= waiting - 1
 
 

@@ -40,7 +40,7 @@ from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS
 MAY_PASS = 1 << PASS
 MAY_CALL = 1 << CALL
 FIRST_RAISE = CALL + 1
-ALL_PAIRS = (1 << len(FACE_UP_PAIRS)) - 1
+ALL_PAIRS: int = (1 << len(FACE_UP_PAIRS)) - 1
 BIG_TABLE = 5  # from this many seats on, a deal needs three entrants to escape being carried
 
 

@@ -117,7 +117,7 @@ def configure(rules: Rules) -> Array:
 def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
     """The tables `below` and `pair_chance`. Rivals' hands count as independent."""
     levels = ranking_table(ranking).levels
-    in_deck = np.isin(PAIRS, deck(ranks, suits)).all(axis=1)
+    in_deck = np.asarray(np.isin(PAIRS, deck(ranks, suits)).all(axis=1))
     possible = (levels != NO_HAND) & in_deck & in_deck[:, None]
     counts = np.array(
         [

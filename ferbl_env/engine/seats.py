@@ -36,7 +36,7 @@ def count(members: int) -> int:
 
 @inline
 def first(members: int) -> int:
-    return int(trailing_zeros(members))
+    return int(trailing_zeros(members))  # type: ignore[call-arg]  # numba passes one itself
 
 
 @inline

@@ -81,7 +81,7 @@ def _card(name: str) -> Image.Image:
     face = BACK if name == HIDDEN else PAPER
     pen.rounded_rectangle((0, 0, width - 1, height - 1), 18, face, PAPER, 8)
     if name != HIDDEN:
-        rank, suit = name
+        rank, suit = name[0], name[1]
         _write(pen, (width / 2, height / 4), rank.replace("T", "10"), 88, SUIT_COLOURS[suit])
         for outline in _suit_outlines(suit):
             points = [(width / 2 + 52 * x, height * 0.68 + 52 * y) for x, y in outline]

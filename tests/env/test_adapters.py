@@ -58,7 +58,9 @@ def test_the_vector_environment_keeps_gymnasiums_contract(preset):
         observations, rewards, terminated, truncated, infos = wrapped.step(
             random_actions(masks, rng)
         )
-        assert not (rewards[ended].any() or terminated[ended].any() or truncated.any())
+        assert not (rewards[ended].any())
+        assert not (terminated[ended].any())
+        assert not (truncated.any())
         totals, ended = totals + rewards, terminated
         for row in np.flatnonzero(ended):
             assert infos[row]["episode"]["r"] == pytest.approx(totals[row])

@@ -79,7 +79,7 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
 
         return _LANES_TYPE(_LANES_TYPE, _LANES_TYPE), generate
 
-    apply = intrinsic(type_apply)
+    apply: Any = intrinsic(type_apply)
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
         return (lambda left, right: apply(left, right)) if left == right == _LANES_TYPE else None

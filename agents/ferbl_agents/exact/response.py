@@ -86,7 +86,7 @@ class ExactResponse:
         return pairs
 
     def _mistakes(self, decision: int) -> tuple[Floats, Floats]:
-        """[legal actions, P or C]: each action's value, and what it costs as often as it is played."""
+        """[legal actions, P or C]: each action's value, and its cost as often as it is played."""
         _, _, start, stop = self._tree.decisions[decision].item()
         if decision < self._tree.num_early:
             values, reach = self._pair_values[start:stop], self._reach.pairs[start:stop]

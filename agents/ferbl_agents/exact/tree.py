@@ -79,7 +79,8 @@ class Tree:
 def build_tree(rules: Rules) -> Tree:
     """The tree of a one-deal game without face-up cards. Ask `tree_size` first."""
     frontier, last = _root(rules), np.arange(rules.players)[None]
-    decisions, states, actions = [], [], [np.zeros(rules.players, np.int64)]
+    decisions, states = [], []
+    actions: list[Ints] = [np.zeros(rules.players, np.int64)]
     num_sequences, ends, end_sequences = rules.players, [], []
     while len(frontier):
         phases = frontier.states["phase"]

@@ -13,6 +13,7 @@ from ferbl_agents.learners.buffers import Buffer
 from ferbl_agents.learners.network_agent import NetworkAgent
 from ferbl_agents.learners.networks import Network, Optimiser
 from ferbl_agents.learners.settings import Settings
+from ferbl_agents.logs import Metrics
 from ferbl_env.arrays import Array
 from ferbl_env.batch import Batch
 from ferbl_env.engine.records import STATE
@@ -20,7 +21,6 @@ from ferbl_env.engine.streams import make_streams
 from ferbl_env.rules import Rules
 
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
-Metrics = dict[str, float]
 
 
 class Learner(ABC, Generic[OwnSettings]):
@@ -58,8 +58,8 @@ class Learner(ABC, Generic[OwnSettings]):
     def agent(self) -> NetworkAgent:
         """What has been learnt so far. Asking changes nothing."""
 
-    def new_network(self) -> Network:
-        return Network(self.rules, self.settings.hidden, self.rng).to(self.device)
+    def new_network(self, values: int = 1) -> Network:
+        return Network(self.rules, self.settings.hidden, self.rng, values).to(self.device)
 
     def new_tables(self, count: int) -> Batch:
         return Batch.start(self.rules, make_streams(int(self.rng.integers(2**63)), count))
@@ -87,11 +87,6 @@ class Learner(ABC, Generic[OwnSettings]):
                 setattr(self, name, int(own["value"]))
             else:
                 _restore(part, own)
-
-
-def mean_metrics(history: Sequence[Metrics]) -> Metrics:
-    names = dict.fromkeys(name for metrics in history for name in metrics)
-    return {name: float(np.mean([m[name] for m in history if name in m])) for name in names}
 
 
 def _saved(part: Any) -> dict[str, Array]:

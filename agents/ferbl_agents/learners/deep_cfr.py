@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from ferbl_agents.learners.base import Learner, Metrics, mean_metrics
+from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import Reservoir, halved
-from ferbl_agents.learners.experience import draw_lineup, play_deals, scaled
-from ferbl_agents.learners.features import features
+from ferbl_agents.learners.experience import draw_lineup, play_deals, reward_unit, scaled
+from ferbl_agents.learners.features import features, pots
 from ferbl_agents.learners.imitation import imitation_loss
 from ferbl_agents.learners.network_agent import NetworkAgent, masked_argmax
 from ferbl_agents.learners.networks import Optimiser
 from ferbl_agents.learners.settings import Settings, within
+from ferbl_agents.logs import Metrics, mean_metrics
 from ferbl_agents.yardsticks import CallAgent, surely
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.batch import Batch
@@ -116,12 +117,12 @@ class DeepCFR(Learner[DeepCFRSettings]):
             self.rng,
             features=halved(found.features),
             masks=found.masks,
-            regrets=found.regrets.astype(np.float32),
+            regrets=(found.regrets / self._scales(found.features)).astype(np.float32),
             weights=np.full(len(found.masks), weight),
         )
         # The average must weigh a decision by its own seat's reach alone. With three or more
         # seats a traversal does not, so these samples come from play against fixed opponents.
-        fixed = [RandomAgent(), CallAgent()]
+        fixed = (RandomAgent(), CallAgent())
         lineup = draw_lineup(self.tables, len(fixed), self.rng)
         played = play_deals(
             self.tables,
@@ -139,6 +140,14 @@ class DeepCFR(Learner[DeepCFRSettings]):
         )
         self.steps += decisions + len(played.actions)
         return played.entropy()
+
+    def _scales(self, seen: Floats) -> Floats:
+        """[n, 1]: a divisor that keeps the regrets of big pots from taking all of the network.
+
+        Regret matching gives the same play at any scale.
+        """
+        unit = reward_unit(self.rules)
+        return ((pots(seen)[:, None] + unit) / (3 * unit)) ** 1.5
 
     def _regret_loss(
         self, features: Tensor, masks: Tensor, regrets: Tensor, weights: Tensor

@@ -6,12 +6,13 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from ferbl_agents.learners.base import Learner, Metrics, mean_metrics
+from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import ReplayBuffer, halved
 from ferbl_agents.learners.experience import LAST, Experience, Turns, draw_lineup, play_deals
 from ferbl_agents.learners.network_agent import GreedyNetworkAgent, NetworkAgent, masked_argmax
 from ferbl_agents.learners.networks import Network, Optimiser
 from ferbl_agents.learners.settings import Settings, within
+from ferbl_agents.logs import Metrics, mean_metrics
 from ferbl_agents.yardsticks import surely
 from ferbl_env.arrays import Bools, Floats
 
@@ -49,7 +50,8 @@ class QLearner(Learner[QSettings]):
 
     def exploring(self, probabilities: Floats, masks: Bools) -> Floats:
         chance = self.settings.exploration
-        return (1 - chance) * probabilities + chance * masks / masks.sum(axis=1, keepdims=True)
+        uniform: Floats = masks / masks.sum(axis=1, keepdims=True)
+        return (1 - chance) * probabilities + chance * uniform
 
     def learn_values(self, experience: Experience) -> Metrics:
         settings, features = self.settings, halved(experience.features)
@@ -117,5 +119,5 @@ def action_values(network: Network, features: Tensor, masks: Tensor, actions: Te
     """[B]: a situation's value, plus the action's score over the mean of the legal ones."""
     scores, values = network(features)
     mean = (scores * masks).sum(dim=1) / masks.sum(dim=1)
-    result: Tensor = values + scores.gather(1, actions[:, None])[:, 0] - mean
+    result: Tensor = values[:, 0] + scores.gather(1, actions[:, None])[:, 0] - mean
     return result

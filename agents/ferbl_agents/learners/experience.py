@@ -44,12 +44,14 @@ class Experience(NamedTuple):
         return -float(chances @ np.log(chances)) / len(self.actions)
 
 
-def scaled(rules: Rules, rewards: Floats) -> Floats:
-    """A deal's rewards [n, players] as learners take them.
+def reward_unit(rules: Rules) -> int:
+    """The cost of staying in for one full bet. Counting in it makes settings suit any stakes."""
+    return rules.ante + (rules.entry != "none") + rules.max_raise
 
-    The unit is the cost of staying in for one full bet, so that settings suit any stakes.
-    """
-    return centred(rewards) / (rules.ante + (rules.entry != "none") + rules.max_raise)
+
+def scaled(rules: Rules, rewards: Floats) -> Floats:
+    """A deal's rewards [n, players] as learners take them."""
+    return centred(rewards) / reward_unit(rules)
 
 
 def draw_lineup(batch: Batch, opponents: int, rng: np.random.Generator) -> Ints:
@@ -69,7 +71,7 @@ def play_deals(
     lineup: Ints,
     rng: np.random.Generator,
 ) -> Experience:
-    """Play one deal at each table, and deal the next. `policy` gives the learner's probabilities."""
+    """Play one deal at each table, and deal the next. The learner plays by `policy`."""
     match, rows = Match(batch, opponents, lineup), batch.rows
     results, moments = np.zeros(lineup.shape), []
     while len(rows):

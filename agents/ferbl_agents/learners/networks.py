@@ -24,11 +24,14 @@ class DivergenceError(ArithmeticError):
 
 
 class Network(nn.Module):
-    """A ReLU network from features [B, F] to a score for each action [B, A] and a value [B]."""
+    """A ReLU network from features [B, F] to a score for each action [B, A] and values [B, V]."""
 
-    def __init__(self, rules: Rules, hidden: Sequence[int], rng: np.random.Generator) -> None:
+    def __init__(
+        self, rules: Rules, hidden: Sequence[int], rng: np.random.Generator, values: int = 1
+    ) -> None:
         super().__init__()
-        widths = [num_features(rules), *hidden, rules.num_actions + 1]
+        self._actions = rules.num_actions
+        widths = [num_features(rules), *hidden, rules.num_actions + values]
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         for depth, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
             gain = _LAST_LAYER_GAIN if depth == len(hidden) else math.sqrt(2)
@@ -40,7 +43,7 @@ class Network(nn.Module):
         signal = features
         for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             signal = torch.addmm(bias, signal.relu_() if depth else signal, weight)
-        return signal[:, :-1], signal[:, -1]
+        return signal[:, : self._actions], signal[:, self._actions :]
 
     def tensor(self, array: Array) -> Tensor:
         """`array` on this network's device, with floats as float32."""
@@ -64,7 +67,7 @@ class Network(nn.Module):
             (weight.detach().cpu().numpy().copy(), bias.detach().cpu().numpy().copy())
             for weight, bias in zip(self.weights, self.biases, strict=True)
         ]
-        return [*inner, (weight[:, :-1].copy(), bias[:-1].copy())]
+        return [*inner, (weight[:, : self._actions].copy(), bias[: self._actions].copy())]
 
     def frozen_copy(self) -> "Network":
         return copy.deepcopy(self).requires_grad_(False)
@@ -80,9 +83,11 @@ class Optimiser:
 
     MAX_GRADIENT_NORM = 5.0
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, momentum: float = 0.9) -> None:
         self._parameters = list(network.parameters())
-        self.adam = torch.optim.Adam(self._parameters, eps=1e-6, fused=True)
+        self.adam = torch.optim.Adam(
+            self._parameters, betas=(momentum, 0.999), eps=1e-6, fused=True
+        )
 
     def step(self, losses: dict[str, Tensor], learning_rate: float) -> dict[str, float]:
         """Descend on the sum of `losses`. Gives their values, named as logs name them."""

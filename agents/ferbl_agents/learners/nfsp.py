@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ferbl_agents.learners.base import Metrics, mean_metrics
 from ferbl_agents.learners.buffers import Reservoir, halved
 from ferbl_agents.learners.dqn import DQNSettings, QLearner
 from ferbl_agents.learners.experience import Turns, draw_lineup, play_deals
@@ -16,6 +15,7 @@ from ferbl_agents.learners.imitation import imitation_loss
 from ferbl_agents.learners.network_agent import NetworkAgent, masked_softmax
 from ferbl_agents.learners.networks import Optimiser
 from ferbl_agents.learners.settings import within
+from ferbl_agents.logs import Metrics, mean_metrics
 from ferbl_env.arrays import Bools, Floats
 
 

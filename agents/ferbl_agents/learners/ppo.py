@@ -1,7 +1,9 @@
 """Masked PPO, regularised toward a slowly moving reference policy (magnetic mirror descent).
 
-Plain self-play circles round an equilibrium. The entropy bonus and the pull of the reference damp
-the circling, falling step sizes quieten the noise, and the agent is a running average of weights.
+Plain self-play drifts: an action's probability dies, the rival forgets the lines behind it, and a
+best response walks in there. A log barrier keeps every action alive, where an entropy bonus lets
+go. A critic with hindsight and a falling learning rate quieten the noise, and the agent is a
+running average of the weights.
 """
 
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ferbl_agents.bots import Player
-from ferbl_agents.learners.base import Learner, Metrics, mean_metrics
+from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.experience import (
     LEARNER,
     Experience,
@@ -20,9 +22,11 @@ from ferbl_agents.learners.experience import (
     draw_lineup,
     play_deals,
 )
+from ferbl_agents.learners.hindsight import NUM_FATES, fates
 from ferbl_agents.learners.network_agent import NetworkAgent, masked_softmax
 from ferbl_agents.learners.networks import Network, Optimiser, masked_log_softmax, mean_entropy
 from ferbl_agents.learners.settings import Settings, within
+from ferbl_agents.logs import Metrics, mean_metrics
 from ferbl_env.arrays import Floats, Ints
 
 
@@ -31,15 +35,18 @@ class PPOSettings(Settings):
     tables: int = within(2048, 1, 200_000)  # deals in each update
     minibatch: int = within(2048, 1, 1_000_000)
     epochs: int = within(1, 1, 100)  # passes over each update's decisions
-    learning_rate: float = within(2e-3, 0)
+    learning_rate: float = within(3e-3, 0)
     horizon: int = within(10_000_000, 1)  # steps at which the learning rate has halved
+    momentum: float = within(0.5, 0, 0.999)  # Adam's; more lags behind a rival that moves
     clip: float = within(0.2, 0, 10)
-    gae_lambda: float = within(0.8, 0, 1)
+    gae_lambda: float = within(0.9, 0, 1)
     value_weight: float = within(0.25, 0)
-    entropy: float = within(0.1, 0)  # weight of the entropy bonus at the start; it falls too
-    magnet: float = within(0.1, 0)  # weight of the KL divergence from the reference policy
-    magnet_rate: float = within(0.01, 0, 1)  # how far the reference follows in each update
-    averaging: float = within(0.1, 0, 1)  # the share of the run that the agent averages over
+    entropy: float = within(0.003, 0)  # weight of the entropy bonus
+    barrier: float = within(0.015, 0)  # weight of the mean log-probability of the legal actions
+    bonus_horizon: int = within(30_000_000, 1)  # steps at which those two weights have halved
+    magnet: float = within(0.03, 0)  # weight of the KL divergence from the reference policy
+    magnet_rate: float = within(0.005, 0, 1)  # how far the reference follows in each update
+    averaging: float = within(0.25, 0, 1)  # the share of the run that the agent averages over
     pool: int = within(0, 0, 64)  # past selves kept as opponents
     pool_share: float = within(0.25, 0, 1)  # of the tables, where the learner meets them
     pool_interval: int = within(100, 1)  # updates between two past selves
@@ -49,8 +56,8 @@ class PPO(Learner[PPOSettings]):
     SETTINGS = PPOSettings
 
     def set_up(self) -> None:
-        self.network = self.new_network()
-        self.optimiser = Optimiser(self.network)
+        self.network = self.new_network(NUM_FATES)
+        self.optimiser = Optimiser(self.network, self.settings.momentum)
         self.reference = self.network.frozen_copy()
         self.average = self.network.frozen_copy()
         self.pool = torch.nn.ModuleList(
@@ -62,15 +69,16 @@ class PPO(Learner[PPOSettings]):
         return NetworkAgent(self.rules, self.average.layers())
 
     def update(self) -> Metrics:
-        settings, values = self.settings, []
+        settings, values, outcomes = self.settings, [], []
 
         def policy(turns: Turns) -> Floats:
-            logits, value = self.network.predict(turns.features)
-            values.append(value)
+            logits, by_fate = self.network.predict(turns.features)
+            outcomes.append(fates(self.tables, turns.tables))
+            values.append(by_fate[np.arange(len(by_fate)), outcomes[-1]])
             return masked_softmax(logits, turns.masks)
 
         experience = play_deals(self.tables, policy, *self._seat_opponents(), self.rng)
-        metrics = self._learn(experience, np.concatenate(values))
+        metrics = self._learn(experience, np.concatenate(outcomes), np.concatenate(values))
         self.steps += len(experience.actions)
         self.updates += 1
         self.reference.move_toward(self.network, settings.magnet_rate)
@@ -93,12 +101,12 @@ class PPO(Learner[PPOSettings]):
             opponents.append(NetworkAgent(self.rules, rival.layers()))
         return opponents, lineup
 
-    def _learn(self, experience: Experience, values: Floats) -> Metrics:
+    def _learn(self, experience: Experience, outcomes: Ints, values: Floats) -> Metrics:
         settings, count = self.settings, len(values)
         advantage = advantages(experience, values, settings.gae_lambda)
         played = experience.probabilities[np.arange(count), experience.actions]
-        columns = (experience.features, experience.masks, experience.actions)
-        columns += (np.log(played), advantage, advantage + values)
+        situations = [experience.features, experience.masks, outcomes]
+        columns = [*situations, experience.actions, np.log(played), advantage, advantage + values]
         learning_rate, history = settings.learning_rate * self.decay(settings.horizon), []
         for _ in range(settings.epochs):
             shuffled = self.rng.permutation(count)
@@ -114,21 +122,25 @@ class PPO(Learner[PPOSettings]):
         self,
         features: Tensor,
         masks: Tensor,
+        outcomes: Tensor,
         actions: Tensor,
         old_log_probability: Tensor,
         advantage: Tensor,
         returns: Tensor,
     ) -> tuple[dict[str, Tensor], float]:
         settings = self.settings
-        logits, values = self.network(features)
+        logits, by_fate = self.network(features)
+        values = by_fate.gather(1, outcomes[:, None])[:, 0]
         log_policy = masked_log_softmax(logits, masks)
         ratio = (log_policy.gather(1, actions[:, None])[:, 0] - old_log_probability).exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        entropy = mean_entropy(log_policy)
+        entropy, bonus = mean_entropy(log_policy), self.decay(settings.bonus_horizon)
+        barrier = ((log_policy * masks).sum(dim=1) / masks.sum(dim=1)).mean()
         losses = {
             "policy": -torch.minimum(ratio * advantage, clipped * advantage).mean(),
             "value": settings.value_weight * (values - returns).square().mean(),
-            "entropy": -settings.entropy * self.decay(settings.horizon) * entropy,
+            "entropy": -settings.entropy * bonus * entropy,
+            "barrier": -settings.barrier * bonus * barrier,
         }
         if settings.magnet:
             log_reference = masked_log_softmax(self.reference(features)[0], masks)

@@ -24,7 +24,7 @@ def within(default: Number, low: float, high: float = math.inf) -> Number:
 class Settings:
     """What all learners share."""
 
-    hidden: tuple[int, ...] = (128, 128)  # the widths of each network's hidden layers
+    hidden: tuple[int, ...] = (64, 64, 64)  # the widths of each network's hidden layers
     threads: int = within(1, 1, 256)  # torch's; results repeat exactly for the same number
     opponents: tuple[str, ...] = ()  # agent specs that fill the other seats; none for self-play
 

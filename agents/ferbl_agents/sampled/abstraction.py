@@ -38,7 +38,7 @@ _STRENGTH_STEPS = 1 << 20  # enough to tell all levels apart
 
 
 def situation_keys(rules: Rules, observations: Floats, masks: Bools) -> tuple[Array, Ints]:
-    """Keys [B, DETAILS], and for each abstract action [B, A] the real one, or -1 if it is left out."""
+    """Keys [B, DETAILS], and the real action of each abstract one [B, A], or -1 for none."""
     keys = np.empty((len(masks), len(DETAILS)), np.uint64)
     real = np.empty(masks.shape, np.int64)
     _write_keys(configure(rules), observations, masks, np.empty(NUM_FACE_UP_CHOICES), keys, real)

@@ -54,7 +54,8 @@ def find_leaks(
 ) -> tuple[Leak, ...]:
     """Follow the agents' own play, and wherever the responder would differ, play out both."""
     sizes = list(chunks(deals))
-    tables, found = field.new_tables(sizes[0], rng), collections.defaultdict(_Mistake)
+    tables = field.new_tables(sizes[0], rng)
+    found: dict[bytes, _Mistake] = collections.defaultdict(_Mistake)
     for _ in sizes:
         met = field.visit(tables, None, 0, rng)
         observations, masks = met.tables.observe(met.tables.rows)

@@ -197,7 +197,7 @@ def _push_down(
     weight: float,
     scratch: tuple[Floats, Floats],
 ) -> None:
-    """From the first decision to the last: the reach that the regrets give, added to the average."""
+    """From the first decision to the last: set the reach by the regrets, and average it."""
     totals = scratch[0]
     for decision in decisions:
         _sum_positive(vectors.regrets, decision, low, high, totals)

@@ -124,6 +124,18 @@ def solve(
 _LEFT_OUT_OF_FILES = ("seconds", "history", "rules", "versions")
 
 
+def rules_of_run(out: Path) -> Rules:
+    """The rules of the run that writes to `out`, if there is one to resume."""
+    checkpoint = _folder_of(out) / CHECKPOINT_FILE
+    if not checkpoint.exists():
+        raise InputError(f"there is no checkpoint in {checkpoint.parent} to resume")
+    return storage.read(checkpoint, storage.SOLVER_CHECKPOINT, with_arrays=False).rules
+
+
+def _folder_of(out: Path) -> Path:
+    return out.parent / f"{out.name}.run"
+
+
 def _rows(rules: Rules, limit: float) -> int:
     """As many buckets as fit in a third of the memory; copies and the response take the rest."""
     return int(min(MAX_BUCKETS, (limit - limits.BASE_BYTES) / 3 / bytes_per_row(rules.num_actions)))
@@ -137,11 +149,10 @@ def _run_folder(out: Path | None, resume: bool, overwrite: bool) -> Iterator[Pat
         yield None
         return
     files.prepare_new_file(out, overwrite or resume)
-    folder = out.with_name(f"{out.name}.run")
-    started = (folder / CHECKPOINT_FILE).exists()
-    if resume and not started:
-        raise InputError(f"there is no checkpoint in {folder} to resume")
-    if started and not (resume or overwrite):
+    folder = _folder_of(out)
+    if resume:
+        rules_of_run(out)
+    elif (folder / CHECKPOINT_FILE).exists() and not overwrite:
         raise InputError(f"{folder} holds an unfinished run; pass --resume or --overwrite")
     with files.owning(folder):
         yield folder

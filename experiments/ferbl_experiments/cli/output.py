@@ -1,0 +1,43 @@
+"""Printing results."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+
+@contextlib.contextmanager
+def results_only() -> Iterator[None]:
+    """Send whatever users' bots print to standard error, so that standard output stays a result."""
+    with contextlib.redirect_stdout(sys.stderr):
+        yield
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that it cannot drive the terminal."""
+    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
+
+
+def say(text: str = "") -> None:
+    print(printable(text))
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int]) -> None:
+    """A table whose columns are right-aligned, but for those numbered in `left`."""
+    from rich import box, console, table
+
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for number, header in enumerate(headers):
+        grid.add_column(header, justify="left" if number in left else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(printable, row))
+    console.Console(markup=False, highlight=False, emoji=False).print(grid)
+
+
+def interval(bounds: tuple[float, float], sign: str = "+") -> str:
+    return f"{bounds[0]:{sign}.4f} to {bounds[1]:{sign}.4f}"

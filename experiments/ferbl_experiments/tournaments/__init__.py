@@ -1,0 +1,1 @@
+"""Tournaments on duplicate deals."""

@@ -1,0 +1,108 @@
+"""The seatings of one duplicate block.
+
+In a block every agent sits in every seat equally often, and has every other agent as its next
+neighbour equally often. With each seating come all its rotations round the table.
+"""
+
+import functools
+import itertools
+import math
+import random
+
+import numpy as np
+
+from ferbl_env.arrays import Ints
+
+FEW = 120  # up to this many seatings, a block holds them all
+_PATIENCE = 400  # tries for each neighbouring pair, before a larger set is sought
+
+
+@functools.lru_cache(maxsize=32)
+def block_seatings(agents: int, seats: int) -> Ints:
+    """[seatings, seats]: which agent sits where.
+
+    With fewer agents than seats, each agent takes as nearly the same number of seats as can be.
+    """
+    if seats == 2 or _count_all(agents, seats) <= FEW:
+        return np.array(_all_seatings(agents, seats))
+    # Adding 1 to every agent's number, round the clock, treats all agents alike. What remains is
+    # to find a few tables whose steps from neighbour to neighbour take each size equally often.
+    bases = np.array(_balanced_bases(agents, seats))
+    shifted = (bases[:, None] + np.arange(agents)[:, None]).reshape(-1, seats) % agents
+    return np.concatenate([np.roll(shifted, turn, axis=1) for turn in range(seats)])
+
+
+def _count_all(agents: int, seats: int) -> int:
+    each, extra = divmod(seats, agents)
+    orders: int = math.factorial(seats) // math.factorial(each) ** agents // (each + 1) ** extra
+    return math.comb(agents, extra) * orders
+
+
+def _all_seatings(agents: int, seats: int) -> list[tuple[int, ...]]:
+    each, extra = divmod(seats, agents)
+    tables = (
+        (*range(agents),) * each + lucky for lucky in itertools.combinations(range(agents), extra)
+    )
+    return sorted({order for table in tables for order in itertools.permutations(table)})
+
+
+def _balanced_bases(agents: int, seats: int) -> list[list[int]]:
+    rng = random.Random(0)
+    count = 1
+    if agents >= seats:
+        count = (agents - 1) // math.gcd(agents - 1, seats)
+        # A table's steps add up to whole turns of the clock, so each size cannot come an odd
+        # number of times when half a turn is among them.
+        count *= 2 if agents % 2 == 0 and count * seats // (agents - 1) % 2 else 1
+    for multiple in itertools.count(1):
+        if bases := _search(agents, seats, count * multiple, rng):
+            return bases
+    raise AssertionError
+
+
+def _search(agents: int, seats: int, count: int, rng: random.Random) -> list[list[int]] | None:
+    """Swap agents until the steps are balanced. A row lists its table first, then who sits out."""
+    size = max(agents, seats)
+    rows = [rng.sample([place % agents for place in range(size)], size) for _ in range(count)]
+    steps = _Steps(agents, seats)
+    for row in rows:
+        steps.tally(row, 1)
+    for _ in range(_PATIENCE * count * seats):
+        if not (before := steps.imbalance()):
+            return [row[:seats] for row in rows]
+        row, seat, other = rng.choice(rows), rng.randrange(seats), rng.randrange(size)
+        if agents > seats and rng.random() < 0.9:  # aim at the rarest step
+            other = row.index((row[(seat - 1) % seats] + steps.rare(rng)) % agents)
+        steps.swap(row, seat, other)
+        if steps.imbalance() > before and rng.random() > 0.02 / agents:
+            steps.swap(row, seat, other)
+    return None
+
+
+class _Steps:
+    """How often each difference between neighbours' numbers occurs."""
+
+    def __init__(self, agents: int, seats: int) -> None:
+        self._agents, self._seats = agents, seats
+        self._counts = [0] * agents
+        self._total = self._squares = 0  # over the differences other than 0
+
+    def imbalance(self) -> int:
+        return (self._agents - 1) * self._squares - self._total**2
+
+    def rare(self, rng: random.Random) -> int:
+        start = rng.randrange(1, self._agents)
+        sizes = itertools.chain(range(start, self._agents), range(1, start))
+        return next(s for s in sizes if self._counts[s] * (self._agents - 1) < self._total)
+
+    def swap(self, row: list[int], one: int, other: int) -> None:
+        self.tally(row, -1)
+        row[one], row[other] = row[other], row[one]
+        self.tally(row, 1)
+
+    def tally(self, row: list[int], change: int) -> None:
+        for seat in range(self._seats):
+            if step := (row[(seat + 1) % self._seats] - row[seat]) % self._agents:
+                self._squares += 2 * self._counts[step] * change + 1
+                self._counts[step] += change
+                self._total += change

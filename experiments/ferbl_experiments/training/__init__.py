@@ -1,0 +1,1 @@
+"""Training runs: one loop, and one kind of folder, for all learners."""

@@ -1,0 +1,37 @@
+"""How good a learner's agent is, for its logs. Nothing here touches the learner's state."""
+
+import numpy as np
+
+from ferbl_agents import limits
+from ferbl_agents.exact.tree import tree_size
+from ferbl_agents.exploitability import exploit
+from ferbl_agents.heuristics import STYLES
+from ferbl_agents.sampled.fitting import Field
+from ferbl_agents.specs import load
+from ferbl_env.policy import Agent
+from ferbl_env.rules import Rules
+
+DEALS = 20_000  # against each heuristic
+SAMPLED_DEALS = 120_000  # for a sampled response, over all seats
+# By seats, the trees whose exact NashConv takes no more than a few seconds.
+QUICK_TREE = {2: 3000, 3: 600}
+
+
+def assess(agent: Agent, rules: Rules, seed: int) -> dict[str, float]:
+    """Visos a deal as the one guest at a table of each heuristic, and NashConv in self-play."""
+    scalars = {f"winnings/{name}": _winnings(agent, name, rules, seed) for name in STYLES}
+    possible = not limits.obstacle_to_exact(rules, limits.EXPLOITING, limits.memory_limit(None))
+    if possible and tree_size(rules).decisions <= QUICK_TREE[rules.players]:
+        return {**scalars, "nash_conv": exploit(agent, rules).nash_conv}
+    found = exploit(
+        agent, rules, method="sampled", samples=SAMPLED_DEALS // rules.players, seed=seed
+    )
+    return {**scalars, "nash_conv_lower_bound": found.nash_conv}
+
+
+def _winnings(agent: Agent, heuristic: str, rules: Rules, seed: int) -> float:
+    table, rng = Field(rules, [load(heuristic, rules)] * rules.players), np.random.default_rng(seed)
+    tables = table.new_tables(max(DEALS // rules.deals // rules.players, 1) * rules.players, rng)
+    seats = tables.rows % rules.players
+    returns = table.match(tables, agent, seats).play_episodes(rng)
+    return float(returns[tables.rows, seats].mean() / rules.deals)

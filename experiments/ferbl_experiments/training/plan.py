@@ -1,0 +1,72 @@
+"""What a run is: its learner, rules, seed and settings, which stay fixed for its whole life."""
+
+import dataclasses
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from ferbl_agents.learners.settings import Settings
+from ferbl_env.engine.streams import checked_seed
+from ferbl_env.errors import InputError, unknown
+from ferbl_env.rules import Rules
+
+if TYPE_CHECKING:
+    from ferbl_agents.learners.base import Learner
+
+LEARNERS = {
+    "ppo": ("ppo", "PPO"),
+    "dqn": ("dqn", "DQN"),
+    "nfsp": ("nfsp", "NFSP"),
+    "deep-cfr": ("deep_cfr", "DeepCFR"),
+}
+
+
+def learner_class(name: str) -> "type[Learner[Any]]":
+    """The learner of that name. This is the moment when torch is imported."""
+    if not isinstance(name, str) or name not in LEARNERS:
+        raise unknown("learner", name, LEARNERS)
+    module, class_name = LEARNERS[name]
+    found: type[Learner[Any]] = getattr(
+        importlib.import_module(f"ferbl_agents.learners.{module}"), class_name
+    )
+    return found
+
+
+@dataclass(frozen=True)
+class Plan:
+    learner: str
+    rules: Rules
+    seed: int
+    settings: Settings
+
+    @classmethod
+    def make(cls, learner: str, rules: Rules, seed: int, settings: Mapping[str, Any]) -> Self:
+        checked = learner_class(learner).SETTINGS.from_dict(settings)
+        return cls(learner, rules, checked_seed(seed), checked)
+
+    @classmethod
+    def from_dict(cls, plain: Mapping[str, Any]) -> Self:
+        return cls.make(plain["learner"], Rules(**plain["rules"]), plain["seed"], plain["settings"])
+
+    def as_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def check_same(
+        self, learner: str, rules: Rules | None, seed: int | None, settings: Mapping[str, Any]
+    ) -> None:
+        """Refuse to resume with anything that differs. What is not given is taken from the run."""
+        if learner != self.learner:
+            raise InputError(f"the run to resume trains {self.learner}, not {learner}")
+        merged = {**dataclasses.asdict(self.settings), **settings}
+        asked = self.make(learner, rules or self.rules, self.seed if seed is None else seed, merged)
+        ours, theirs = self._flat(), asked._flat()
+        for name in ours:
+            if ours[name] != theirs[name]:
+                raise InputError(
+                    f"the run to resume has {name}={ours[name]}, not {theirs[name]}; "
+                    "a run keeps its rules, seed and settings"
+                )
+
+    def _flat(self) -> dict[str, Any]:
+        return {**self.rules.as_dict(), "seed": self.seed, **dataclasses.asdict(self.settings)}

@@ -1,0 +1,225 @@
+import numpy as np
+import pytest
+import torch
+from scipy.stats import chisquare
+
+from ferbl_agents import exploit, load
+from ferbl_agents.learners import deep_cfr
+from ferbl_agents.learners.buffers import ReplayBuffer, Reservoir
+from ferbl_agents.learners.experience import LAST, LEARNER, advantages, draw_lineup, play_deals
+from ferbl_agents.learners.features import REST, features
+from ferbl_agents.learners.network_agent import NetworkAgent, masked_softmax
+from ferbl_agents.learners.networks import Network, masked_log_softmax, mean_entropy
+from ferbl_env import Rules, Tables, observation_layout, random_actions
+from ferbl_env.batch import Batch
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.policy import ask
+from ferbl_experiments.training.plan import LEARNERS, learner_class
+from players import Opaque
+from sampling import PRESET_NAMES, SEAT_COUNTS
+
+SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    torch.set_num_threads(1)
+
+
+def make(name, rules, opponents=(), **settings):
+    kind = learner_class(name)
+    return kind(rules, kind.SETTINGS(**settings), 0, [load(spec, rules) for spec in opponents])
+
+
+def trained(learner, steps):
+    while learner.steps < steps:
+        learner.update()
+    return learner.agent()
+
+
+def uniform(turns):
+    return turns.masks / turns.masks.sum(axis=1, keepdims=True)
+
+
+def feature(rules, field):
+    """Where one of the observation's later fields lies among the features."""
+    layout = observation_layout(rules)
+    at, shift = getattr(layout, field), REST - layout.live.start
+    return slice(at.start + shift, at.stop + shift)
+
+
+def lively_network(rules):
+    network = Network(rules, [16], np.random.default_rng(0))
+    network.weights[-1].data *= 100
+    return network
+
+
+@pytest.mark.parametrize("players", SEAT_COUNTS)
+@pytest.mark.parametrize("opponents", [0, 1])
+def test_transitions_never_cross_seats_or_deals(players, opponents):
+    rules, rng = Rules.preset("hungarian", players=players), np.random.default_rng(0)
+    batch = Batch.start(rules, make_streams(0, 200))
+    for deal in range(3):
+        lineup = draw_lineup(batch, opponents, rng)
+        played = play_deals(batch, uniform, [load("call")] * opponents, lineup, rng)
+        assert (lineup[played.tables, played.seats] == LEARNER).all()
+        positions = played.features[:, feature(rules, "position")].argmax(axis=1)
+        np.testing.assert_array_equal((positions + deal) % players, played.seats)
+        values = rng.normal(size=len(played.actions))
+        estimates = advantages(played, values, 0.7)
+        for table, seat in set(zip(played.tables, played.seats, strict=True)):
+            chain = np.flatnonzero((played.tables == table) & (played.seats == seat))
+            assert played.following[chain].tolist() == [*chain[1:], LAST]
+            assert not played.rewards[chain[:-1]].any()
+            ahead = next_value = 0
+            for index in chain[::-1]:
+                ahead = played.rewards[index] + next_value - values[index] + 0.7 * ahead
+                next_value = values[index]
+                assert estimates[index] == pytest.approx(ahead)
+
+
+def test_each_seat_is_paid_its_own_result():
+    rules, rng = Rules.preset("heads-up"), np.random.default_rng(0)
+    batch = Batch.start(rules, make_streams(0, 100_000))
+    played = play_deals(batch, uniform, [], draw_lineup(batch, 0, rng), rng)
+    visos = np.bincount(played.seats, played.rewards) / 100_000 * 3
+    assert visos == pytest.approx([0.585778542, -0.585778542], abs=0.05)
+
+
+def test_masking_stays_finite():
+    logits = torch.tensor(
+        [[1e30, -5.0, 3e38], [0.0, 1e4, -1e4], [-1e9, 7.0, 7.0]], requires_grad=True
+    )
+    masks = torch.tensor([[False, True, False], [True, True, True], [True, False, False]])
+    log_policy = masked_log_softmax(logits, masks)
+    mean_entropy(log_policy).backward()
+    assert logits.grad.isfinite().all()
+    expected = [[0, 1, 0], [0, 1, 0], [1, 0, 0]]
+    assert log_policy.exp().tolist() == expected
+    assert masked_softmax(logits.detach().numpy(), masks.numpy()).tolist() == expected
+
+
+def test_the_agent_plays_what_the_network_computes():
+    rules = Rules.preset("austrian")
+    network, step = lively_network(rules), Tables(rules, 2500, seed=0).reset()
+    logits, _ = network.predict(features(rules, step.observation))
+    played = NetworkAgent(rules, network.layers()).probabilities(*step[:2])
+    np.testing.assert_allclose(played, masked_softmax(logits, step.mask), atol=1e-5)
+
+
+def test_a_network_truly_ignores_which_cards_came_first():
+    agent = NetworkAgent(SMALL, lively_network(SMALL).layers())
+    assert exploit(agent).gains == pytest.approx(exploit(Opaque(agent), SMALL).gains, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("preset", PRESET_NAMES)
+def test_every_learner_runs_at_every_table_size(name, preset):
+    rng = np.random.default_rng(0)
+    for players in SEAT_COUNTS:
+        rules = Rules.preset(preset, players=players)
+        learner = make(
+            name, rules, ["equity"] * (name == "dqn"), tables=8, minibatch=16, hidden=[8]
+        )
+        for _ in range(2):
+            assert np.isfinite(list(learner.update().values())).all()
+        tables = Tables(rules, 8, seed=0)
+        step = tables.reset()
+        for _ in range(3 * players):
+            assert ask(learner.agent(), *step[:2], str).shape == step.mask.shape
+            step = tables.step(random_actions(step.mask, rng))
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("ppo", 600_000), ("nfsp", 600_000), ("deep-cfr", 600_000)]
+)
+def test_self_play_cuts_nash_conv_to_a_third(name, steps):
+    learner = make(name, SMALL)
+    before = exploit(learner.agent()).nash_conv
+    assert exploit(trained(learner, steps)).nash_conv < before / 3
+
+
+def test_dqn_finds_most_of_the_exact_gain():
+    agent, exact = trained(make("dqn", SMALL, ["call"]), 100_000), exploit("call", SMALL)
+    missed = exploit([agent, "call"], SMALL).gains[0] + exploit(["call", agent], SMALL).gains[1]
+    assert missed < 0.1 * exact.nash_conv
+
+
+def test_ppo_meets_its_past_selves():
+    learner = make("ppo", SMALL, tables=400, pool=2, pool_interval=2, pool_share=0.5)
+    assert learner._seat_opponents()[0] == []
+    snapshots = []
+    for _ in range(6):
+        learner.update()
+        snapshots.append(learner.network.layers())
+    np.testing.assert_equal([past.layers() for past in learner.pool], [snapshots[5], snapshots[3]])
+    opponents, lineup = learner._seat_opponents()
+    assert len(opponents) == 1
+    assert (lineup == 0).any(axis=1).mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_magnet_holds_ppo_near_its_reference():
+    def drift(magnet):
+        learner = make("ppo", SMALL, tables=256, magnet=magnet, magnet_rate=0)
+        step = Tables(SMALL, 256, seed=0).reset()
+        return np.abs(trained(learner, 40_000).probabilities(*step[:2])[:, 1] - 0.5).mean()
+
+    assert drift(20) < drift(0) / 3
+
+
+def test_nfsp_plays_its_average_policy():
+    learner, step = make("nfsp", SMALL), Tables(SMALL, 4, seed=0).reset()
+    learner.q_network.biases[-1].data[2] = 50
+    learner.average.biases[-1].data[1] = 50
+    assert learner.greedy(features(SMALL, step.observation), step.mask)[:, 2].tolist() == [1] * 4
+    assert learner.agent().probabilities(*step[:2])[:, 1] == pytest.approx(1)
+
+
+class Entering:
+    """An agent, but with a fixed action at entry."""
+
+    def __init__(self, agent, action):
+        self.agent, self.action = agent, action
+
+    def probabilities(self, observations, masks):
+        chances = self.agent.probabilities(observations, masks)
+        entry = observations[:, observation_layout(self.agent.rules).phase.start] > 0
+        chances[entry] = np.eye(masks.shape[1])[self.action]
+        return chances
+
+
+@pytest.mark.parametrize("seat", range(3))
+def test_deep_cfr_regrets_match_exact_ones_at_three_seats(seat):
+    rules, count, unit = Rules(players=3, ante=1, max_raise=1, max_raises=2, ranks=5), 40_000, 3
+    network = lively_network(rules)
+    agent = NetworkAgent(rules, network.layers())
+    found, _ = deep_cfr.traverse(
+        Batch.start(rules, make_streams(0, count)),
+        np.full(count, seat),
+        lambda seen, masks: masked_softmax(network.predict(seen)[0], masks),
+        np.random.default_rng(0),
+    )
+    at_entry = found.regrets[found.features[:, feature(rules, "phase").start] > 0] * unit
+    for action in (0, 1):
+        table = [Entering(agent, action) if other == seat else agent for other in range(3)]
+        exact = exploit(table, rules).values[seat] - exploit(agent).values[seat]
+        assert abs(exact) > 0.03
+        assert at_entry[:, action].sum() / count == pytest.approx(exact, abs=0.02)
+
+
+def test_deep_cfr_bounds_a_traversal_of_the_largest_game(monkeypatch):
+    monkeypatch.setattr(deep_cfr, "MAX_LINES", 500)
+    learner = make(
+        "deep-cfr", Rules.preset("austrian", max_raise=16, max_raises=8), tables=16, hidden=[8]
+    )
+    learner.update()
+    assert learner.steps < 500 * learner.rules.max_decisions
+
+
+def test_a_reservoir_spreads_evenly_over_time_and_a_replay_buffer_keeps_the_latest():
+    rng, reservoir, replay = np.random.default_rng(0), Reservoir(5000), ReplayBuffer(5000)
+    for time in range(50):
+        for buffer in (reservoir, replay):
+            buffer.add(rng, time=np.full(1000, time))
+    assert chisquare(np.bincount(reservoir.columns["time"], minlength=50)).pvalue > 0.001
+    assert set(replay.sample(1000, rng)["time"]) == set(range(45, 50))

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from ferbl_agents import exploit, load, save, solve
+from ferbl_agents.heuristics import STYLES
+from ferbl_agents.sampled.bucket_agent import BucketAgent
+from ferbl_env import Rules, Tables, random_actions
+
+SMALL = Rules.preset("heads-up", max_raise=1)
+
+
+@pytest.mark.parametrize("heuristic", STYLES)
+@pytest.mark.parametrize("rules", [SMALL, Rules(players=3, max_raise=1, ante=1)])
+def test_a_sampled_response_recovers_most_of_the_exact_gain(rules, heuristic):
+    exact = exploit(heuristic, rules)
+    sampled = exploit(heuristic, rules, method="sampled", samples=80_000)
+    low, high = sampled.nash_conv_ci95
+    assert 0.85 * exact.nash_conv < sampled.nash_conv < exact.nash_conv + (high - low)
+    assert sampled.leaks[0].cost == pytest.approx(exact.leaks[0].cost, rel=0.4)
+
+
+def test_the_stored_response_truly_earns_what_was_scored(tmp_path):
+    result = exploit("tight", SMALL, method="sampled", samples=30_000)
+    save(result.response, tmp_path / "response")
+    earned = exploit([tmp_path / "response", "tight"]).values[0] - exploit("tight", SMALL).values[0]
+    low, high = result.gains_ci95[0]
+    assert earned == pytest.approx(result.gains[0], abs=high - low)
+
+
+def test_no_gain_is_below_zero_at_an_equilibrium():
+    solved = solve(SMALL.replace(max_raises=1), target=0.001).agent
+    result = exploit(solved, method="sampled", samples=5000)
+    assert min(result.gains) >= 0
+    assert result.nash_conv_ci95[0] == 0
+
+
+def test_one_seed_gives_one_result():
+    first, again, other = (
+        exploit("loose", "austrian", samples=500, seed=seed) for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+@pytest.mark.parametrize("preset", ["austrian", "hungarian"])
+def test_where_no_bucket_fits_equity_plays(preset):
+    rules, rng = Rules.preset(preset), np.random.default_rng(0)
+    stranger = BucketAgent(rules, np.array([1], np.uint64), np.ones((1, rules.num_actions)))
+    tables, equity = Tables(rules, 64, seed=0), load("equity", rules)
+    step = tables.reset()
+    for _ in range(30):
+        np.testing.assert_array_equal(
+            stranger.probabilities(*step[:2]), equity.probabilities(*step[:2])
+        )
+        step = tables.step(random_actions(step.mask, rng))

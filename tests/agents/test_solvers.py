@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from ferbl_agents import exploit, exploitability, load, solve
+from ferbl_agents.sampled.abstraction import FULL, situation_keys
+from ferbl_agents.solvers.mccfr import MonteCarloCFR
+from ferbl_env import InputError, Rules, Tables
+from players import Opaque
+
+TINY = Rules.preset("heads-up", max_raise=1, max_raises=1, ranks=4)
+
+
+def test_the_known_value_of_heads_up():
+    solution = solve("heads-up", target=0.01)
+    assert solution.exact
+    assert solution.nash_conv <= 0.01
+    assert solution.values[0] == pytest.approx(0.1680, abs=0.002)
+
+
+def test_the_known_equilibrium_of_czech_at_three_seats():
+    solution = solve(Rules(players=3), target=0.001)
+    assert solution.values == pytest.approx([0, -0.091, 0.091], abs=0.001)
+    assert solution.nash_conv == pytest.approx(
+        exploit(Opaque(solution.agent), solution.rules).nash_conv, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("ranks", [3, 5])
+def test_three_seats_with_split_and_carried_pots(ranks):
+    rules = Rules(
+        players=3, ante=1, max_raise=1, max_raises=1, ties="split", short_entry="carry", ranks=ranks
+    )
+    assert solve(rules, target=0.002, iterations=1000).reached_target
+
+
+def test_the_stored_strategy_is_the_one_that_was_measured(tmp_path):
+    out = tmp_path / "tiny.safetensors"
+    solution = solve(TINY, out=out, target=0.001)
+    assert exploit(Opaque(load(out)), TINY).gains == pytest.approx(solution.gains, abs=1e-12)
+    logged = EventAccumulator(f"{out}.run").Reload().Scalars("nash_conv")
+    assert [event.value for event in logged] == pytest.approx(
+        [m.nash_conv for m in solution.history]
+    )
+    with pytest.raises(InputError, match="exists already"):
+        solve(TINY, out=out)
+    with pytest.raises(InputError, match="not of discounted CFR on"):
+        solve(TINY.replace(ante=2), out=out, resume=True)
+
+
+def test_many_deals_are_refused():
+    with pytest.raises(InputError, match="deals=1"):
+        solve("hungarian")
+
+
+def test_monte_carlo_cfr_nears_an_equilibrium_at_three_seats():
+    rules = Rules(players=3, ante=1, max_raise=1, max_raises=2)
+    solver = MonteCarloCFR(rules, seed=0, rows=100_000)
+    for _ in range(8):
+        solver.iterate()
+    assert exploit(solver.agent()).nash_conv < 0.05 < exploit("equity", rules).nash_conv / 4
+
+
+def test_the_monte_carlo_average_ignores_how_the_others_play():
+    rules = Rules(players=3)
+    solver, tables = MonteCarloCFR(rules, seed=0, rows=100_000), Tables(rules, 5000, seed=0)
+    for _ in range(4):
+        solver.iterate()
+    state = solver.state()
+
+    def weight(step):
+        keys = situation_keys(rules, step.observation, step.mask)[0][:, FULL]
+        return state["average"][np.isin(state["keys"], keys)].sum()
+
+    first = tables.reset()
+    assert solver.agent().probabilities(*first[:2])[:, 1].mean() < 0.25
+    # The first seat seldom enters, yet the decision after it keeps the weight of fixed play.
+    assert weight(tables.step(np.ones(5000, int))) / weight(first) == pytest.approx(4 / 7, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [Rules.preset("austrian", players=8), Rules.preset("heads-up", max_raise=16, max_raises=8)],
+)
+def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules, monkeypatch):
+    monkeypatch.setattr(exploitability, "DEFAULT_DEALS", 8000)
+    solution = solve(rules, iterations=2)
+    assert (solution.method, solution.exact) == ("Monte Carlo CFR", False)
+    assert solution.nash_conv < exploit("random", rules).nash_conv
+
+
+def test_a_full_table_of_buckets_stops_growing():
+    solver = MonteCarloCFR(Rules(), seed=0, rows=50)
+    solver.iterate()
+    assert len(solver.state()["keys"]) == 50

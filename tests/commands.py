@@ -1,0 +1,38 @@
+"""Running the `ferbl` command from tests."""
+
+import contextlib
+import io
+import json
+import shlex
+import subprocess
+import sys
+from typing import NamedTuple
+
+from ferbl_experiments.cli.main import main
+
+COMMAND = [sys.executable, "-m", "ferbl_experiments"]
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+def ferbl(line):
+    """Run in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main(shlex.split(line))
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def ferbl_apart(line, **options):
+    """Run in a new process."""
+    done = subprocess.run([*COMMAND, *shlex.split(line)], capture_output=True, text=True, **options)
+    return Outcome(done.returncode, done.stdout, done.stderr)

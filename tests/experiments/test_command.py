@@ -1,0 +1,128 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from commands import ferbl
+from ferbl_env import Rules
+
+ROOT = Path(__file__).parents[2]
+TINY = "--rules heads-up --set max_raise=1 --set ranks=4"
+
+
+def test_the_demos_agent_beats_the_yardsticks():
+    result = ferbl("demo --steps 500000 --episodes 400000 --json").json
+    intervals = {agent["name"]: agent["ci95"] for agent in result["agents"]}
+    assert len(intervals) == 9
+    for yardstick in ("random", "call", "raise", "pass"):
+        assert intervals["ppo"][0] > intervals[yardstick][1]
+    (folder,) = Path("runs").iterdir()
+    assert (folder / "tournament" / "results.csv").exists()
+
+
+def test_the_scripts_train_and_evaluate():
+    def run(script, *arguments):
+        return subprocess.check_output(
+            [sys.executable, ROOT / "experiments" / script, *arguments], text=True
+        )
+
+    assert "the agent is in mine" in run("train.py", "mine", "10000")
+    assert {line.split()[0] for line in run("evaluate.py", "mine").splitlines()} >= {"mine", "pass"}
+
+
+def test_a_solved_strategy_and_its_response_enter_a_tournament_under_their_own_rules():
+    solved = ferbl(f"solve {TINY} --out solved --target 0.01 --json").json
+    measured = ferbl("exploit solved --out response --json").json
+    assert (measured["exact"], measured["nash_conv"]) == (True, solved["nash_conv"])
+    assert measured["values"] == solved["values"]
+    printed = ferbl("tournament best=solved response random --episodes 20000").out
+    assert printed.startswith("heads-up, max_raise=1, ranks=4: 20,004 episodes")
+    assert "best" in printed
+
+
+def test_text_says_how_a_figure_was_found():
+    assert "Solved to within 0.01" in ferbl(f"solve {TINY} --out two --target 0.01").out
+    three = ferbl("solve --players 3 --set ranks=3 --out three --target 0.01").out
+    assert ("An equilibrium within 0.01" in three, "olved" in three) == (True, False)
+    assert "a lower bound" in ferbl("exploit tight --samples 1000").out
+    assert "is better" in " ".join(ferbl(f"exploit tight {TINY}").out.split())
+
+
+@pytest.mark.parametrize("bot", ["simple.py:SimpleBot", "batched.py:ThresholdAgent"])
+def test_the_example_bots_beat_random_play(bot):
+    result = ferbl(f"tournament {ROOT}/agents/examples/{bot} random --episodes 3000 --json").json
+    best = result["agents"][0]
+    assert (best["name"], best["faults"]) == (bot.split(":")[1], 0)
+    assert best["ci95"][0] > 0
+
+
+def test_what_a_bot_prints_stays_out_of_the_json():
+    Path("bot.py").write_text("class Loud:\n  def act(self, view):\n    print('hi'); return 0")
+    assert ferbl("tournament bot.py:Loud call --episodes 50 --json").json["episodes"] == 54
+
+
+def test_names_stay_text_in_the_terminal():
+    printed = ferbl("tournament '[red]a\x1b[2J=call' tight --episodes 500").out
+    assert "[red]a\\x1b[2J" in printed
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_rules_are_the_same_however_they_are_given(encoding):
+    text = (
+        'Preset = "Hungarian"\r\n\r\nPLAYERS = 3\r\nopening = "Bet_or_Pass"\r\nFace-Up = true\r\n'
+    )
+    Path("house.toml").write_bytes(text.encode(encoding))
+    expected = Rules.preset("hungarian", players=3, opening="bet-or-pass", face_up=True).as_dict()
+    flags = "--rules hungarian --players 3 --set opening=bet-or-pass --set FACE_UP=True"
+    for given in ("--rules house.toml", flags):
+        assert ferbl(f"tournament call --episodes 1 --json {given}").json["rules"] == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("turnament", "No such command"),
+        ("tournament", "Missing argument"),
+        ("tournament tigt", "did you mean 'tight'"),
+        ("tournament call --rules austrain", "did you mean 'austrian'"),
+        ("tournament call --rules none.toml", "cannot read none.toml"),
+        ("tournament call --rules file.txt", "not valid TOML"),
+        ("tournament call --set anti=1", "did you mean 'ante'"),
+        ("tournament call --set ante", "expected key=value"),
+        ("tournament call --set ante=101", "from 0 to 100"),
+        ("tournament call --players 9", "from 2 to 8"),
+        ("tournament call --players 3 --set players=4", "disagree"),
+        ("tournament call --episodes 0", "episodes must be"),
+        ("tournament call --episodes many", "Invalid value"),
+        ("tournament call --seed -1", "seed must be"),
+        ("tournament call --out file.txt", "cannot make the folder"),
+        ("exploit call call", "give 1 agent or 4"),
+        ("exploit file.txt", "not a Ferbl agent"),
+        ("exploit call --method quick", "unknown method"),
+        ("exploit call --memory 0.1", "raise --memory"),
+        ("exploit call --out file.txt", "exists already"),
+        ("solve --out x --target 0", "target must be"),
+        ("solve --out x --target nan", "target must be"),
+        ("solve --out x --resume", "no checkpoint"),
+        ("solve --out .", "is a folder"),
+        ("train po --steps 1 --out x", "did you mean 'ppo'"),
+        ("train ppo --out x", "--steps or --minutes"),
+        ("train ppo --steps 1 --out x --resume", "no run in x"),
+        ("train ppo --steps 1 --out x --opponents tigt", "did you mean 'tight'"),
+        ("train ppo --steps 1 --out x --setting entropi=1", "did you mean 'entropy'"),
+        ("train ppo --steps 1 --out x --setting clip=nan", "clip must be a number"),
+        ("train ppo --steps 1 --out x --setting hidden=0", "hidden must be"),
+        ("train ppo --steps 1 --out x --device tpu", "cpu, cuda"),
+        ("train ppo --steps 1 --out x --device cuda:99", "no CUDA device"),
+        ("train deep-cfr --steps 1 --out x --opponents call", "only in self-play"),
+        ("demo --steps 0", "steps must be"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_2_and_leaves_nothing(line, message):
+    Path("file.txt").write_text("some words")
+    status, out, err = ferbl(line)
+    assert (status, out) == (2, "")
+    assert message in err.splitlines()[-1]
+    assert len(err.splitlines()) == 1
+    assert [path.name for path in Path().iterdir()] == ["file.txt"]

@@ -1,0 +1,177 @@
+"""Training and solving runs: resuming, stopping, and what their folders hold."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from commands import ferbl, ferbl_apart
+from ferbl_agents import files, load
+
+TINY = "--rules heads-up --set max_raise=1 --set max_raises=2 --set ranks=4"
+QUICK = f"{TINY} --setting tables=64 --setting minibatch=64 --setting hidden=16"
+EXTRAS = {
+    "ppo": "--setting pool=2 --setting pool_interval=3 --set ties=split --set deals=3",
+    "dqn": "--setting replay=1000 --opponents bluffer,random",
+    "nfsp": "--setting replay=1000 --setting reservoir=300",
+    "deep-cfr": "--setting reservoir=1000",
+}
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+
+# The command, but saving a checkpoint after every update.
+EAGER = """
+import sys
+from ferbl_experiments.cli.main import main
+from ferbl_experiments.training import runner
+runner.CHECKPOINT_SECONDS = 0
+sys.exit(main())
+"""
+
+
+def assert_same_arrays(one, other):
+    np.testing.assert_equal(load_file(one), load_file(other))
+
+
+@pytest.mark.parametrize("learner", EXTRAS)
+def test_a_resumed_run_equals_an_unbroken_one(learner):
+    start = f"train {learner} {QUICK} {EXTRAS[learner]} --seed 5 --json"
+    whole = ferbl(f"{start} --steps 6000 --out whole").json
+    half = ferbl(f"{start} --steps 3000 --out halves").json
+    resumed = ferbl_apart(f"train {learner} --steps 6000 --out halves --resume --json").json
+    assert half["steps"] < resumed["steps"] == whole["steps"]
+    assert_same_arrays("whole/checkpoint.safetensors", "halves/checkpoint.safetensors")
+    assert (
+        Path("whole/agent.safetensors").read_bytes()
+        == Path("halves/agent.safetensors").read_bytes()
+    )
+
+
+@pytest.mark.parametrize(
+    ("rules", "half"),
+    [
+        (TINY, 25),
+        ("--players 3 --set ranks=5 --set max_raise=1", 55),
+        (f"{TINY} --method sampled --seed 3", 1),
+    ],
+)
+def test_a_resumed_solver_equals_an_unbroken_one(rules, half):
+    whole = ferbl(f"solve {rules} --iterations {2 * half} --out whole --json").json
+    ferbl(f"solve {rules} --iterations {half} --out halves")
+    resumed = ferbl_apart(f"solve --iterations {2 * half} --out halves --resume --json").json
+    assert resumed["nash_conv"] == whole["nash_conv"]
+    assert_same_arrays("whole.run/checkpoint.safetensors", "halves.run/checkpoint.safetensors")
+    assert Path("whole").read_bytes() == Path("halves").read_bytes()
+
+
+def test_a_run_records_itself_and_takes_settings_from_a_file_and_flags():
+    Path("run.toml").write_bytes(
+        b"\xef\xbb\xbfSteps = 500\r\nseed = 2\r\n\r\nLearning-Rate = 0.01\r\ntables = 32\r\n"
+        b'[rules]\r\npreset = "Heads_Up"\r\nmax-raise = 1\r\nranks = 3\r\n'
+    )
+    assert ferbl("train ppo --config run.toml --setting tables=16 --seed 7 --out run").status == 0
+    plan = json.loads(Path("run/run.json").read_text())
+    assert (plan["seed"], plan["settings"]["tables"], plan["settings"]["learning_rate"]) == (
+        7,
+        16,
+        0.01,
+    )
+    assert plan["versions"]["torch"] == torch.__version__
+    assert load("run").rules.as_dict() == plan["rules"]
+    tags = set(EventAccumulator("run").Reload().Tags()["scalars"])
+    assert tags >= {"losses/policy", "losses/value", "policy/entropy", "speed/decisions_per_second"}
+    assert tags >= {"winnings/tight", "winnings/equity", "nash_conv"}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"train ppo {QUICK}", "is not empty"),
+        ("train nfsp --resume", "trains ppo, not nfsp"),
+        ("train ppo --resume --seed 1", "has seed=0, not 1"),
+        ("train ppo --resume --set ante=2", "has ante=1, not 2"),
+        ("train ppo --resume --setting entropy=0.3", "has entropy="),
+    ],
+)
+def test_a_run_is_never_changed_unasked(line, message):
+    ferbl(f"train ppo {QUICK} --steps 100 --out run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    refused = ferbl(f"{line} --steps 900 --out run")
+    assert (refused.status, message in refused.err) == (2, True)
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+
+
+def test_two_processes_cannot_write_one_run():
+    ferbl(f"train ppo {QUICK} --steps 100 --out run")
+    with files.owning(Path("run")):
+        refused = ferbl_apart("train ppo --steps 900 --out run --resume")
+    assert (refused.status, refused.err) == (2, "ferbl: another process is writing run\n")
+
+
+@posix_only
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_a_stopped_run_goes_on_as_if_unbroken(name, status):
+    line = f"train ppo {QUICK} --minutes 2 --out run".split()
+    with subprocess.Popen(
+        [sys.executable, "-c", EAGER, *line], stderr=subprocess.PIPE, text=True
+    ) as process:
+        while not Path("run/agent.safetensors").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.2)
+        process.send_signal(getattr(signal, name))
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == status
+    steps = int(load_file("run/checkpoint.safetensors")["steps/value"]) + 1000
+    assert ferbl(f"train ppo --steps {steps} --out run --resume").status == 0
+    assert ferbl(f"train ppo {QUICK} --steps {steps} --out whole").status == 0
+    assert_same_arrays("whole/checkpoint.safetensors", "run/checkpoint.safetensors")
+    assert [path.name for path in Path("run").glob(".*")] == [".lock"]
+
+
+@posix_only
+def test_a_full_disk_spoils_nothing():
+    import resource
+
+    ferbl(f"train ppo {QUICK} --steps 100 --out run")
+    before = Path("run/checkpoint.safetensors").read_bytes()
+    failed = ferbl_apart(
+        "train ppo --steps 900 --out run --resume",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2,) * 2),
+    )
+    assert failed.status == 1
+    assert "ferbl: cannot write run/checkpoint.safetensors" in failed.err
+    assert Path("run/checkpoint.safetensors").read_bytes() == before
+    assert [path.name for path in Path("run").glob(".*")] == [".lock"]
+
+
+@pytest.mark.parametrize("learner", EXTRAS)
+def test_a_nan_stops_the_run_with_its_cause(learner):
+    failed = ferbl(f"train {learner} {QUICK} --setting learning_rate=1e30 --steps 9000 --out run")
+    assert failed.status == 1
+    assert "training diverged" in failed.err
+    assert any(cause in failed.err for cause in ("is nan", "is inf", "not finite"))
+    assert not Path("run/agent.safetensors").exists()
+
+
+def test_a_cut_off_checkpoint_is_named():
+    ferbl(f"train ppo {QUICK} --steps 100 --out run")
+    path = Path("run/checkpoint.safetensors")
+    path.write_bytes(path.read_bytes()[:-9])
+    refused = ferbl("train ppo --steps 900 --out run --resume")
+    assert (refused.status, "is cut off" in refused.err) == (2, True)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("learner", EXTRAS)
+def test_a_run_moves_between_cuda_and_the_cpu(learner):
+    assert ferbl(f"train {learner} {QUICK} --steps 1000 --out run --device cuda").status == 0
+    assert ferbl(f"train {learner} --steps 2000 --out run --resume").status == 0
+    assert ferbl(f"train {learner} --steps 3000 --out run --resume --device cuda").status == 0

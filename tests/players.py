@@ -1,0 +1,29 @@
+"""Agents made up for tests."""
+
+import numpy as np
+
+
+class Quirky:
+    """Mixes its actions by a random function of the whole observation, draw order included."""
+
+    def __init__(self, seed):
+        self.seed = seed
+
+    def probabilities(self, observations, masks):
+        weights = np.random.default_rng(self.seed).normal(
+            size=(observations.shape[1], masks.shape[1])
+        )
+        chances = np.exp(2 * np.sin(observations @ weights)) * masks
+        return chances / chances.sum(axis=1, keepdims=True)
+
+
+class Opaque:
+    """Hides an agent's class, so that no shortcut applies to it."""
+
+    def __init__(self, agent):
+        self.probabilities = agent.probabilities
+
+
+class CallingBot:
+    def act(self, view):
+        return next(action for action in view.legal_actions if action)

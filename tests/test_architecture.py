@@ -1,0 +1,45 @@
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["ferbl_env", "agents/ferbl_agents", "experiments/ferbl_experiments"]
+
+
+def imported_packages(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")[0]
+
+
+@pytest.mark.parametrize("depth", range(len(LAYERS) - 1))
+def test_imports_run_one_way(depth):
+    above = {Path(layer).name for layer in LAYERS[depth + 1 :]}
+    sources = list((ROOT / LAYERS[depth]).rglob("*.py"))
+    assert sources
+    assert [path for path in sources if above & set(imported_packages(path))] == []
+
+
+def modules_after(code):
+    script = f"{code}\nimport sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_only_training_imports_torch(tmp_path):
+    code = f"""
+import ferbl_agents, ferbl_env, ferbl_experiments
+rules = ferbl_env.Rules.preset("heads-up", ranks=2, max_raise=1)
+ferbl_agents.solve(rules, iterations=1, out={str(tmp_path / "solved")!r})
+ferbl_experiments.tournament([{str(tmp_path / "solved")!r}, "equity"], episodes=10)
+"""
+    assert "torch" not in modules_after(code)
+
+
+def test_help_imports_nothing_heavy():
+    code = "from ferbl_experiments.cli.main import main; main(['train', '--help'])"
+    assert not modules_after(code) & {"numpy", "numba", "torch"}
