@@ -31,7 +31,7 @@ class Style(NamedTuple):
 
 
 STYLES = {
-    "tight": Style(1.25, 1.2, 0.55, 0.75, 0.0, False),
+    "tight": Style(1.15, 0.7, 0.4, 0.6, 0.0, False),
     "loose": Style(0.65, 0.4, 0.1, 0.5, 0.0, False),
     "bluffer": Style(0.95, 0.8, 0.25, 0.25, 0.45, True),
     "equity": Style(1.0, 0.8, 0.3, 0.5, 0.0, False),

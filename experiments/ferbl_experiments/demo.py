@@ -44,6 +44,6 @@ def run_demo(rules: Rules, steps: int, episodes: int, seed: int) -> tuple[Tourna
         seed=seed,
         progress=True,
     )
-    agents = (run.folder, *BUILT_IN)
+    agents = [str(run.folder), *BUILT_IN]
     out = folder / "tournament"
     return tournament(agents, rules, episodes=episodes, seed=seed, out=out, progress=True), folder

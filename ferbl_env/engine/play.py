@@ -40,7 +40,7 @@ from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS
 MAY_PASS = 1 << PASS
 MAY_CALL = 1 << CALL
 FIRST_RAISE = CALL + 1
-ALL_PAIRS: int = (1 << len(FACE_UP_PAIRS)) - 1
+ALL_PAIRS = (1 << len(FACE_UP_PAIRS)) - 1
 BIG_TABLE = 5  # from this many seats on, a deal needs three entrants to escape being carried
 
 
@@ -98,7 +98,7 @@ def _legal_actions(config: Config, state: State) -> int:
     if state.phase == ENTRY:
         return MAY_PASS | MAY_CALL
     if state.phase == FACE_UP:
-        return ALL_PAIRS << int(FIRST_RAISE + config.max_raise)
+        return int(ALL_PAIRS << (FIRST_RAISE + config.max_raise))
     limit = min(config.max_raise, 2 * state.largest_bet) if config.doubling else config.max_raise
     raises: int = ((1 << limit) - 1) << FIRST_RAISE
     if state.bets == 0:

@@ -33,15 +33,16 @@ MAX_LINES = 200_000
 
 @dataclass(frozen=True, kw_only=True)
 class DeepCFRSettings(Settings):
-    tables: int = within(1024, 1, 100_000)  # traversals in each update
+    tables: int = within(256, 1, 100_000)  # traversals in each update
     minibatch: int = within(1024, 1, 1_000_000)
-    regret_steps: int = within(24, 1, 10_000)  # minibatches for the regret network in each update
-    imitation_steps: int = within(4, 1, 10_000)  # and for the average policy
+    regret_steps: int = within(8, 1, 10_000)  # minibatches for the regret network in each update
+    imitation_steps: int = within(3, 1, 10_000)  # and for the average policy
     reservoir: int = within(2_000_000, 1, 50_000_000)  # samples of each kind remembered
     learning_rate: float = within(2e-3, 0)
     horizon: int = within(10_000_000, 1)  # steps at which the learning rate has halved
+    smoothing: float = within(0.03, 0, 100)  # the size of regret below which play stays mixed
     recency: float = within(1.0, 0, 4)  # a sample weighs its update to this power; 1 is linear CFR
-    averaging: float = within(0.02, 0, 1)  # the share of the run that the agent averages over
+    averaging: float = within(0.1, 0, 1)  # the share of the run that the agent averages over
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,12 +102,12 @@ class DeepCFR(Learner[DeepCFRSettings]):
         return {**mean_metrics(history), **logged}
 
     def current(self, features: Floats, masks: Bools) -> Floats:
-        """Regret matching. Where no regret is positive, the highest one is played."""
-        regrets = self.regret_network.predict(features)[0]
-        positive = np.maximum(regrets, 0) * masks
-        stuck = ~positive.any(axis=1)
-        positive[stuck] = surely(masked_argmax(regrets[stuck], masks[stuck]), masks.shape[1])
-        return np.asarray(positive / positive.sum(axis=1, keepdims=True))
+        """Regret matching with its corner rounded, so that a small error makes a small change."""
+        regrets = self.regret_network.predict(features)[0].astype(np.float64)
+        weights = (regrets + np.hypot(regrets, self.settings.smoothing)) * masks
+        stuck = ~weights.any(axis=1)
+        weights[stuck] = surely(masked_argmax(regrets[stuck], masks[stuck]), masks.shape[1])
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _play(self) -> float:
         """Fill both reservoirs. Gives the entropy of the current strategy."""

@@ -10,9 +10,11 @@ from ferbl_agents.reading import (
     on_two_cards,
     ones_in,
     shown_strength,
+    two_cards,
 )
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.cards import NUM_CARDS
+from ferbl_env.cards import NUM_CARDS, NUM_RANKS, NUM_SUITS
+from ferbl_env.engine.dealing import pair_of
 from ferbl_env.engine.records import FACE_UP, Config, configure
 from ferbl_env.jit import inline, kernel
 from ferbl_env.layout import VISO, observation_layout
@@ -27,9 +29,13 @@ NUM_RAMPS = len(KNOTS) - 1
 _USUAL_LOG_POT = 2
 _SLOPES = 1 / np.diff(KNOTS)
 
-# The features, in order. After them come the observation's fields from `live` on.
-CARDS = 0  # both pairs together: on four cards it never matters which came first
-FOUR_CARD_RAMPS = CARDS + NUM_CARDS
+# The features, in order. After them come the observation's fields from `live` to `bet_size`, and
+# with face-up cards how strong each player's look, and each face-up choice would.
+# No feature names a suit, since canonical names betray which two cards came first. On four cards
+# that never matters, and exact evaluation relies on a network's not knowing it.
+RANK_COUNTS = 0
+LONGEST_SUIT = RANK_COUNTS + NUM_RANKS
+FOUR_CARD_RAMPS = LONGEST_SUIT + 1
 TWO_CARD_STRENGTH = FOUR_CARD_RAMPS + NUM_RAMPS
 WIN_CHANCE, RARITY, POT, TO_CALL, PRICE, DEALS_LEFT, RIVALS, RIVALS_BEHIND, ROUNDS = range(
     TWO_CARD_STRENGTH + 1, TWO_CARD_STRENGTH + 10
@@ -41,7 +47,8 @@ REST = ROUNDS + 2 * ROUND_FEATURES
 
 def num_features(rules: Rules) -> int:
     layout = observation_layout(rules)
-    return REST + layout.size - int(layout.live.start) + NUM_FACE_UP_CHOICES * rules.face_up
+    history: int = layout.face_up.start - layout.live.start
+    return REST + history + (rules.players + NUM_FACE_UP_CHOICES) * rules.face_up
 
 
 def features(rules: Rules, observations: Floats) -> Floats:
@@ -68,7 +75,7 @@ def _write_features(configs: Array, can_carry: bool, observations: Floats, out: 
         written[PRICE] = 4 * observation[at.price]
         written[DEALS_LEFT] = observation[at.deals_left] * can_carry
         _write_standing(config, observation, written)
-        rest, copied = observation[at.live :], written[REST:]
+        rest, copied = observation[at.live : at.face_up], written[REST:]
         for index in range(len(rest)):
             copied[index] = rest[index]
         if config.face_up:
@@ -78,9 +85,7 @@ def _write_features(configs: Array, can_carry: bool, observations: Floats, out: 
 @inline
 def _write_hand(config: Config, observation: Floats, out: Floats) -> None:
     at = config.offsets
-    first, second = observation[at.first_cards :], observation[at.second_cards :]
-    for card in range(NUM_CARDS):
-        out[CARDS + card] = (first[card] + second[card]) / 4
+    _write_cards(observation[at.first_cards :], observation[at.second_cards :], out)
     strength, chance = observation[at.strength], observation[at.win_chance]
     early = on_two_cards(config, observation)
     for ramp in range(NUM_RAMPS):
@@ -89,6 +94,20 @@ def _write_hand(config: Config, observation: Floats, out: Floats) -> None:
     out[TWO_CARD_STRENGTH] = 8 * (strength - 0.5) * early
     out[WIN_CHANCE] = 4 * (chance - 0.5)
     out[RARITY] = -math.log(max(1 - chance, 1e-4)) / 2
+
+
+@inline
+def _write_cards(first: Floats, second: Floats, out: Floats) -> None:
+    out[RANK_COUNTS:LONGEST_SUIT] = 0
+    longest = 0.0
+    for suit in range(NUM_SUITS):
+        length = 0.0
+        for rank in range(NUM_RANKS):
+            held = first[rank * NUM_SUITS + suit] + second[rank * NUM_SUITS + suit]
+            out[RANK_COUNTS + rank] += held / 4
+            length += held
+        longest = max(longest, length)
+    out[LONGEST_SUIT] = (longest - 2) / 2
 
 
 @inline
@@ -114,7 +133,12 @@ def _write_standing(config: Config, observation: Floats, out: Floats) -> None:
 
 @inline
 def _write_looks(config: Config, observation: Floats, out: Floats) -> None:
-    """How strong each face-up choice would look, while that choice is being made."""
-    choosing = observation[config.offsets.phase + FACE_UP] > 0
+    at, players = config.offsets, config.players
+    for position in range(players):
+        start = at.face_up + position * NUM_CARDS
+        look = config.pair_chance[pair_of(*two_cards(observation, start)), 1]
+        out[position] = 8 * (look - 0.5) if ones_in(observation, start, NUM_CARDS) else 0
+    choosing = observation[at.phase + FACE_UP] > 0
     for choice in range(NUM_FACE_UP_CHOICES):
-        out[choice] = 8 * (shown_strength(config, observation, choice) - 0.5) if choosing else 0
+        look = shown_strength(config, observation, choice) if choosing else 0.5
+        out[players + choice] = 8 * (look - 0.5)

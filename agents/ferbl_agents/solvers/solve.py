@@ -12,7 +12,7 @@ from ferbl_agents import files, limits, storage
 from ferbl_agents.exploitability import UNIT, choose_exact, default_samples, exploit_by_sampling
 from ferbl_agents.intervals import Interval
 from ferbl_agents.logs import Log
-from ferbl_agents.progress import Report, progress_bar
+from ferbl_agents.progress import Report, notify, progress_bar
 from ferbl_agents.solvers.buckets import bytes_per_row
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
@@ -101,7 +101,7 @@ def solve(
     seconds = math.inf if minutes is None else 60 * positive_number("minutes", minutes)
     iterations = None if iterations is None else whole_number("iterations", iterations, 1)
     obstacle = limits.obstacle_to_exact(rules, limits.SOLVING, limit)
-    exact = choose_exact(method, obstacle, "using Monte Carlo CFR over buckets", progress)
+    exact = choose_exact(method, obstacle)
     if not exact:
         limits.check_sampling_fits(rules, default_samples(rules), limit)
     if exact and target is None and iterations is None and minutes is None:
@@ -109,6 +109,8 @@ def solve(
 
     path = None if out is None else Path(out)
     with _run_folder(path, resume, overwrite) as folder:
+        if progress and obstacle and method == "auto":
+            notify(f"{obstacle}; using Monte Carlo CFR over buckets")
         solver = VectorCFR(rules) if exact else MonteCarloCFR(rules, seed, _rows(rules, limit))
         last = iterations or (DEFAULT_ITERATIONS[solver.KIND] if minutes is None else math.inf)
         run = _Run(solver, seed, folder, _Limits(target, last, seconds), resume)

@@ -1,0 +1,174 @@
+"""What each learner achieves with its default settings, measured exactly.
+
+`python experiments/studies/learners.py` trains two runs at a time, one on each core, for about an
+hour. Runs that it finds finished in `runs/learners` are kept. It then prints the figures, draws
+`docs/images/learners.png`, and times PPO beside MaskablePPO, which needs the `bench` extra.
+Names after the command, such as `nfsp-0 nfsp-1`, train only those runs.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium
+import matplotlib.pyplot as plt
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from ferbl_agents import exploit, load
+from ferbl_agents.files import write_text
+from ferbl_env import Rules
+from ferbl_experiments.machine import describe_machine
+from ferbl_experiments.training.plan import Plan, learner_class
+
+FOLDER = Path("runs/learners")
+PICTURE = Path(__file__).parents[2] / "docs/images/learners.png"
+SELF_PLAY = {"ppo": "#0072b2", "nfsp": "#d55e00", "deep-cfr": "#009e73"}
+SEEDS = range(3)
+TIMED_SECONDS = 15
+
+
+class Run(NamedTuple):
+    learner: str
+    seed: int
+    flags: str
+
+
+RUNS = {
+    **{
+        f"{learner}-{seed}": Run(learner, seed, "--rules heads-up --minutes 10")
+        for learner in SELF_PLAY
+        for seed in SEEDS
+    },
+    "ppo-czech": Run("ppo", 0, "--rules czech --players 3 --set ante=1 --minutes 10"),
+    "dqn": Run("dqn", 0, "--rules heads-up --opponents call --minutes 2"),
+}
+
+
+def finished(name: str) -> dict[str, Any]:
+    """The result of a run, which is trained first if need be."""
+    record, run = FOLDER / f"{name}.json", RUNS[name]
+    if not record.exists():
+        command = f"train {run.learner} {run.flags} --seed {run.seed} --json --overwrite".split()
+        with subprocess.Popen(
+            [sys.executable, "-m", "ferbl_experiments", *command, "--out", str(FOLDER / name)],
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        ) as process:
+            assert process.stdout is not None
+            result = json.load(process.stdout)
+            kilobytes = os.wait4(process.pid, 0)[2].ru_maxrss
+        write_text(record, json.dumps({**result, "gigabytes": round(kilobytes * 1024 / 1e9, 2)}))
+    return dict(json.loads(record.read_text()))
+
+
+def share_of_exact_gain(name: str, opponent: str) -> float:
+    rules = Rules.preset("heads-up")
+    agent, fixed = load(FOLDER / name), load(opponent, rules)
+    missed = exploit([agent, fixed], rules).gains[0] + exploit([fixed, agent], rules).gains[1]
+    return 1 - missed / exploit(fixed, rules).nash_conv
+
+
+def curve(name: str) -> tuple[list[float], list[float]]:
+    """Minutes, and the exact NashConv then."""
+    log = EventAccumulator(str(FOLDER / name)).Reload()
+    minutes, nash_conv = (
+        [e.value for e in log.Scalars(tag)] for tag in ("speed/minutes", "nash_conv")
+    )
+    return minutes, nash_conv
+
+
+def draw() -> None:
+    figure, (two, three) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
+    for learner, colour in SELF_PLAY.items():
+        for seed in SEEDS:
+            minutes, nash_conv = curve(f"{learner}-{seed}")
+            label = learner if seed == 0 else None
+            two.plot(minutes, np.divide(nash_conv, 2), ".-", color=colour, label=label)
+    three.plot(*curve("ppo-czech"), ".-", color=SELF_PLAY["ppo"], label="ppo")
+    two.set(title="heads-up, three seeds each", ylabel="exact exploitability (visos a deal)")
+    three.set(title="czech, 3 seats, ante=1, one seed", ylabel="exact NashConv (visos a deal)")
+    for axes in (two, three):
+        axes.set(xlabel="minutes on one core", xlim=(0, None), ylim=(0, None))
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.savefig(PICTURE, dpi=100)
+
+
+class Leduc(gymnasium.Env[Any, Any]):
+    """PettingZoo's Leduc with one policy in both seats, as its own SB3 tutorial wraps it."""
+
+    def __init__(self) -> None:
+        from pettingzoo.classic import leduc_holdem_v4
+
+        self.game = leduc_holdem_v4.env()
+        self.observation_space = self.game.observation_space("player_0")["observation"]
+        self.action_space = self.game.action_space("player_0")
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self.game.reset(seed=seed)
+        self.seen = self.game.observe(self.game.agent_selection)
+        return self.seen["observation"], {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        actor = self.game.agent_selection
+        self.game.step(action)
+        self.seen, _, terminated, truncated, _ = self.game.last()
+        return self.seen["observation"], self.game.rewards[actor], terminated, truncated, {}
+
+    def action_masks(self) -> Any:
+        return self.seen["action_mask"]
+
+
+def speeds() -> dict[str, float]:
+    """Decisions a second while learning, each with its own defaults, on one thread."""
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    torch.set_num_threads(1)
+    plan = Plan.make("ppo", Rules.preset("heads-up"), 0, {})
+    ours = learner_class("ppo")(plan.rules, plan.settings, plan.seed)
+    network = {"net_arch": list(plan.settings.hidden), "activation_fn": torch.nn.ReLU}
+    theirs = MaskablePPO("MlpPolicy", Leduc(), policy_kwargs=network, seed=0, device="cpu")
+
+    def advance_ours() -> int:
+        before = ours.steps
+        ours.update()
+        return ours.steps - before
+
+    def advance_theirs() -> int:
+        return int(theirs.learn(theirs.n_steps).num_timesteps)
+
+    rates = {}
+    for name, advance in [("ppo", advance_ours), ("MaskablePPO", advance_theirs)]:
+        advance()
+        decisions, start = 0, time.perf_counter()
+        while (elapsed := time.perf_counter() - start) < TIMED_SECONDS:
+            decisions += advance()
+        rates[name] = round(decisions / elapsed)
+    return {**rates, "ratio": round(rates["ppo"] / rates["MaskablePPO"], 1)}
+
+
+def main(chosen: list[str]) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(2) as pool:
+        results = dict(zip(chosen or RUNS, pool.map(finished, chosen or RUNS), strict=True))
+    report: dict[str, Any] = {
+        name: {"steps": run["steps"], "gigabytes": run["gigabytes"], **run["assessment"]}
+        for name, run in results.items()
+    }
+    if not chosen:
+        report["dqn"]["share of the exact gain"] = share_of_exact_gain("dqn", "call")
+        report["decisions a second"] = speeds()
+        report |= {"unit": "visos a deal", **describe_machine("torch", "sb3-contrib", "pettingzoo")}
+        draw()
+    print(json.dumps(report, indent=2))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

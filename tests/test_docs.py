@@ -1,0 +1,87 @@
+"""The manual's snippets run, and its tables agree with the code."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+import pytest
+
+from ferbl_agents import storage
+from ferbl_env import Rules, observation_layout
+from ferbl_env.provenance import OBSERVATION_VERSION
+from ferbl_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
+from ferbl_experiments.tournaments import results
+from ferbl_experiments.training import folder
+from ferbl_experiments.training.plan import LEARNERS, learner_class
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def table(page, first_header):
+    """The rows of the tables that begin with this header, as lists of cells."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    bodies = re.findall(rf"^\| {first_header} \|.*\n\|[-|]+\n((?:\|.*\n)+)", text, re.MULTILINE)
+    return [
+        [cell.strip(" `") for cell in row.split("|")[1:-1]] for row in "".join(bodies).splitlines()
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text(encoding="utf-8")
+    for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(snippet, {})
+    for target in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_table_of_options():
+    rows = table("rules.md", "option")
+    assert tuple(row[0] for row in rows) == OPTIONS
+    for name, values, *by_preset in rows:
+        allowed = (
+            "{} to {}".format(*RANGES[name])
+            if name in RANGES
+            else ", ".join(CHOICES.get(name, ["false", "true"]))
+        )
+        assert values == allowed
+        assert [f"{name}={value}" for value in by_preset] == [
+            Rules.preset(p).option_text(name) for p in PRESETS
+        ]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_table_of_observation_fields(preset):
+    rules = Rules.preset(preset)
+    names = {**rules.as_dict(), "P": rules.players, "S": rules.early_bets + rules.max_raises}
+    documented = [
+        (name, eval(size, names)) for name, size, _ in table("environments.md", r"field \| size")
+    ]
+    assert documented == [
+        (name, at.stop - at.start) for name, at in observation_layout(rules)._asdict().items()
+    ]
+
+
+@pytest.mark.parametrize(("column", "learner"), list(enumerate(LEARNERS, start=1)))
+def test_the_table_of_settings(column, learner):
+    documented = {
+        row[0]: eval(row[column]) for row in table("training.md", "setting") if row[column]
+    }
+    defaults = dataclasses.asdict(learner_class(learner).SETTINGS())
+    assert documented == {
+        name: list(v) if isinstance(v, tuple) else v for name, v in defaults.items()
+    }
+
+
+def test_the_table_of_formats():
+    documented = {
+        row[0].strip("[").split("]")[0]: int(row[1]) for row in table("formats.md", "format")
+    }
+    assert documented == {
+        **storage.FORMAT_VERSIONS,
+        folder.FORMAT: folder.FORMAT_VERSION,
+        results.FORMAT: results.FORMAT_VERSION,
+        "observation": OBSERVATION_VERSION,
+    }
