@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.cards import NUM_SUITS, RANKS, card_names
-from ferbl_env.hands import hand_name, strength
+from ferbl_env.cards import NUM_SUITS, RANKS, pair_number
+from ferbl_env.hands import ranking_table
 from ferbl_env.rules import Rules
 
 NUM_LEAKS = 8
@@ -40,11 +40,10 @@ def describe_hands(rules: Rules, cards: Ints, costs: Floats) -> str:
     """The hands `cards` [n, 2 or 4] that bear most of the positive `costs` [n]."""
     if cards.shape[1] == 2:
         return _describe_pairs(cards, costs)
-    hands = [card_names(hand) for hand in cards.tolist()]
-    order = np.argsort([strength(hand, rules.ranking) for hand in hands], kind="stable")
-    shares = costs[order].cumsum() / costs.sum()
-    ends = order[np.searchsorted(shares, [_TAIL, 1 - _TAIL])]
-    low, high = (hand_name(hands[end], rules.ranking) for end in ends)
+    ranking = ranking_table(rules.ranking)
+    levels = [ranking.levels[pair_number(a, b), pair_number(c, d)] for a, b, c, d in cards.tolist()]
+    shares = np.bincount(levels, costs).cumsum() / costs.sum()
+    low, high = (ranking.names[level] for level in np.searchsorted(shares, [_TAIL, 1 - _TAIL]))
     return low if low == high else f"{low} to {high}"
 
 

@@ -36,17 +36,17 @@ class PPOSettings(Settings):
     minibatch: int = within(2048, 1, 1_000_000)
     epochs: int = within(1, 1, 100)  # passes over each update's decisions
     learning_rate: float = within(3e-3, 0)
-    horizon: int = within(10_000_000, 1)  # steps at which the learning rate has halved
+    horizon: int = within(15_000_000, 1)  # steps at which the learning rate has halved
     momentum: float = within(0.5, 0, 0.999)  # Adam's; more lags behind a rival that moves
     clip: float = within(0.2, 0, 10)
     gae_lambda: float = within(0.9, 0, 1)
     value_weight: float = within(0.25, 0)
     entropy: float = within(0.003, 0)  # weight of the entropy bonus
     barrier: float = within(0.015, 0)  # weight of the mean log-probability of the legal actions
-    bonus_horizon: int = within(30_000_000, 1)  # steps at which those two weights have halved
+    bonus_horizon: int = within(60_000_000, 1)  # steps at which those two weights have halved
     magnet: float = within(0.03, 0)  # weight of the KL divergence from the reference policy
     magnet_rate: float = within(0.005, 0, 1)  # how far the reference follows in each update
-    averaging: float = within(0.25, 0, 1)  # the share of the run that the agent averages over
+    averaging: float = within(0.3, 0, 1)  # the share of the run that the agent averages over
     pool: int = within(0, 0, 64)  # past selves kept as opponents
     pool_share: float = within(0.25, 0, 1)  # of the tables, where the learner meets them
     pool_interval: int = within(100, 1)  # updates between two past selves
@@ -134,7 +134,9 @@ class PPO(Learner[PPOSettings]):
         log_policy = masked_log_softmax(logits, masks)
         ratio = (log_policy.gather(1, actions[:, None])[:, 0] - old_log_probability).exp()
         clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-        entropy, bonus = mean_entropy(log_policy), self.decay(settings.bonus_horizon)
+        # The bonuses fall only as a square root: with too low a barrier, the drift returns.
+        bonus = (1 + 3 * self.steps / settings.bonus_horizon) ** -0.5
+        entropy = mean_entropy(log_policy)
         barrier = ((log_policy * masks).sum(dim=1) / masks.sum(dim=1)).mean()
         losses = {
             "policy": -torch.minimum(ratio * advantage, clipped * advantage).mean(),
