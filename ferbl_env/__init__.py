@@ -41,4 +41,7 @@ gymnasium.register(
     "Ferbl-v0",
     entry_point="ferbl_env.adapters.single:FerblEnv",
     vector_entry_point="ferbl_env.adapters.vector:FerblVectorEnv",
+    # These wrappers would hide `action_masks`. The environment checks the order of calls itself.
+    order_enforce=False,
+    disable_env_checker=True,
 )

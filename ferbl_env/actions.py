@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from ferbl_env.arrays import Bools, Ints
-from ferbl_env.errors import InputError, brief
-from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules
+from ferbl_env.errors import InputError, brief, whole_number
+from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules, as_rules
 
 
-def action_name(rules: Rules, action: int) -> str:
+def action_name(rules: Rules | str, action: int) -> str:
     """An action's number in words."""
+    rules = as_rules(rules)
+    action = whole_number("action", action, 0, rules.num_actions - 1)
     if action in (PASS, CALL):
         return "pass" if action == PASS else "call"
     if action <= CALL + rules.max_raise:

@@ -18,6 +18,10 @@ def brief(value: object) -> str:
     return " ".join(shortener.repr(value).splitlines())
 
 
+def describe_error(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that is not among `valid`, pointing to the nearest one."""
     names = list(valid)
@@ -33,8 +37,12 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
         number = int(value)
         if low <= number and (high is None or number <= high):
             return number
-    span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    span = f"of at least {low:,}" if high is None else f"from {low:,} to {_bound(high)}"
     raise InputError(f"{name} must be a whole number {span}, not {brief(value)}")
+
+
+def _bound(high: int) -> str:
+    return f"{high:,}" if high < 2**64 else f"2**{high.bit_length()} - 1"
 
 
 def positive_number(name: str, value: object) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.engine import sampling
-from ferbl_env.errors import InputError, brief
+from ferbl_env.errors import InputError, brief, describe_error
+from ferbl_env.rules import Rules, check_playable
 
 _FAULTS = {
     sampling.NOT_FINITE: "are not finite",
@@ -26,24 +27,34 @@ class Agent(Protocol):
         ...
 
 
+def check_own_rules(agent: object, rules: Rules) -> None:
+    """Refuse an agent whose attribute `rules` is another game."""
+    if isinstance(made_for := getattr(agent, "rules", None), Rules):
+        check_playable(type(agent).__name__, made_for, rules)
+
+
 def ask(
     agent: Agent, observations: Floats, masks: Bools, situation: Callable[[int], str]
 ) -> Floats:
-    """[B, A]: the agent's probabilities, checked and normalised. `situation` words a row."""
-    answer = agent.probabilities(observations, masks.copy())
+    """[B, A]: {whose}, checked and normalised. `situation` words a row."""
+    whose = f"the probabilities of {type(agent).__name__}"
+    try:
+        answer = agent.probabilities(observations, masks.copy())
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"asking for {whose} raised {describe_error(error)}") from error
     try:
         probabilities = np.array(answer, np.float64, order="C")
     except (TypeError, ValueError):
-        raise InputError(f"an agent's probabilities must be numbers: {brief(answer)}") from None
+        raise InputError(f"{whose} must be numbers: {brief(answer)}") from None
     if probabilities.shape != masks.shape:
-        raise InputError(
-            f"an agent's probabilities must have the shape {masks.shape}, not {probabilities.shape}"
-        )
+        raise InputError(f"{whose} must have the shape {masks.shape}, not {probabilities.shape}")
     row, fault = sampling.normalise(probabilities, masks)
     if fault != sampling.SOUND:
         given = ", ".join(f"{chance:.6g}" for chance in probabilities[row])
         raise InputError(
-            f"the agent's probabilities {_FAULTS[fault]} for {situation(row)}: [{given}], "
+            f"{whose} {_FAULTS[fault]} for {situation(row)}: [{given}], "
             f"where the legal actions are {np.flatnonzero(masks[row]).tolist()}"
         )
     return probabilities

@@ -6,6 +6,8 @@ import zlib
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from ferbl_env.cards import HAND_SIZE
 from ferbl_env.errors import InputError, brief, unknown, whole_number
 from ferbl_env.hands import RANKINGS
@@ -82,7 +84,9 @@ class Rules:
     ranks: int = 8
     suits: int = 4
 
-    def __new__(cls, /, **options: Any) -> Self:
+    def __new__(cls, /, *unnamed: Any, **options: Any) -> Self:
+        if unnamed:
+            raise InputError("give options by name, or use Rules.preset(name)")
         for name in options:
             if name not in OPTIONS:
                 raise unknown("option", name, OPTIONS)
@@ -94,9 +98,11 @@ class Rules:
         for name, choices in CHOICES.items():
             if not isinstance(value := getattr(self, name), str) or value not in choices:
                 raise unknown(f"value of {name}", value, choices)
+            object.__setattr__(self, name, choices[choices.index(value)])  # a plain str
         for name in SWITCHES:
-            if not isinstance(value := getattr(self, name), bool):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise InputError(f"{name} must be true or false, not {brief(value)}")
+            object.__setattr__(self, name, bool(value))
         if self.ranks * self.suits < HAND_SIZE * self.players:
             raise InputError(
                 f"a deck of {self.ranks} ranks and {self.suits} suits has "
@@ -189,3 +195,23 @@ def as_rules(rules: Rules | str) -> Rules:
     if not isinstance(rules, str):
         raise InputError(f"rules must be a Rules or a preset's name, not {brief(rules)}")
     return _PRESET_RULES.get(rules) or Rules.preset(rules)
+
+
+def check_playable(name: str, made_for: Rules, rules: Rules) -> None:
+    """Refuse `rules` unless they are, in effect, the game that an agent was made for."""
+    in_effect = _essence(made_for).differences(_essence(rules))
+    if names := [option for option in made_for.differences(rules) if option in in_effect]:
+        theirs, ours = (", ".join(map(each.option_text, names)) for each in (made_for, rules))
+        raise InputError(f"{name} was made for {theirs}, but these rules have {ours}")
+
+
+def _essence(rules: Rules) -> Rules:
+    """`rules` with the options that change nothing in them set to one fixed value."""
+    idle = {
+        "short_entry": rules.entry == "none",
+        "all_check": rules.opening == "bet-or-pass",
+        "raising": rules.players == 2 or rules.max_raises == 1,
+        "doubling": rules.max_raise <= 2,
+        "deals": not rules.can_carry,
+    }
+    return rules.replace(**{name: getattr(Rules, name) for name in idle if idle[name]})

@@ -3,7 +3,8 @@
 from ferbl_agents.bots import Bot
 from ferbl_agents.exploitability import Exploitability, exploit
 from ferbl_agents.leaks import Leak
-from ferbl_agents.solvers.solve import Solution, solve
+from ferbl_agents.solvers.solution import Solution
+from ferbl_agents.solvers.solve import solve
 from ferbl_agents.specs import BUILT_IN, load
 from ferbl_agents.stored_agents import save
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
-from ferbl_env.errors import InputError, unknown
+from ferbl_env.errors import InputError, describe_error, unknown
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 from ferbl_env.views import View
@@ -41,10 +41,6 @@ def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
         return build(rules=rules) if "rules" in inspect.signature(build).parameters else build()
     except (Exception, SystemExit) as error:
         raise InputError(f"{class_name}() in {path} raised {describe_error(error)}") from error
-
-
-def describe_error(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 def _can_play(item: type) -> bool:

@@ -4,7 +4,8 @@ import codecs
 import contextlib
 import json
 import os
-import secrets
+import shutil
+import tempfile
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,19 +18,21 @@ from ferbl_env.errors import InputError
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 1_000_000
+LOCK_NAME = ".lock"
+
+_PARTIAL = ".ferbl-partial"
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch file that takes the place of `path` once it is complete and on disk."""
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
+    # A folder, so that whatever a library writes beside the file is cleared away with it.
+    with tempfile.TemporaryDirectory(_PARTIAL, ".", path.parent) as folder:
+        scratch = Path(folder, path.name)
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -59,9 +62,10 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
@@ -83,9 +87,6 @@ def prepare_new_file(path: Path, overwrite: bool) -> None:
         raise InputError(f"cannot write in the folder {path.parent}")
 
 
-LOCK_NAME = ".lock"
-
-
 @contextlib.contextmanager
 def owning(folder: Path) -> Iterator[None]:
     """Make `folder` and be its only writer. The system lifts the lock if the process dies."""
@@ -96,8 +97,8 @@ def owning(folder: Path) -> Iterator[None]:
     except filelock.Timeout:
         raise InputError(f"another process is writing {folder}") from None
     try:
-        for leftover in folder.glob(".*.partial"):
-            leftover.unlink()
+        for leftover in folder.glob(f".*{_PARTIAL}"):
+            shutil.rmtree(leftover)
         yield
     finally:
         lock.release()

@@ -7,9 +7,11 @@ import numpy as np
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import NUM_SUITS, RANKS, pair_number
 from ferbl_env.hands import ranking_table
-from ferbl_env.rules import Rules
+from ferbl_env.rules import CALL, PASS, Rules
+from ferbl_env.views import View
 
 NUM_LEAKS = 8
+_LOOKS = ("weakest", "2nd weakest", "3rd weakest", "3rd best", "2nd best", "best")
 _NAMED_PAIRS = 4
 _TAIL = 0.05  # of a leak's cost, left out at each end of its range of hands
 
@@ -28,12 +30,26 @@ class Leak:
     def __str__(self) -> str:
         return (
             f"seat {self.seat}, {self.history}, with {self.hands}: "
-            f"plays {self.plays} where {self.better} is better"
+            f"chooses {self.plays} where {self.better} is better"
         )
 
 
 def costliest(leaks: list[Leak]) -> tuple[Leak, ...]:
     return tuple(sorted(leaks, key=lambda leak: -leak.cost)[:NUM_LEAKS])
+
+
+def describe_move(view: View, action: int) -> str:
+    """An action in the words of a history. Face-up actions count from the weakest look."""
+    if view.phase == "face_up":
+        return f"showing its {_LOOKS[action - view.legal_actions[0]]} pair"
+    if action == PASS:
+        return "pass"
+    if view.phase == "entry":
+        return "viso"
+    opened = any(event.size and event.phase == view.phase for event in view.history)
+    if action == CALL:
+        return "call" if view.to_call else "close" if opened else "check"
+    return f"{'raise' if opened else 'bet'} {action - CALL}"
 
 
 def describe_hands(rules: Rules, cards: Ints, costs: Floats) -> str:

@@ -74,15 +74,16 @@ def exact_bytes(rules: Rules, footprint: Footprint) -> float:
     return needed + terms * _BYTES_PER_TERM
 
 
-def check_sampling_fits(rules: Rules, samples: int, limit: float) -> None:
+def check_sampling_fits(rules: Rules, samples: int, limit: float, adjustable: bool = True) -> None:
     """Refuse a sampled response whose buckets could outgrow `limit`."""
     per_sample = rules.players * (rules.num_actions + 4) * _BYTES_PER_SAMPLED_ACTION
     if (needed := BASE_BYTES + samples * per_sample) > limit:
         room = int((limit - BASE_BYTES) / per_sample)
-        advice = f"lower --samples to {room:,}, or raise" if room >= MIN_SAMPLES else "raise"
+        fewer = f"lower --samples to {room:,}, or " if adjustable and room >= MIN_SAMPLES else ""
         raise InputError(
             f"a sampled response on {samples:,} deals a seat could need {_gigabytes(needed)}, "
-            f"above the limit of {_gigabytes(limit)}; {advice} --memory"
+            f"above the limit of {_gigabytes(limit)}; {fewer}lower max_raise, "
+            "or raise --memory if more is free"
         )
 
 

@@ -11,10 +11,17 @@ from ferbl_agents.files import make_folder
 
 Metrics = dict[str, float]
 
+_PREFIX = "events.out.tfevents."
+
 
 def mean_metrics(history: Sequence[Metrics]) -> Metrics:
     names = dict.fromkeys(name for metrics in history for name in metrics)
     return {name: statistics.fmean(m[name] for m in history if name in m) for name in names}
+
+
+def remove_logs(folder: Path) -> None:
+    for path in folder.glob(f"{_PREFIX}*"):
+        path.unlink()
 
 
 class Log:
@@ -26,7 +33,7 @@ class Log:
         make_folder(folder)
         self._messages: Any = event_pb2
         # TensorBoard reads a folder's files in the order of their names.
-        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{secrets.token_hex(4)}"
+        self._path = folder / f"{_PREFIX}{time.time():.6f}.{secrets.token_hex(4)}"
         self._append(self._messages.Event(file_version="brain.Event:2"))
         # This tells TensorBoard to forget what a killed run logged after its last checkpoint.
         start = self._messages.SessionLog(status=self._messages.SessionLog.START)

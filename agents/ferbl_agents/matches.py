@@ -6,12 +6,12 @@ from typing import cast
 
 import numpy as np
 
-from ferbl_agents.bots import Bot, Player, describe_error
+from ferbl_agents.bots import Bot, Player
 from ferbl_env.actions import as_action
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.engine.seats import NOBODY
-from ferbl_env.errors import InputError, brief
+from ferbl_env.errors import InputError, brief, describe_error
 from ferbl_env.narration import make_result
 from ferbl_env.policy import Agent, pick_actions
 from ferbl_env.views import DealResult, View, describe_situation

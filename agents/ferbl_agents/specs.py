@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 from ferbl_agents.bots import Bot, Player, load_bot
 from ferbl_agents.files import PathLike
 from ferbl_agents.heuristics import STYLES, Heuristic
-from ferbl_agents.stored_agents import AGENT_FILE, check_playable, open_agent, own_rules
+from ferbl_agents.stored_agents import AGENT_FILE, open_agent, own_rules
 from ferbl_agents.yardsticks import CallAgent, PassAgent, RaiseAgent
 from ferbl_env.errors import InputError, brief, unknown
-from ferbl_env.policy import Agent, RandomAgent
+from ferbl_env.policy import Agent, RandomAgent, check_own_rules
 from ferbl_env.rules import Rules, as_rules
 
 # Where an agent is expected, a spec or the player itself will do.
@@ -45,7 +45,7 @@ def parse_spec(spec: PathLike) -> Spec:
         return _parse_path(os.fspath(spec))
     label, separator, target = spec.partition("=")
     bare_path = spec.rpartition(":")[0] if _names_a_bot(spec) else spec
-    if separator and not _exists(bare_path):
+    if separator and "/" not in label and not _exists(bare_path):
         if not label.strip():
             raise InputError(f"the label in {brief(spec)} is empty")
         return _parse_target(target)._replace(label=label)
@@ -70,8 +70,7 @@ def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
         raise InputError(
             f"{brief(entrant)} is neither a spec nor an object with a probabilities or act method"
         )
-    if isinstance(made_for := getattr(entrant, "rules", None), Rules):
-        check_playable(type(entrant).__name__, made_for, rules)
+    check_own_rules(entrant, rules)
     return type(entrant).__name__, entrant
 
 

@@ -10,6 +10,10 @@ from types import FrameType
 CHECKPOINT_SECONDS = 60.0
 
 
+class DivergenceError(ArithmeticError):
+    """Training met a number that is not finite."""
+
+
 class Timer:
     """Says when another `seconds` have passed."""
 

@@ -10,7 +10,7 @@ from ferbl_agents.files import PathLike, prepare_new_file
 from ferbl_agents.learners.network_agent import GreedyNetworkAgent, NetworkAgent
 from ferbl_agents.sampled.bucket_agent import BucketAgent
 from ferbl_env.errors import InputError, brief
-from ferbl_env.rules import Rules
+from ferbl_env.rules import Rules, check_playable
 
 StoredAgent: TypeAlias = TableAgent | BucketAgent | NetworkAgent
 
@@ -53,23 +53,3 @@ def open_agent(path: Path, rules: Rules | None) -> StoredAgent:
         raise InputError(f"{path} holds an agent of the unknown kind {brief(stored.kind)}")
     with storage.damage_reported(path):
         return _KINDS[stored.kind].from_stored(stored)
-
-
-def check_playable(name: str, made_for: Rules, rules: Rules) -> None:
-    """Refuse `rules` unless they are, in effect, the game that an agent was made for."""
-    in_effect = _essence(made_for).differences(_essence(rules))
-    if names := [option for option in made_for.differences(rules) if option in in_effect]:
-        theirs, ours = (", ".join(map(each.option_text, names)) for each in (made_for, rules))
-        raise InputError(f"{name} was made for {theirs}, but these rules have {ours}")
-
-
-def _essence(rules: Rules) -> Rules:
-    """`rules` with the options that change nothing in them set to one fixed value."""
-    idle = {
-        "short_entry": rules.entry == "none",
-        "all_check": rules.opening == "bet-or-pass",
-        "raising": rules.players == 2 or rules.max_raises == 1,
-        "doubling": rules.max_raise <= 2,
-        "deals": not rules.can_carry,
-    }
-    return rules.replace(**{name: getattr(Rules, name) for name in idle if idle[name]})

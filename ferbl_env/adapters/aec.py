@@ -33,6 +33,7 @@ class FerblAECEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = common.checked_render_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         actions = self.rules.num_actions
         self.action_spaces = {agent: spaces.Discrete(actions) for agent in self._seats}
@@ -61,7 +62,7 @@ class FerblAECEnv(AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start an episode. `options["cards"]` gives its cards, as in `Game`."""
-        cards = options.get("cards") if options else None
+        cards = common.option(options, "cards")
         self._game = Game(
             self.rules, self._seeds.getrandbits(64) if seed is None else seed, cards=cards
         )
@@ -112,8 +113,7 @@ class FerblAECEnv(AECEnv):  # type: ignore[misc]
 
     def render(self) -> str | Array | None:
         """The table as the selected agent sees it."""
-        selected = self.agent_selection if self._game else self.possible_agents[0]
-        return common.render(self.view(selected), self.render_mode)
+        return common.render(self.view(self.agent_selection), self.render_mode)
 
     def close(self) -> None:
         """Nothing is held open."""

@@ -12,7 +12,7 @@ from ferbl_env.arrays import Array
 from ferbl_env.errors import InputError, brief, unknown, whole_number
 from ferbl_env.game import Game
 from ferbl_env.layout import observation_high
-from ferbl_env.policy import Agent, RandomAgent
+from ferbl_env.policy import Agent, RandomAgent, check_own_rules
 from ferbl_env.rendering.text import render_text
 from ferbl_env.rules import Rules
 from ferbl_env.views import View
@@ -48,6 +48,13 @@ def render(view: View, mode: str | None) -> str | Array | None:
     return None
 
 
+def option(options: dict[str, Any] | None, name: str) -> Any:
+    """One of `reset`'s options. Unknown ones are ignored, as the libraries' checkers expect."""
+    if not isinstance(options, dict | None):
+        raise InputError(f"options must be a dict, not {brief(options)}")
+    return options.get(name) if options else None
+
+
 def checked_seat(rules: Rules, seat: int | None) -> int | None:
     return None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
 
@@ -58,11 +65,13 @@ def checked_opponents(rules: Rules, opponents: Opponents) -> list[Agent]:
         opponents = RandomAgent()
     agents: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
     for agent in agents:
-        if not isinstance(agent, Agent):
+        if isinstance(agent, type) or not isinstance(agent, Agent):
+            hint = "; ferbl_agents.load(name, rules) gives one" if isinstance(agent, str) else ""
             raise InputError(
-                f"an opponent must have a probabilities method, which {brief(agent)} lacks; "
-                "ferbl_agents.load(name, rules) gives agents by name"
+                "an opponent must be an object with a probabilities method, "
+                f"not {brief(agent)}{hint}"
             )
+        check_own_rules(agent, rules)
     if len(agents) not in (1, rules.players - 1):
         raise InputError(f"give 1 or {rules.players - 1} opponents, not {len(agents)}")
     return agents * ((rules.players - 1) // len(agents))

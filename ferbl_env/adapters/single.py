@@ -53,7 +53,7 @@ class FerblEnv(gymnasium.Env[Array, np.int64]):
     ) -> tuple[Floats, dict[str, Any]]:
         """Start an episode. `options["cards"]` gives its cards, as in `Game`."""
         super().reset(seed=None if seed is None else checked_seed(seed))
-        cards = options.get("cards") if options else None
+        cards = common.option(options, "cards")
         self._game = Game(self.rules, int(self.np_random.integers(2**63)), cards=cards)
         drawn = int(self.np_random.integers(self.rules.players))
         self._seat = drawn if self._fixed_seat is None else self._fixed_seat

@@ -59,7 +59,7 @@ class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         """Start a new episode at every table. One seed serves them all."""
-        if options and "reset_mask" in options:
+        if common.option(options, "reset_mask") is not None:
             raise InputError("reset_mask is not supported: tables restart by themselves")
         if isinstance(seed, list):
             raise InputError("give one seed: each table draws a stream of its own from it")
@@ -96,7 +96,7 @@ class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
 
     def render(self) -> tuple[Any, ...]:
         """Each table's current deal as its learner sees it."""
-        views = (self._batch.view(row, int(seat)) for row, seat in enumerate(self._seats))
+        views = (self._batch.view(row, int(self._seats[row])) for row in range(self.num_envs))
         return tuple(common.render(view, self.render_mode) for view in views)
 
     def _draw_seats(self, count: int) -> Ints:

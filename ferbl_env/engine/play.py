@@ -88,7 +88,7 @@ def act(config: Config, state: State, action: int) -> None:
 def to_call(state: State, position: int) -> int:
     """What staying in costs a position now."""
     in_play = has(state.live, position) & (state.phase != OVER)
-    return int(state.stake - state.paid[position]) * in_play
+    return int((state.stake - state.paid[position]) * in_play)
 
 
 @inline

@@ -36,7 +36,9 @@ def render_image(view: View) -> Array:
     pen.rounded_rectangle((8, 8, WIDTH - 8, HEIGHT - 8), 110, FELT, RIM, 6)
     _write(pen, (WIDTH / 2, HEIGHT / 2 - 12), headline(view), 17, GOLD)
     if view.last_deal:
-        _write(pen, (WIDTH / 2, HEIGHT / 2 + 14), describe_result(view.last_deal), 13, INK)
+        _write(
+            pen, (WIDTH / 2, HEIGHT / 2 + 14), describe_result(view.last_deal, view.rules), 13, INK
+        )
     for seat in range(view.rules.players):
         angle = math.tau * (seat - view.seat) / view.rules.players
         x = WIDTH / 2 - SEAT_RADII[0] * math.sin(angle)

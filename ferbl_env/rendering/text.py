@@ -2,6 +2,7 @@
 
 from ferbl_env.cards import HAND_SIZE
 from ferbl_env.hands import hand_name
+from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View
 
 HIDDEN = "??"
@@ -25,7 +26,7 @@ def render_text(view: View) -> str:
             f"{seat_remark(view, seat)}".rstrip()
         )
     if view.last_deal:
-        lines.append(describe_result(view.last_deal))
+        lines.append(describe_result(view.last_deal, view.rules))
     return "\n".join(lines)
 
 
@@ -58,9 +59,10 @@ def seat_remark(view: View, seat: int) -> str:
     return ", ".join(moves[-1:] + ([hand_name(cards, view.rules.ranking)] if known else []))
 
 
-def describe_result(result: DealResult) -> str:
+def describe_result(result: DealResult, rules: Rules) -> str:
     if not result.winners:
-        return f"deal {result.deal + 1}: the pot of {result.pot} is carried"
+        fate = "shared by all" if result.deal + 1 == rules.deals else "carried"
+        return f"deal {result.deal + 1}: the pot of {result.pot} is {fate}"
     winners = " and ".join(f"seat {seat}" for seat in result.winners)
     verb = "takes" if len(result.winners) == 1 else "split"
     ending = "at the showdown" if result.outcome == "showdown" else "without showing"

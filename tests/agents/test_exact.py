@@ -134,7 +134,7 @@ def test_leaks_name_the_costliest_mistakes():
     rules = Rules.preset("heads-up", early_betting="none", opening="bet-or-pass", max_raise=1)
     result = exploit("pass", rules)
     (leak,) = [leak for leak in result.leaks if leak.seat == 0]
-    assert (leak.plays, leak.better, leak.cost) == ("pass", "raise 1", pytest.approx(2))
+    assert (leak.plays, leak.better, leak.cost) == ("pass", "bet 1", pytest.approx(2))
     assert str(leak).startswith("seat 0, at the start of the deal, with 1")
     costs = [leak.cost for leak in exploit("tight", SMALL).leaks]
     assert costs == sorted(costs, reverse=True)
@@ -167,6 +167,11 @@ class Faulty:
 def test_unsound_probabilities_name_the_situation(answer, cause, method):
     with pytest.raises(InputError, match=rf"{cause} for seat \d holding A. A. A. A. after seat 0"):
         exploit(Faulty(answer), SMALL.replace(ranks=2), method=method)
+
+
+def test_an_agent_that_raises_is_named():
+    with pytest.raises(InputError, match="probabilities of Faulty raised ValueError"):
+        exploit(Faulty([1, 0]), SMALL.replace(ranks=2))
 
 
 def test_a_tree_that_is_too_large_is_announced_with_its_size(capsys):

@@ -110,7 +110,7 @@ def test_specs(stored, tmp_path, monkeypatch):
         ("equty", "did you mean 'equity'"),
         ("", "unknown agent"),
         ("=tight", "label"),
-        ("runs/none", "no file or folder"),
+        ("runs/lr=0.1", "no file or folder 'runs/lr=0.1'"),
         ("a\0b" * 999, "unknown agent"),
         (".", "holds no agent.safetensors"),
         ("bot.py", "name the bot's class"),

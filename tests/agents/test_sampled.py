@@ -32,6 +32,7 @@ def test_no_gain_is_below_zero_at_an_equilibrium():
     result = exploit(solved, method="sampled", samples=5000)
     assert min(result.gains) >= 0
     assert result.nash_conv_ci95[0] == 0
+    assert (result.gain_found, result.leaks) == ((False, False), ())
 
 
 def test_one_seed_gives_one_result():

@@ -4,6 +4,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from ferbl_agents import exploit, exploitability, load, solve
 from ferbl_agents.sampled.abstraction import FULL, situation_keys
+from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_env import InputError, Rules, Tables
 from players import Opaque
@@ -44,8 +45,23 @@ def test_the_stored_strategy_is_the_one_that_was_measured(tmp_path):
     )
     with pytest.raises(InputError, match="exists already"):
         solve(TINY, out=out)
-    with pytest.raises(InputError, match="not of discounted CFR on"):
+    with pytest.raises(InputError, match="has the rules"):
         solve(TINY.replace(ante=2), out=out, resume=True)
+
+
+def test_a_resumed_run_keeps_its_setup_and_an_overwritten_one_is_gone(tmp_path, monkeypatch):
+    out = tmp_path / "tiny"
+    assert solve(TINY, out=out, target=1e-5, iterations=20).reached_target is False
+    with pytest.raises(InputError, match="has the seed '0', not '1'"):
+        solve(out=out, resume=True, seed=1)
+    resumed = solve(out=out, resume=True)
+    assert (resumed.rules, resumed.target, resumed.reached_target) == (TINY, 1e-5, True)
+
+    monkeypatch.setattr(VectorCFR, "iterate", lambda self: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        solve(TINY.replace(ante=7), out=out, overwrite=True)
+    with pytest.raises(InputError, match="no checkpoint"):
+        solve(out=out, resume=True)
 
 
 def test_many_deals_are_refused():
@@ -84,7 +100,8 @@ def test_the_monte_carlo_average_ignores_how_the_others_play():
 )
 def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules, monkeypatch):
     monkeypatch.setattr(exploitability, "DEFAULT_DEALS", 8000)
-    solution = solve(rules, iterations=2)
+    solution = solve(rules, iterations=2, target=1000)
+    assert solution.reached_target is None
     assert (solution.method, solution.exact) == ("Monte Carlo CFR", False)
     assert solution.nash_conv < exploit("random", rules).nash_conv
 

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 from pettingzoo.test import api_test, render_test, seed_test
 
+from ferbl_agents import load
 from ferbl_env import InputError, Rules, env, random_actions
 from sampling import PRESET_NAMES, SEAT_COUNTS, random_rules
 
@@ -178,5 +179,10 @@ def test_bad_settings_are_refused():
         make_vec(num_envs=2, seat=4)
     with pytest.raises(InputError, match="did you mean 'rgb_array'"):
         env(render_mode="rgb")
-    with pytest.raises(InputError, match="reset"):
-        env().step(0)
+    for too_early in (env().last, make().action_masks, make_vec(render_mode="ansi").render):
+        with pytest.raises(InputError, match="reset"):
+            too_early()
+    with pytest.raises(InputError, match="options must be a dict"):
+        env().reset(options=5)
+    with pytest.raises(InputError, match="made for ante=0, but these rules have ante=9"):
+        make(rules=Rules(ante=9), opponents=load("tight"))

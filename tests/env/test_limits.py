@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from ferbl_env import Game, InputError, Rules, Tables, random_actions, strength
+from ferbl_env import Game, InputError, Rules, Tables, action_name, random_actions, strength
 from ferbl_env.adapters.common import observation_space
 from ferbl_env.engine.records import MAX_DECISIONS
 from sampling import SEAT_COUNTS, lively_action, random_rules
@@ -26,6 +26,9 @@ HANDS = ["Ah Kh 9h 7b", "7h 8b 9l 7a"]
         (lambda: Rules(ante=True), "ante must be a whole number"),
         (lambda: Rules(face_up="yes"), "face_up must be true or false"),
         (lambda: Rules(ranks=3), "12 cards, but 4 players need 16"),
+        (lambda: Rules("czech"), "Rules.preset"),
+        (lambda: action_name("czech", 4), "from 0 to 3"),
+        (lambda: action_name("czech", -1), "from 0 to 3"),
         (lambda: Game(None), "a Rules or a preset's name"),
         (lambda: Game(seed=-1), "seed must be"),
         (lambda: Game(seed=1.0), "seed must be"),
@@ -53,6 +56,7 @@ def test_bad_input_names_its_cause(attempt, message):
 def test_rules_are_frozen_values():
     rules = Rules.preset("hungarian", players=np.int64(5))
     assert rules.deals == 5
+    assert len({Rules(ranking=np.str_("czech"), face_up=np.False_), Rules()}) == 1
     assert {rules: 1}[Rules(**rules.as_dict())] == 1
     assert str(rules.replace(ante=2)) == "hungarian, players=5, ante=2"
     with pytest.raises(dataclasses.FrozenInstanceError):

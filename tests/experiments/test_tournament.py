@@ -4,11 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import chisquare
 
 from ferbl_agents import exploit, load
 from ferbl_env import InputError, Rules
 from ferbl_experiments import tournament
-from ferbl_experiments.tournaments.seatings import block_seatings
+from ferbl_experiments.tournaments.seatings import draw_blocks
 from players import CallingBot
 from sampling import SEAT_COUNTS
 
@@ -18,16 +19,28 @@ SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)
 @pytest.mark.parametrize("seats", SEAT_COUNTS)
 @pytest.mark.parametrize("agents", [*range(1, 13), 15, 22, 40])
 def test_no_seat_and_no_neighbour_favours_anyone(agents, seats):
-    seatings = block_seatings(agents, seats)
+    (seatings,) = draw_blocks(agents, seats, 1, np.random.default_rng(0))
     for column in seatings.T:
         assert set(np.bincount(column, minlength=agents)) == {len(seatings) // agents}
     neighbours = np.zeros((agents, agents), int)
     np.add.at(neighbours, (seatings, np.roll(seatings, 1, axis=1)), 1)
-    assert len(set(neighbours[~np.eye(agents, dtype=bool)])) <= 1
+    if agents >= seats or agents <= 2:  # otherwise only over blocks, as the next test shows
+        assert len(set(neighbours[~np.eye(agents, dtype=bool)])) <= 1
     assert len(set(neighbours.diagonal())) == 1
     assert sorted(map(tuple, np.roll(seatings, 1, axis=1))) == sorted(map(tuple, seatings))
     for table in seatings:
         assert np.ptp(np.bincount(table, minlength=agents)) <= 1
+
+
+@pytest.mark.parametrize(
+    ("agents", "seats", "possible"), [(3, 7, 630), (4, 5, 240), (5, 6, 1800), (6, 4, 360)]
+)
+def test_every_possible_seating_is_equally_likely(agents, seats, possible):
+    blocks = draw_blocks(agents, seats, 20_000, np.random.default_rng(0))
+    for place in (0, -1):
+        _, counts = np.unique(blocks[:, place], axis=0, return_counts=True)
+        assert len(counts) == possible
+        assert chisquare(counts).pvalue > 0.001
 
 
 def test_duplicate_deals_cancel_all_luck_between_equal_agents():

@@ -10,12 +10,12 @@ from ferbl_agents.exact.ends import Ends
 from ferbl_agents.exact.reach import Reach
 from ferbl_agents.exact.table import TableAgent
 from ferbl_agents.exact.tree import build_tree
-from ferbl_agents.leaks import NUM_LEAKS, Leak, costliest, describe_hands
+from ferbl_agents.leaks import NUM_LEAKS, Leak, costliest, describe_hands, describe_move
 from ferbl_agents.progress import Report, silent
-from ferbl_env.actions import action_name
 from ferbl_env.arrays import Floats
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
+from ferbl_env.views import describe_history
 
 _ROUNDING = 1e-12  # visos a deal; a smaller cost is no leak
 
@@ -97,15 +97,17 @@ class ExactResponse:
     def _leaks_at(self, decision: int, bar: float) -> Iterator[Leak]:
         tree, (values, costs) = self._tree, self._mistakes(decision)
         best = values.argmax(axis=0)
-        seat, _, start, stop = tree.decisions[decision].item()
-        names = [action_name(self._rules, action) for action in tree.actions[start:stop].tolist()]
+        seat = int(tree.decisions["seat"][decision])
+        view = tree.states.view(decision, seat)
+        history = describe_history(view.history)
+        names = [describe_move(view, action) for action in view.legal_actions]
         cards = self._classes.pairs if decision < tree.num_early else self._classes.hands
         for played, plays in enumerate(names):
             for right, better in enumerate(names):
                 wrong = (best == right) & (costs[played] > 0)
                 if (cost := float(costs[played, wrong].sum())) > bar:
                     hands = describe_hands(self._rules, cards[wrong], costs[played, wrong])
-                    yield Leak(seat, tree.history(decision), hands, plays, better, cost)
+                    yield Leak(seat, history, hands, plays, better, cost)
 
 
 class _Counter:

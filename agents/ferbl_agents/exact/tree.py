@@ -15,7 +15,6 @@ from ferbl_env.arrays import Array, Bools, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.engine.records import EARLY, OVER
 from ferbl_env.rules import Rules
-from ferbl_env.views import describe_history
 
 DECISION = np.dtype(
     [
@@ -70,9 +69,6 @@ class Tree:
         """The numbers of a seat's early decisions, and of its others."""
         numbers = np.flatnonzero(self.decisions["seat"] == seat)
         return numbers[numbers < self.num_early], numbers[numbers >= self.num_early]
-
-    def history(self, decision: int) -> str:
-        return describe_history(self.states.view(decision, 0).history)
 
 
 @functools.lru_cache(maxsize=4)

@@ -11,16 +11,13 @@ from torch import Tensor, nn
 
 from ferbl_agents.learners.features import num_features
 from ferbl_agents.learners.network_agent import Layer
+from ferbl_agents.stopping import DivergenceError
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.rules import Rules
 
 # Low enough to give a probability of exactly zero, and finite so that 0 * log(0) is 0.
 ILLEGAL_LOGIT = -1e30
 _LAST_LAYER_GAIN = 0.01  # so that play starts out uniform
-
-
-class DivergenceError(ArithmeticError):
-    """Training met a number that is not finite."""
 
 
 class Network(nn.Module):

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import numbers
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -36,7 +37,9 @@ class Settings:
         if not 1 <= len(widths) <= MAX_LAYERS:
             raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths")
         object.__setattr__(self, "hidden", tuple(widths))
-        object.__setattr__(self, "opponents", tuple(map(str, _listed(self.opponents))))
+        if not all(isinstance(spec, str | os.PathLike) for spec in _listed(self.opponents)):
+            raise InputError("opponents must be specs, which a run can store and load again")
+        object.__setattr__(self, "opponents", tuple(map(os.fspath, _listed(self.opponents))))
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:

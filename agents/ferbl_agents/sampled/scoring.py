@@ -1,18 +1,18 @@
 """Scoring a fitted response on deals that it has never seen."""
 
-import collections
-
 import numpy as np
 
 from ferbl_agents.intervals import RunningMean
-from ferbl_agents.leaks import NUM_LEAKS, Leak, costliest, describe_hands
+from ferbl_agents.leaks import NUM_LEAKS, Leak, describe_hands, describe_move
 from ferbl_agents.progress import Report
-from ferbl_agents.sampled.fitting import Decisions, Field, chunks
-from ferbl_env.actions import action_name
-from ferbl_env.arrays import Floats, Ints
-from ferbl_env.engine.records import EARLY
+from ferbl_agents.sampled.abstraction import situation_keys
+from ferbl_agents.sampled.fitting import Field, chunks
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.batch import Batch
+from ferbl_env.engine.records import State
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
+from ferbl_env.rules import CALL, Rules
 from ferbl_env.views import describe_history
 
 _LEAK_SAMPLES = 2000  # hands kept to describe one leak
@@ -50,61 +50,60 @@ def score_response(
 
 
 def find_leaks(
-    field: Field, responder: Agent, deals: int, rng: np.random.Generator
+    field: Field, responder: Agent, seats: list[int], deals: int, rng: np.random.Generator
 ) -> tuple[Leak, ...]:
     """Follow the agents' own play, and wherever the responder would differ, play out both."""
     sizes = list(chunks(deals))
     tables = field.new_tables(sizes[0], rng)
-    found: dict[bytes, _Mistake] = collections.defaultdict(_Mistake)
+    found: dict[bytes, _Mistake] = {}
     for _ in sizes:
         met = field.visit(tables, None, 0, rng)
         observations, masks = met.tables.observe(met.tables.rows)
         better = responder.probabilities(observations, masks).argmax(axis=1)
-        rows = np.flatnonzero(better != met.actions)
+        rows = np.flatnonzero((better != met.actions) & np.isin(met.seats, seats))
         costs = field.play_out(met, rows, better[rows], responder, rng)
         costs -= field.play_out(met, rows, met.actions[rows], responder, rng)
+        moves = _by_look(field.rules, observations, masks, np.column_stack([met.actions, better]))
         layout = observation_layout(field.rules)
-        public = np.packbits(
-            observations[rows, layout.position.start : layout.face_up.start] > 0, axis=1
-        )
-        labels = np.column_stack([public, met.seats[rows], met.actions[rows], better[rows]])
-        for row, label, cost in zip(
-            rows.tolist(), labels.astype(np.uint8), costs.tolist(), strict=True
-        ):
-            found[label.tobytes()].add(met, row, int(better[row]), cost)
+        public = observations[:, layout.position.start : layout.face_up.start]
+        labels = np.column_stack([public, met.seats, moves]).astype(np.uint8)
+        for row, cost in zip(rows.tolist(), costs.tolist(), strict=True):
+            if (label := labels[row].tobytes()) not in found:
+                table = met.tables.take(np.array([row]))
+                found[label] = _Mistake(table, int(met.seats[row]), *moves[row].tolist())
+            found[label].add(met.tables.states[row], cost)
     clear = [m for m in found.values() if m.total > _LEAK_CONFIDENCE * m.squares**0.5]
     deals_a_seat = len(sizes) * len(tables) / field.rules.players
     worst = sorted(clear, key=lambda mistake: -mistake.total)[:NUM_LEAKS]
-    return costliest([mistake.leak(deals_a_seat) for mistake in worst])
+    return tuple(mistake.leak(deals_a_seat) for mistake in worst)
+
+
+def _by_look(rules: Rules, observations: Floats, masks: Bools, actions: Ints) -> Ints:
+    """`actions` [B, n], with the face-up ones numbered from the weakest look, as buckets do."""
+    real = situation_keys(rules, observations, masks)[1]
+    abstract = (real[:, None] == actions[:, :, None]).argmax(axis=2)
+    return np.where(actions > CALL + rules.max_raise, abstract, actions)
 
 
 class _Mistake:
-    """One action in place of another, at one public decision."""
+    """One action in place of another, at the public decision of `table`."""
 
-    def __init__(self) -> None:
-        self.total = self.squares = 0.0
+    def __init__(self, table: Batch, seat: int, played: int, better: int) -> None:
+        self._table, self._seat, self._actions = table, seat, (played, better)
         self._hands: list[bytes] = []
+        self.total = self.squares = 0.0
 
-    def add(self, met: Decisions, row: int, better: int, cost: float) -> None:
-        if not self._hands:
-            self._table, self._seat = met.tables.take(np.array([row])), int(met.seats[row])
-            self._actions = int(met.actions[row]), better
+    def add(self, state: State, cost: float) -> None:
         if len(self._hands) < _LEAK_SAMPLES:
-            state = met.tables.states[row]
             self._hands.append(state["cards"][state["actor"]].tobytes())
         self.total += cost
         self.squares += cost**2
 
     def leak(self, deals: float) -> Leak:
-        rules = self._table.rules
-        cards: Ints = np.frombuffer(b"".join(self._hands), np.int8).reshape(len(self._hands), -1)
-        if self._table.states["phase"][0] <= EARLY:
-            cards = cards[:, :2]
-        weights: Floats = np.ones(len(cards))
+        view = self._table.view(0, self._seat)
+        dealt = np.frombuffer(b"".join(self._hands), np.int8).reshape(len(self._hands), -1)
+        hands = describe_hands(view.rules, dealt[:, : len(view.cards)], np.ones(len(dealt)))
         # The samples showed many different cards, so none are named.
-        history = [event._replace(cards=()) for event in self._table.view(0, self._seat).history]
-        plays, better = (action_name(rules, action) for action in self._actions)
-        hands = describe_hands(rules, cards, weights)
-        return Leak(
-            self._seat, describe_history(tuple(history)), hands, plays, better, self.total / deals
-        )
+        history = describe_history(tuple(event._replace(cards=()) for event in view.history))
+        plays, better = (describe_move(view, action) for action in self._actions)
+        return Leak(self._seat, history, hands, plays, better, self.total / deals)

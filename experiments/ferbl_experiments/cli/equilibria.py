@@ -54,7 +54,9 @@ def exploit(
         return
     _print_exploitability(result)
     if out:
-        output.say(f"The best response is stored in {out}")
+        output.say(f"The {'best' if result.exact else 'fitted'} response is stored in {out}")
+        if not all(result.gain_found or [True]):
+            output.say("In a seat where no gain was found, it may do worse than the agent")
 
 
 def solve(
@@ -77,17 +79,17 @@ def solve(
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
     changes: options.SetOption = None,
-    seed: options.SeedOption = 0,
+    seed: options.RunSeedOption = None,
     resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
     """Approach an equilibrium of a one-deal game. Logs and checkpoints go to FILE.run."""
     import ferbl_agents
-    from ferbl_agents.solvers.solve import rules_of_run
+    from ferbl_agents.solvers.solve import setup_of_run
 
     game = options.chosen_rules(
-        rules, players, changes, lambda: rules_of_run(out) if resume else "czech"
+        rules, players, changes, lambda: setup_of_run(out).rules if resume else "czech"
     )
     result = ferbl_agents.solve(
         game,
@@ -109,18 +111,19 @@ def solve(
 
 
 def _print_exploitability(result: "Exploitability") -> None:
-    how = (
-        "exact"
-        if result.exact
-        else f"sampled on {result.samples:,} deals a seat, seed {result.seed}"
-    )
-    output.say(f"{result.rules}: {how}, in visos a deal")
+    output.say(f"{result.rules}: {'exact' if result.exact else 'sampled'}, in visos a deal")
+    if not result.exact:
+        output.say(
+            f"A response fitted on {result.samples:,} deals a seat "
+            f"and scored on {result.scored_deals:,}, seed {result.seed}"
+        )
     rows = [[str(seat), name] for seat, name in enumerate(result.agents)]
-    if result.values_ci95 and result.gains_ci95:
+    if result.values_ci95 and result.gains_ci95 and result.gain_found:
         headers = ["value", "95% interval", "gain at least", "95% interval"]
         for seat, row in enumerate(rows):
             row += [f"{result.values[seat]:+.4f}", output.interval(result.values_ci95[seat])]
-            row += [f"{result.gains[seat]:.4f}", output.interval(result.gains_ci95[seat], "")]
+            cells = [f"{result.gains[seat]:.4f}", output.interval(result.gains_ci95[seat], "")]
+            row += cells if result.gain_found[seat] else ["none found", ""]
     else:
         headers = ["value", "best-response gain"]
         for row, value, gain in zip(rows, result.values, result.gains, strict=True):
@@ -148,9 +151,11 @@ def _print_solution(result: "Solution", out: Path) -> None:
     )
     output.print_table(["seat", *headers], rows, left=[])
     output.say(_verdict(result))
-    if result.target and not result.reached_target:
+    if result.target and not result.exact:
+        output.say(f"A lower bound cannot show that the target of {result.target:g} is reached")
+    elif result.reached_target is False:
         output.say(f"The target of {result.target:g} is not reached; --resume with a higher limit")
-    elif result.exact and result.reached_target:
+    elif result.reached_target:
         claim = "Solved to within" if result.rules.players == 2 else "An equilibrium within"
         output.say(f"{claim} {result.target:g}")
     output.say(f"The strategy is stored in {out}")

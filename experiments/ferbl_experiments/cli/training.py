@@ -39,9 +39,7 @@ def train(
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
     changes: options.SetOption = None,
-    seed: Annotated[
-        int | None, typer.Option(help="The same seed gives the same run.", show_default="0")
-    ] = None,
+    seed: options.RunSeedOption = None,
     device: Annotated[str | None, typer.Option(help="cpu or cuda.", show_default="cpu")] = None,
     resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,

@@ -13,13 +13,13 @@ from ferbl_agents.intervals import RunningMean
 from ferbl_agents.matches import Match
 from ferbl_agents.progress import Report, progress_bar
 from ferbl_agents.specs import Entrant, default_rules, resolve
-from ferbl_env.arrays import Floats, Ints
+from ferbl_env.arrays import Floats
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import checked_seed, make_streams
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.rules import Rules, as_rules
 from ferbl_experiments.tournaments.results import CSV_FILE, JSON_FILE, Standing, TournamentResult
-from ferbl_experiments.tournaments.seatings import block_seatings
+from ferbl_experiments.tournaments.seatings import block_size, draw_blocks
 
 DEFAULT_EPISODES = 200_000
 MAX_EPISODES = 10**12
@@ -84,39 +84,37 @@ def _output_folder(out: files.PathLike | None, overwrite: bool) -> Iterator[Path
 def _play(
     rules: Rules, players: dict[str, Player], episodes: int, seed: int, report: Report
 ) -> TournamentResult:
-    seatings = block_seatings(len(players), rules.players)
-    blocks = max(-(-episodes // len(seatings)), MIN_BLOCKS)
-    shard_blocks = max(SHARD_EPISODES // len(seatings), 1)
+    size = block_size(len(players), rules.players)
+    blocks = max(-(-episodes // size), MIN_BLOCKS)
+    shard_blocks = max(SHARD_EPISODES // size, 1)
     winnings, faults = RunningMean.empty(len(players)), collections.Counter[int]()
     first_faults: dict[int, str] = {}
     for shard, start in enumerate(range(0, blocks, shard_blocks)):
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(shard,)))
         count = min(shard_blocks, blocks - start)
-        match = _seat_blocks(rules, list(players.values()), seatings, count, rng)
+        match = _seat_blocks(rules, list(players.values()), count, rng)
         match.play_episodes(rng)
         winnings.add(_block_means(match, count))
         faults.update(dict(enumerate(match.faults)))
         first_faults = match.first_faults | first_faults
-        report(winnings.count / blocks, f"{winnings.count * len(seatings):,} episodes")
+        report(winnings.count / blocks, f"{winnings.count * size:,} episodes")
 
-    deals = blocks * seatings.size // len(players) * rules.deals
+    deals = blocks * size * rules.players // len(players) * rules.deals
     standings = [
         Standing(name, float(winnings.mean[i]), interval, deals, faults[i], first_faults.get(i))
         for i, (name, interval) in enumerate(zip(players, winnings.intervals(), strict=True))
     ]
     ranked = tuple(sorted(standings, key=lambda standing: -standing.mean))
-    return TournamentResult(rules, seed, blocks, len(seatings), ranked)
+    return TournamentResult(rules, seed, blocks, size, ranked)
 
 
 def _seat_blocks(
-    rules: Rules, players: list[Player], seatings: Ints, blocks: int, rng: np.random.Generator
+    rules: Rules, players: list[Player], blocks: int, rng: np.random.Generator
 ) -> Match:
-    streams = make_streams(int(rng.integers(2**63)), blocks)
-    # Drawing the agents' places in the design anew for each block makes the expected result that
-    # of all possible seatings, whatever the design leaves unbalanced beyond neighbours.
-    places = rng.permuted(np.tile(np.arange(len(players)), (blocks, 1)), axis=1)
-    lineup = places[:, seatings].reshape(-1, rules.players)
-    return Match(Batch.start(rules, streams.repeat(len(seatings))), players, lineup, forgiving=True)
+    seatings = draw_blocks(len(players), rules.players, blocks, rng)
+    streams = make_streams(int(rng.integers(2**63)), blocks).repeat(seatings.shape[1])
+    lineup = seatings.reshape(-1, rules.players)
+    return Match(Batch.start(rules, streams), players, lineup, forgiving=True)
 
 
 def _block_means(match: Match, blocks: int) -> Floats:

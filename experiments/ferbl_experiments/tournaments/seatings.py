@@ -1,7 +1,7 @@
-"""The seatings of one duplicate block.
+"""The seatings of duplicate blocks.
 
-In a block every agent sits in every seat equally often, and has every other agent as its next
-neighbour equally often. With each seating come all its rotations round the table.
+In a block every agent sits in every seat equally often, and with each seating come all its
+rotations round the table. Over many blocks, every possible seating is equally likely.
 """
 
 import functools
@@ -17,19 +17,44 @@ FEW = 120  # up to this many seatings, a block holds them all
 _PATIENCE = 400  # tries for each neighbouring pair, before a larger set is sought
 
 
-@functools.lru_cache(maxsize=32)
-def block_seatings(agents: int, seats: int) -> Ints:
-    """[seatings, seats]: which agent sits where.
+def block_size(agents: int, seats: int) -> int:
+    """The number of seatings in a block."""
+    return len(_design(agents, seats))
+
+
+def draw_blocks(agents: int, seats: int, blocks: int, rng: np.random.Generator) -> Ints:
+    """[blocks, seatings, seats]: which agent sits where.
 
     With fewer agents than seats, each agent takes as nearly the same number of seats as can be.
     """
-    if seats == 2 or _count_all(agents, seats) <= FEW:
+    design = _design(agents, seats)
+    designs = np.broadcast_to(design, (blocks, *design.shape))
+    if agents < seats and not _is_complete(agents, seats):
+        # How far apart an agent's own seats lie matters too, so that is drawn as well.
+        tables = rng.permuted(np.tile(design[0], (blocks, 1)), axis=1)
+        designs = _develop(tables[:, None], agents)
+    places = rng.permuted(np.tile(np.arange(agents), (blocks, 1)), axis=1)
+    return places[np.arange(blocks)[:, None, None], designs]
+
+
+@functools.lru_cache(maxsize=32)
+def _design(agents: int, seats: int) -> Ints:
+    if _is_complete(agents, seats):
         return np.array(_all_seatings(agents, seats))
-    # Adding 1 to every agent's number, round the clock, treats all agents alike. What remains is
-    # to find a few tables whose steps from neighbour to neighbour take each size equally often.
-    bases = np.array(_balanced_bases(agents, seats))
-    shifted = (bases[:, None] + np.arange(agents)[:, None]).reshape(-1, seats) % agents
-    return np.concatenate([np.roll(shifted, turn, axis=1) for turn in range(seats)])
+    if agents < seats:
+        return _develop(np.arange(seats)[None] % agents, agents)
+    return _develop(np.array(_balanced_tables(agents, seats)), agents)
+
+
+def _develop(tables: Ints, agents: int) -> Ints:
+    """[..., tables, seats]: each table with all numbers moved on round the clock, and rotated."""
+    *blocks, _, seats = tables.shape
+    shifted = (tables[..., None, :] + np.arange(agents)[:, None]).reshape(*blocks, -1, seats)
+    return np.concatenate([np.roll(shifted % agents, turn, -1) for turn in range(seats)], axis=-2)
+
+
+def _is_complete(agents: int, seats: int) -> bool:
+    return seats == 2 or _count_all(agents, seats) <= FEW
 
 
 def _count_all(agents: int, seats: int) -> int:
@@ -46,31 +71,31 @@ def _all_seatings(agents: int, seats: int) -> list[tuple[int, ...]]:
     return sorted({order for table in tables for order in itertools.permutations(table)})
 
 
-def _balanced_bases(agents: int, seats: int) -> list[list[int]]:
-    rng = random.Random(0)
-    count = 1
-    if agents >= seats:
-        count = (agents - 1) // math.gcd(agents - 1, seats)
-        # A table's steps add up to whole turns of the clock, so each size cannot come an odd
-        # number of times when half a turn is among them.
-        count *= 2 if agents % 2 == 0 and count * seats // (agents - 1) % 2 else 1
+def _balanced_tables(agents: int, seats: int) -> list[list[int]]:
+    """A few tables whose steps from neighbour to neighbour take each size equally often.
+
+    Developed, they make each agent the next neighbour of each other equally often.
+    """
+    rng, count = random.Random(0), (agents - 1) // math.gcd(agents - 1, seats)
+    # A table's steps add up to whole turns of the clock, so each size cannot come an odd number
+    # of times when half a turn is among them.
+    count *= 2 if agents % 2 == 0 and count * seats // (agents - 1) % 2 else 1
     for multiple in itertools.count(1):
-        if bases := _search(agents, seats, count * multiple, rng):
-            return bases
+        if tables := _search(agents, seats, count * multiple, rng):
+            return tables
     raise AssertionError
 
 
 def _search(agents: int, seats: int, count: int, rng: random.Random) -> list[list[int]] | None:
     """Swap agents until the steps are balanced. A row lists its table first, then who sits out."""
-    size = max(agents, seats)
-    rows = [rng.sample([place % agents for place in range(size)], size) for _ in range(count)]
+    rows = [rng.sample(range(agents), agents) for _ in range(count)]
     steps = _Steps(agents, seats)
     for row in rows:
         steps.tally(row, 1)
     for _ in range(_PATIENCE * count * seats):
         if not (before := steps.imbalance()):
             return [row[:seats] for row in rows]
-        row, seat, other = rng.choice(rows), rng.randrange(seats), rng.randrange(size)
+        row, seat, other = rng.choice(rows), rng.randrange(seats), rng.randrange(agents)
         if agents > seats and rng.random() < 0.9:  # aim at the rarest step
             other = row.index((row[(seat - 1) % seats] + steps.rare(rng)) % agents)
         steps.swap(row, seat, other)
@@ -85,7 +110,7 @@ class _Steps:
     def __init__(self, agents: int, seats: int) -> None:
         self._agents, self._seats = agents, seats
         self._counts = [0] * agents
-        self._total = self._squares = 0  # over the differences other than 0
+        self._total = self._squares = 0
 
     def imbalance(self) -> int:
         return (self._agents - 1) * self._squares - self._total**2
@@ -102,7 +127,7 @@ class _Steps:
 
     def tally(self, row: list[int], change: int) -> None:
         for seat in range(self._seats):
-            if step := (row[(seat + 1) % self._seats] - row[seat]) % self._agents:
-                self._squares += 2 * self._counts[step] * change + 1
-                self._counts[step] += change
-                self._total += change
+            step = (row[(seat + 1) % self._seats] - row[seat]) % self._agents
+            self._squares += 2 * self._counts[step] * change + 1
+            self._counts[step] += change
+            self._total += change

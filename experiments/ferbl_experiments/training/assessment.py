@@ -3,8 +3,9 @@
 import numpy as np
 
 from ferbl_agents import limits
+from ferbl_agents.exact.response import ExactResponse
 from ferbl_agents.exact.tree import tree_size
-from ferbl_agents.exploitability import exploit
+from ferbl_agents.exploitability import exploit_by_sampling
 from ferbl_agents.heuristics import STYLES
 from ferbl_agents.sampled.fitting import Field
 from ferbl_agents.specs import load
@@ -12,6 +13,7 @@ from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
 DEALS = 20_000  # against each heuristic
+MAX_EPISODE = 32  # deals; longer episodes are cut to this, since few tables would play slowly
 SAMPLED_DEALS = 120_000  # for a sampled response, over all seats
 # By seats, the trees whose exact NashConv takes no more than a few seconds.
 QUICK_TREE = {2: 3000, 3: 600}
@@ -19,13 +21,13 @@ QUICK_TREE = {2: 3000, 3: 600}
 
 def assess(agent: Agent, rules: Rules, seed: int) -> dict[str, float]:
     """Visos a deal as the one guest at a table of each heuristic, and NashConv in self-play."""
+    rules = rules.replace(deals=min(rules.deals, MAX_EPISODE))
     scalars = {f"winnings/{name}": _winnings(agent, name, rules, seed) for name in STYLES}
+    table = [agent] * rules.players
     possible = not limits.obstacle_to_exact(rules, limits.EXPLOITING, limits.memory_limit(None))
     if possible and tree_size(rules).decisions <= QUICK_TREE[rules.players]:
-        return {**scalars, "nash_conv": exploit(agent, rules).nash_conv}
-    found = exploit(
-        agent, rules, method="sampled", samples=SAMPLED_DEALS // rules.players, seed=seed
-    )
+        return {**scalars, "nash_conv": sum(ExactResponse(rules, table).gains)}
+    found = exploit_by_sampling(rules, (), table, SAMPLED_DEALS // rules.players, seed)
     return {**scalars, "nash_conv_lower_bound": found.nash_conv}
 
 

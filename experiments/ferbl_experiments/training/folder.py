@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ferbl_agents import files, storage
+from ferbl_agents.logs import remove_logs
+from ferbl_agents.stopping import DivergenceError
 from ferbl_agents.stored_agents import AGENT_FILE, save
 from ferbl_env.errors import InputError
 from ferbl_env.provenance import versions
@@ -35,12 +37,9 @@ def start(folder: Path, plan: Plan, overwrite: bool) -> None:
     if not overwrite and not files.is_unused(folder):
         advice = "--resume or --overwrite" if (folder / PLAN_FILE).exists() else "--overwrite"
         raise InputError(f"{folder} is not empty; choose another folder, or pass {advice}")
-    for old in (
-        folder / CHECKPOINT_FILE,
-        folder / AGENT_FILE,
-        *folder.glob("events.out.tfevents.*"),
-    ):
-        old.unlink(missing_ok=True)
+    for old in (CHECKPOINT_FILE, AGENT_FILE):
+        (folder / old).unlink(missing_ok=True)
+    remove_logs(folder)
     about = {"format": FORMAT, "version": FORMAT_VERSION, "versions": versions("torch")}
     files.write_json(folder / PLAN_FILE, {**about, **plan.as_dict()})
 
@@ -48,7 +47,7 @@ def start(folder: Path, plan: Plan, overwrite: bool) -> None:
 def write_checkpoint(folder: Path, plan: Plan, learner: "Learner[Any]", seconds: float) -> None:
     state = learner.state()
     if not all(np.isfinite(array).all() for array in learner.agent().arrays().values()):
-        raise ArithmeticError("the agent's weights are not finite")
+        raise DivergenceError("the agent's weights are not finite")
     details = {"seconds": seconds, "plan": plan.as_dict()}
     stored = storage.Stored(plan.learner, plan.rules, state, details)
     storage.write(folder / CHECKPOINT_FILE, storage.TRAINING_CHECKPOINT, stored)

@@ -14,7 +14,7 @@ from ferbl_agents.learners.network_agent import NetworkAgent
 from ferbl_agents.logs import Log, Metrics, mean_metrics
 from ferbl_agents.progress import Report, progress_bar
 from ferbl_agents.specs import DEFAULT_RULES, load
-from ferbl_agents.stopping import CHECKPOINT_SECONDS, Timer, deferred_interrupt
+from ferbl_agents.stopping import CHECKPOINT_SECONDS, DivergenceError, Timer, deferred_interrupt
 from ferbl_env.errors import InputError, brief, positive_number, whole_number
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules, as_rules
@@ -104,7 +104,7 @@ def train(
         with progress_bar(f"train {learner}", progress) as report:
             try:
                 return run.until(last_step, last_second, report)
-            except ArithmeticError as error:
+            except DivergenceError as error:
                 raise TrainingError(
                     f"training diverged after {student.steps:,} steps: {error}. "
                     "Start a run with a lower learning_rate"
