@@ -8,9 +8,16 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from ferbl_agents import exploitability
 from ferbl_experiments.cli.main import main
+from ferbl_experiments.training import assessment
 
-COMMAND = [sys.executable, "-m", "ferbl_experiments"]
+COMMAND = [sys.executable, __file__]
+
+
+def use_few_samples():
+    """Shrink the sampled responses that end a run, whose precision no test of a command needs."""
+    exploitability.DEFAULT_DEALS = assessment.SAMPLED_DEALS = assessment.DEALS = 6000
 
 
 class Outcome(NamedTuple):
@@ -36,3 +43,8 @@ def ferbl_apart(line, **options):
     """Run in a new process."""
     done = subprocess.run([*COMMAND, *shlex.split(line)], capture_output=True, text=True, **options)
     return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+if __name__ == "__main__":
+    use_few_samples()
+    sys.exit(main())

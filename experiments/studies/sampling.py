@@ -11,12 +11,13 @@ from ferbl_env import Rules
 from ferbl_env.provenance import versions
 
 SEED = 0
+ITERATIONS = 64
 
 
 def main() -> None:
     report: dict[str, object] = {"unit": "visos a deal", "seed": SEED, "versions": versions()}
     for rules in (Rules.preset("heads-up"), Rules.preset("czech", players=3)):
-        buckets = solve(rules, method="sampled", seed=SEED)
+        buckets = solve(rules, method="sampled", iterations=ITERATIONS, seed=SEED)
         pairs = {"Monte Carlo CFR": (exploit(buckets.agent).nash_conv, buckets.nash_conv)}
         for name in STYLES:
             sampled = exploit(name, rules, method="sampled", seed=SEED)

@@ -171,7 +171,9 @@ def test_nfsp_plays_its_average_policy():
     learner, step = make("nfsp", SMALL), Tables(SMALL, 4, seed=0).reset()
     learner.q_network.biases[-1].data[2] = 50
     learner.average.biases[-1].data[1] = 50
-    assert learner.greedy(features(SMALL, step.observation), step.mask)[:, 2].tolist() == [1] * 4
+    assert (
+        learner.q_network.predict(features(SMALL, step.observation))[0].argmax(axis=1) == 2
+    ).all()
     assert learner.agent().probabilities(*step[:2])[:, 1] == pytest.approx(1)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from ferbl_agents import exploit, exploitability, load, solve
+from ferbl_agents import exploit, load, solve
 from ferbl_agents.sampled.abstraction import FULL, situation_keys
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
@@ -98,8 +98,7 @@ def test_the_monte_carlo_average_ignores_how_the_others_play():
     "rules",
     [Rules.preset("austrian", players=8), Rules.preset("heads-up", max_raise=16, max_raises=8)],
 )
-def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules, monkeypatch):
-    monkeypatch.setattr(exploitability, "DEFAULT_DEALS", 8000)
+def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules):
     solution = solve(rules, iterations=2, target=1000)
     assert solution.reached_target is None
     assert (solution.method, solution.exact) == ("Monte Carlo CFR", False)

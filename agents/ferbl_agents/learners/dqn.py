@@ -44,10 +44,6 @@ class QLearner(Learner[QSettings]):
         self.replay = ReplayBuffer(self.settings.replay)
         self.tables = self.new_tables(self.settings.tables)
 
-    def greedy(self, features: Floats, masks: Bools) -> Floats:
-        best = masked_argmax(self.q_network.predict(features)[0], masks)
-        return surely(best, self.rules.num_actions)
-
     def exploring(self, probabilities: Floats, masks: Bools) -> Floats:
         chance = self.settings.exploration
         uniform: Floats = masks / masks.sum(axis=1, keepdims=True)
@@ -101,6 +97,10 @@ class DQN(QLearner[DQNSettings]):
 
     def agent(self) -> NetworkAgent:
         return GreedyNetworkAgent(self.rules, self.average.layers())
+
+    def greedy(self, features: Floats, masks: Bools) -> Floats:
+        best = masked_argmax(self.q_network.predict(features)[0], masks)
+        return surely(best, self.rules.num_actions)
 
     def update(self) -> Metrics:
         def policy(turns: Turns) -> Floats:

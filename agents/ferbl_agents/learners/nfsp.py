@@ -25,8 +25,9 @@ class NFSPSettings(DQNSettings):
     reuse: float = within(1.0, 0.01, 100)
     horizon: int = within(20_000_000, 1)
     exploration: float = within(0.1, 0, 1)  # of a seat that plays its best response
-    averaging: float = within(0.02, 0, 1)
+    averaging: float = within(0.1, 0, 1)
     anticipation: float = within(0.2, 0.001, 1)  # the chance that a seat plays its best response
+    temperature: float = within(0.04, 1e-6)  # of the best response's softmax over action values
     reservoir: int = within(1_000_000, 1, 50_000_000)  # best-response decisions remembered
     imitation_steps: int = within(2, 1, 1000)  # minibatches for the average policy in each update
     recency: float = within(1.0, 0, 4)  # a remembered decision weighs its update to this power
@@ -65,8 +66,13 @@ class NFSP(QLearner[NFSPSettings]):
         return {**metrics, "policy/entropy": experience.entropy()}
 
     def _respond(self, features: Floats, masks: Bools) -> Floats:
-        """Play the best response with some exploring, but remember it without."""
-        best = self.greedy(features, masks)
+        """Play the best response with some exploring, but remember it without.
+
+        It is softened: a hard one drops actions that are nearly as good, and the average policy
+        then forgets the lines behind them.
+        """
+        scores = self.q_network.predict(features)[0]
+        best = masked_softmax(scores / self.settings.temperature, masks)
         self.reservoir.add(
             self.rng,
             features=halved(features),
