@@ -101,7 +101,7 @@ def test_rules_are_the_same_however_they_are_given(encoding):
         ("exploit file.txt", "not a Ferbl agent"),
         ("exploit call --method quick", "unknown method"),
         ("exploit call --memory 0.1", "raise --memory"),
-        ("solve --out x --memory 0.5", "GB; lower max_raise"),
+        ("solve --out x --memory 0.2", "GB; lower max_raise"),
         ("exploit call --out file.txt", "exists already"),
         ("solve --out x --target 0", "target must be"),
         ("solve --out x --target nan", "target must be"),

@@ -28,7 +28,8 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 
 # The command, but saving a checkpoint after every update.
 EAGER = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from ferbl_experiments.cli.main import main
 from ferbl_experiments.training import runner
 runner.CHECKPOINT_SECONDS = 0
