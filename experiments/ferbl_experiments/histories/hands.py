@@ -1,0 +1,138 @@
+"""The format of hand histories, and how to write one. `reading.read_hands` reads it.
+
+A history is JSON Lines: a header, and then one finished deal a line.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ferbl_agents.files import prepare_new_file
+from ferbl_env.cards import NAMES
+from ferbl_env.engine.records import State
+from ferbl_env.errors import InputError, brief, whole_number
+from ferbl_env.provenance import versions
+from ferbl_env.rules import Rules
+
+FORMAT = "ferbl-hands"
+FORMAT_VERSION = 1
+FILE_NAME = "hands.jsonl"  # in a tournament's folder
+MAX_EPISODE = 2**53 - 1  # the largest whole number that every reader of JSON keeps exact
+
+_MAX_REWARD = 2**31
+
+
+@dataclass(frozen=True, slots=True)
+class Hand:
+    """One finished deal, with all that it takes to replay it alone."""
+
+    episode: int
+    deal: int  # within the episode, from 0
+    carried: int  # what earlier deals left in the pot
+    players: tuple[str, ...]  # by seat, as are `cards` and `rewards`
+    cards: tuple[str, ...]  # such as "Ah Kh 9h 7b": all four in the order dealt, drawn or not
+    actions: tuple[int, ...]
+    rewards: tuple[float, ...]
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "episode": self.episode,
+            "deal": self.deal,
+            "carried": self.carried,
+            "players": list(self.players),
+            "cards": list(self.cards),
+            "actions": list(self.actions),
+            "rewards": [reward if reward % 1 else int(reward) for reward in self.rewards],
+        }
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """A hand whose fields have the right types. Only a replay tells if it can have happened."""
+        for name in cls.__dataclass_fields__:
+            if name not in fields:
+                raise InputError(f"the hand has no '{name}'")
+        rewards = _listed(fields, "rewards", (int, float), "numbers")
+        if not all(abs(reward) < _MAX_REWARD for reward in rewards):
+            raise InputError(f"rewards must be visos, not {brief(fields['rewards'])}")
+        return cls(
+            episode=whole_number("episode", fields["episode"], 0, MAX_EPISODE),
+            deal=whole_number("deal", fields["deal"], 0),
+            carried=whole_number("carried", fields["carried"], 0),
+            players=_listed(fields, "players", (str,), "names"),
+            cards=_listed(fields, "cards", (str,), "texts such as 'Ah Kh 9h 7b'"),
+            actions=_listed(fields, "actions", (int,), "whole numbers"),
+            rewards=tuple(map(float, rewards)),
+        )
+
+    def line(self) -> str:
+        return _line(self.as_dict())
+
+
+def header_line(rules: Rules, seed: int | None) -> str:
+    """The first line of a history."""
+    return _line(
+        {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "rules": rules.as_dict(),
+            "seed": seed,
+            "versions": versions(),
+            "unit": "visos a deal",
+        }
+    )
+
+
+def record_hand(
+    rules: Rules, state: State, episode: int, players: Iterable[str], rewards: Iterable[float]
+) -> Hand:
+    """The hand in an engine's record whose deal is over. `players` and `rewards` go by seat."""
+    by_position, first_seat = state["cards"].tolist()[: rules.players], int(state["first_seat"])
+    by_seat = by_position[-first_seat:] + by_position[:-first_seat]
+    return Hand(
+        int(episode),
+        int(state["deal"]),
+        int(state["carried"]),
+        tuple(players),
+        tuple([f"{NAMES[a]} {NAMES[b]} {NAMES[c]} {NAMES[d]}" for a, b, c, d in by_seat]),
+        tuple(state["actions"][: state["decisions"]].tolist()),
+        tuple(map(float, rewards)),
+    )
+
+
+@contextlib.contextmanager
+def writing_hands(
+    path: Path, rules: Rules, seed: int | None, overwrite: bool = False
+) -> Iterator[Callable[[Hand], None]]:
+    """Start a history, and give the function that adds a hand. Each reaches the file at once."""
+    prepare_new_file(path, overwrite)
+    try:
+        file = path.open("w" if overwrite else "x", encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+    def write(line: str) -> None:
+        file.write(line)
+        file.flush()
+
+    with file:
+        write(header_line(rules, seed))
+        yield lambda hand: write(hand.line())
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+
+def _line(content: dict[str, Any]) -> str:
+    return _encode(content) + "\n"
+
+
+def _listed(
+    fields: Mapping[str, Any], name: str, types: tuple[type, ...], what: str
+) -> tuple[Any, ...]:
+    items = fields[name]
+    if not isinstance(items, list | tuple) or any(type(item) not in types for item in items):
+        raise InputError(f"{name} must be a list of {what}, not {brief(items)}")
+    return tuple(items)

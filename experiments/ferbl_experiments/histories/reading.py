@@ -1,0 +1,153 @@
+"""Reading a history as a stream, in whatever way it was saved, joined or cut short."""
+
+import contextlib
+import io
+import itertools
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ferbl_agents.files import PathLike
+from ferbl_env.errors import InputError, brief, whole_number
+from ferbl_env.provenance import RULES_VERSION
+from ferbl_env.rules import Rules
+from ferbl_experiments.histories.hands import FILE_NAME, FORMAT, FORMAT_VERSION, Hand
+
+MAX_LINE = 100_000  # characters; the longest deal takes about 1,000
+
+# Blanks, a joined file's byte order mark, the zeros that a crash leaves, and DOS's end of file.
+_PADDING = " \t\n\ufeff\0\x1a"
+_HEADER_START = re.compile(rf'\{{"format": ?"{FORMAT}"')
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_decode = json.JSONDecoder().raw_decode
+
+
+class Header(NamedTuple):
+    line: int
+    rules: Rules
+    seed: int | None
+    versions: dict[str, str | int]
+
+
+class Entry(NamedTuple):
+    line: int
+    header: Header  # the latest one, since joined files have several
+    hand: Hand
+
+
+def history_file(path: PathLike) -> Path:
+    """`path`, or the history in it if it is a tournament's folder."""
+    file = Path(path)
+    try:
+        if not file.is_dir():
+            return file
+        if (file / FILE_NAME).exists():
+            return file / FILE_NAME
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    raise InputError(f"{file} holds no {FILE_NAME}; a tournament writes one only on request")
+
+
+@contextlib.contextmanager
+def at_line(path: Path, line: int) -> Iterator[None]:
+    """Make an InputError say where in a history it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}, line {line}: {error}") from None
+
+
+def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> Iterator[Entry]:
+    """Each whole hand of a history, not yet replayed. `warn` hears of one that was cut off."""
+    file, header = history_file(path), None
+    for line, text, is_last in _lines(file):
+        with at_line(file, line):
+            for fields in _objects(text, is_last):
+                if fields is None and header is not None:
+                    warn(f"{file}, line {line} is cut off; the hand on it is left out")
+                elif fields is not None and "format" in fields:
+                    header = _header(line, fields)
+                elif fields is None or header is None:
+                    raise InputError(f"a hand history must begin with a whole '{FORMAT}' header")
+                else:
+                    yield Entry(line, header, Hand.from_dict(fields))
+    if header is None:
+        raise InputError(f"{file} is empty")
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str, bool]]:
+    """The number and text of each line that is not blank, and whether it is the last."""
+    for (line, text), following in itertools.pairwise(itertools.chain(_filled(path), [(0, "")])):
+        yield line, text, following == (0, "")
+
+
+def _filled(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open("rb") as raw:
+            encoding = json.detect_encoding(raw.peek(4)[:4])
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+            with io.TextIOWrapper(raw, encoding, errors) as file:
+                for line, text in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+                    if len(text.rstrip("\n")) > MAX_LINE:
+                        raise InputError(
+                            f"{path}, line {line} is over the limit of {MAX_LINE:,} characters"
+                        )
+                    if text.strip(_PADDING):
+                        yield line, text.lstrip(_PADDING)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _objects(text: str, is_last: bool) -> Iterator[dict[str, Any] | None]:
+    """The objects on a line, with None for one that was cut off.
+
+    There are two where a file without its last newline was joined to another.
+    """
+    while text:
+        try:
+            fields, end = _decode(text)
+        except (ValueError, RecursionError):
+            fields, end = None, _end_of_cut(text, is_last)
+        else:
+            if _UNDECODED.search(text, 0, end):
+                raise InputError("it is not UTF-8 text")
+            if not isinstance(fields, dict):
+                raise InputError(f"expected a JSON object, not {brief(fields)}")
+        yield fields
+        text = text[end:].lstrip(_PADDING)
+
+
+def _end_of_cut(text: str, is_last: bool) -> int:
+    """Where the broken object at the start of `text` ends, if its file ended in mid-line."""
+    if text.startswith("{"):
+        if joined := _HEADER_START.search(text, 1):
+            return joined.start()
+        if is_last and not text.rstrip(_PADDING).endswith("]}"):
+            return len(text)
+    raise InputError(f"expected one JSON object a line, not {brief(text.rstrip())}")
+
+
+def _header(line: int, fields: dict[str, Any]) -> Header:
+    if fields["format"] != FORMAT:
+        raise InputError(f"the format is {brief(fields['format'])}, not '{FORMAT}'")
+    version = whole_number("version", fields.get("version"), 1)
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"the format's version is {brief(version)}, but this Ferbl reads up to "
+            f"{FORMAT_VERSION}; upgrade it"
+        )
+    options, seed, versions = fields.get("rules"), fields.get("seed"), fields.get("versions", {})
+    if not isinstance(options, dict):
+        raise InputError(f"the header's rules must be an object of options, not {brief(options)}")
+    if not isinstance(versions, dict) or any(type(v) not in (str, int) for v in versions.values()):
+        raise InputError(f"the header's versions must name versions, not {brief(versions)}")
+    if versions.get("rules", RULES_VERSION) != RULES_VERSION:
+        raise InputError(
+            f"these hands were played under version {brief(versions['rules'])} of the rules, "
+            f"but this Ferbl has version {RULES_VERSION}"
+        )
+    seed = None if seed is None else whole_number("seed", seed, 0)
+    return Header(line, Rules(**options), seed, versions)
