@@ -3,6 +3,9 @@
 The usual shortcut adds to the average strategy wherever a traversal meets a rival. With three or
 more seats that weighs a decision by a third seat's changing play too. Here the average has a pass
 of its own: the seat plays its current strategy while all others play a fixed one.
+
+Where pots are carried from deal to deal, an episode of self-play runs beside the traversals and
+gives each its deal's number and its pot. What a deal leaves counts as shared equally.
 """
 
 from typing import NamedTuple
@@ -21,7 +24,8 @@ from ferbl_env.engine.encoding import clear, write_observation
 from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
 from ferbl_env.engine.records import MAX_DECISIONS, OVER, STATE, Config, State, configure
 from ferbl_env.engine.sampling import weighted_choice
-from ferbl_env.engine.settling import write_rewards
+from ferbl_env.engine.seats import seat_of
+from ferbl_env.engine.settling import is_last_deal, leftover, write_rewards
 from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction, make_streams
 from ferbl_env.jit import helper, inline, kernel
 from ferbl_env.layout import observation_layout
@@ -31,6 +35,7 @@ DECISIONS_PER_ITERATION = 1_000_000
 MAX_FULL_HISTORIES = 20_000  # larger public trees are summarised
 # The fixed play of the other seats in the averaging pass, as weights. The other actions share 1.
 _FIXED_PASS, _FIXED_CALL = 1.5, 2.0
+DEAL, CARRIED = range(2)  # in `Walk.episode`
 
 
 class Walk(NamedTuple):
@@ -46,11 +51,13 @@ class Walk(NamedTuple):
     looks: Floats
     rewards: Floats
     streams: Array  # [1]
+    episode: Ints  # [2]: the next deal's number, and the pot that is carried into it
 
 
 class Setting(NamedTuple):
     detail: int
     weight: float  # of this iteration
+    carries: bool
 
 
 class MonteCarloCFR:
@@ -60,6 +67,7 @@ class MonteCarloCFR:
         self.rules, self.iterations = rules, 0
         small = tree_size(rules, MAX_FULL_HISTORIES).decisions <= MAX_FULL_HISTORIES
         self._detail = FULL if small else SUMMARY
+        self._carries = rules.can_carry and rules.deals > 1
         self._buckets = new_buckets(rows, rules.num_actions)
         levels, by_action = MAX_DECISIONS + 1, (MAX_DECISIONS + 1, rules.num_actions)
         self._walk = Walk(
@@ -73,11 +81,12 @@ class MonteCarloCFR:
             looks=np.zeros(NUM_FACE_UP_CHOICES),
             rewards=np.zeros(rules.players),
             streams=make_streams(seed, 1),
+            episode=np.zeros(2, np.int64),
         )
 
     def iterate(self) -> None:
         self.iterations += 1
-        setting = Setting(self._detail, float(self.iterations))
+        setting = Setting(self._detail, float(self.iterations), self._carries)
         _iterate(configure(self.rules), setting, self._buckets, self._walk)
 
     def agent(self) -> BucketAgent:
@@ -110,10 +119,13 @@ class MonteCarloCFR:
 @kernel
 def _iterate(configs: Array, setting: Setting, buckets: Buckets, walk: Walk) -> None:
     config, decisions = configs[0], 0
+    walk.episode[:] = 0
     while decisions < DECISIONS_PER_ITERATION:
         for seat in range(config.players):
             decisions += _update_regrets(config, setting, buckets, walk, seat)
             decisions += _update_average(config, setting, buckets, walk, seat)
+        if setting.carries:
+            decisions += _play_on(config, setting, buckets, walk)
 
 
 @inline
@@ -128,7 +140,7 @@ def _deal(config: Config, walk: Walk) -> None:
     root.stream = walk.streams[0]
     shuffle(config, root)
     walk.streams[0] = root.stream
-    begin_deal(config, root, 0, 0)
+    begin_deal(config, root, walk.episode[DEAL], walk.episode[CARRIED])
 
 
 @helper
@@ -170,8 +182,8 @@ def _update_regrets(
     while level >= 0:
         state = walk.states[level]
         if state.phase == OVER:
-            write_rewards(config, state, walk.rewards)
-            level = _hand_back(config, setting, buckets, walk, level, walk.rewards[seat])
+            value = _value(config, state, walk, seat)
+            level = _hand_back(config, setting, buckets, walk, level, value)
             continue
         _look_up(config, setting, buckets, walk, level)
         decisions += 1
@@ -181,6 +193,28 @@ def _update_regrets(
         else:
             _play_sample(config, walk, level)
     return decisions
+
+
+@inline
+def _value(config: Config, state: State, walk: Walk, position: int) -> float:
+    """What a finished deal is worth, with an equal share of what it leaves to the next."""
+    write_rewards(config, state, walk.rewards)
+    share = 0.0 if is_last_deal(config, state) else leftover(state) / config.players
+    return float(walk.rewards[seat_of(config, state, position)] + share)
+
+
+@inline
+def _play_on(config: Config, setting: Setting, buckets: Buckets, walk: Walk) -> int:
+    """Move the episode on by one deal of self-play."""
+    _deal(config, walk)
+    state = walk.states[0]
+    while state.phase != OVER:
+        _look_up(config, setting, buckets, walk, 0)
+        _play_sample(config, walk, 0)
+    goes_on = not is_last_deal(config, state)
+    walk.episode[DEAL] = (state.deal + 1) * goes_on
+    walk.episode[CARRIED] = leftover(state) * goes_on
+    return int(state.decisions)
 
 
 @inline
