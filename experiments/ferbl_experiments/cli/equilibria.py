@@ -167,3 +167,6 @@ def _verdict(result: "Exploitability | Solution") -> str:
         return f"NashConv: at least {result.nash_conv:.4f}, a lower bound (95% interval {bounds})"
     half = f"; exploitability: {result.nash_conv / 2:.6f}" if result.rules.players == 2 else ""
     return f"NashConv: {result.nash_conv:.6f}{half}"
+
+
+COMMANDS = (exploit, solve)

@@ -8,20 +8,15 @@ from typing import Annotated
 
 import typer
 
-from ferbl_experiments.cli import equilibria, tournaments, training
+from ferbl_experiments.cli import equilibria, playing, replaying, tournaments, training
 from ferbl_experiments.cli.output import printable
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    tournaments.demo,
-    training.train,
-    tournaments.tournament,
-    equilibria.exploit,
-    equilibria.solve,
-):
-    app.command()(command)
+for module in (tournaments, training, equilibria, playing, replaying):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 @app.callback(invoke_without_command=True)

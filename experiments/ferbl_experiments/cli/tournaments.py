@@ -87,3 +87,6 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
     )
     if folder:
         output.say(f"Written to {folder}")
+
+
+COMMANDS = (demo, tournament)

@@ -78,3 +78,6 @@ def train(
     rows = ([name, f"{value:+.4f}"] for name, value in result.assessment.items())
     output.print_table(["measure", "visos a deal"], rows, left=[0])
     output.say(f"The agent is stored in {out}; watch the run with: tensorboard --logdir {out}")
+
+
+COMMANDS = (train,)
