@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from ferbl_agents import storage
+from ferbl_agents.learners import LEARNERS, learner_class
 from ferbl_env import Rules, observation_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
 from ferbl_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
 from ferbl_experiments.tournaments import results
 from ferbl_experiments.training import folder
-from ferbl_experiments.training.plan import LEARNERS, learner_class
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

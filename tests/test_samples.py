@@ -10,8 +10,8 @@ import pytest
 
 from commands import ferbl
 from ferbl_agents import load
+from ferbl_agents.learners import LEARNERS
 from ferbl_env import Game, Rules
-from ferbl_experiments.training.plan import LEARNERS
 
 SAMPLES = Path(__file__).parent / "samples" / "v1"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ferbl_agents.bots import Bot, Player, load_bot
+from ferbl_agents.expert import EXPERT, load_expert
 from ferbl_agents.files import PathLike
 from ferbl_agents.heuristics import STYLES, Heuristic
 from ferbl_agents.stored_agents import AGENT_FILE, open_agent, own_rules
@@ -25,7 +26,8 @@ _BUILT_IN: dict[str, Callable[[Rules], Agent]] = {
     "raise": lambda _: RaiseAgent(),
     "pass": lambda _: PassAgent(),
 }
-BUILT_IN = tuple(_BUILT_IN)
+BUILT_IN = tuple(_BUILT_IN)  # those that play under any rules
+_BUILT_IN[EXPERT] = load_expert
 DEFAULT_RULES = "czech"
 
 
@@ -93,7 +95,7 @@ def _parse_target(target: str) -> Spec:
         file, _, class_name = target.rpartition(":")
         return Spec(class_name, target, Path(file).expanduser(), class_name)
     if not _exists(target) and not any(sign in target for sign in "/\\."):
-        raise unknown("agent", target, BUILT_IN)
+        raise unknown("agent", target, _BUILT_IN)
     return _parse_path(target)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from ferbl_agents import packing
 from ferbl_agents.files import replacing
 from ferbl_env.arrays import Array
 from ferbl_env.errors import InputError, brief
@@ -20,9 +21,10 @@ from ferbl_env.rules import Rules
 AGENT = "agent"
 TRAINING_CHECKPOINT = "training checkpoint"
 SOLVER_CHECKPOINT = "solver checkpoint"
-FORMAT_VERSIONS = {AGENT: 1, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 1}
+FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 1}
 
 _HEADER_KEY = "ferbl"
+_UNPACKED_VERSION = 1  # a file that needs no more than this says so, and older releases open it
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,19 @@ class Stored:
         return array
 
 
-def write(path: Path, form: str, stored: Stored) -> None:
-    """Write `stored` atomically, in one of the FORMAT_VERSIONS."""
+def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
+    """Write `stored` atomically, in one of the FORMAT_VERSIONS. Agents can be `packed`."""
     header = {
         "format": form,
-        "version": FORMAT_VERSIONS[form],
+        "version": FORMAT_VERSIONS[form] if packed else _UNPACKED_VERSION,
         "kind": stored.kind,
         "rules": stored.rules.as_dict(),
         "versions": versions(),
         "details": stored.details,
     }
     arrays = {name: np.require(array, requirements="C") for name, array in stored.arrays.items()}
+    if packed:
+        arrays, header["packed"] = packing.pack(arrays)
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
@@ -81,6 +85,9 @@ def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
         raise InputError(f"{path} is cut off, or is not a Ferbl {form} ({error})") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    if with_arrays and "packed" in header:
+        with damage_reported(path):
+            arrays = packing.unpack(arrays, header["packed"])
     try:
         return Stored(header["kind"], Rules(**header["rules"]), arrays, header["details"])
     except InputError as error:
@@ -114,7 +121,7 @@ def _checked_header(path: Path, form: str, text: str | None) -> dict[str, Any]:
         ("rules", header["versions"].get("rules"), RULES_VERSION),
         ("observation", header["versions"].get("observation"), OBSERVATION_VERSION),
     ]:
-        if found != known:
+        if type(found) is not int or not 1 <= found <= known:
             raise InputError(
                 f"{path} has {part} version {brief(found)}, but this release reads {known}; "
                 "upgrade Ferbl"

@@ -22,9 +22,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from ferbl_agents import exploit, load
 from ferbl_agents.files import write_text
+from ferbl_agents.learners import learner_class
 from ferbl_env import Rules
 from ferbl_experiments.machine import describe_machine
-from ferbl_experiments.training.plan import Plan, learner_class
+from ferbl_experiments.training.plan import Plan
 
 FOLDER = Path("runs/learners")
 PICTURE = Path(__file__).parents[2] / "docs/images/learners.png"

@@ -4,7 +4,7 @@ import torch
 from scipy.stats import chisquare
 
 from ferbl_agents import exploit, load
-from ferbl_agents.learners import deep_cfr
+from ferbl_agents.learners import LEARNERS, deep_cfr, learner_class
 from ferbl_agents.learners.buffers import ReplayBuffer, Reservoir
 from ferbl_agents.learners.experience import LAST, LEARNER, advantages, draw_lineup, play_deals
 from ferbl_agents.learners.features import REST, features
@@ -14,7 +14,6 @@ from ferbl_env import Rules, Tables, observation_layout, random_actions
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import ask
-from ferbl_experiments.training.plan import LEARNERS, learner_class
 from players import Opaque
 from sampling import PRESET_NAMES, SEAT_COUNTS
 

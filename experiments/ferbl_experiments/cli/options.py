@@ -47,8 +47,8 @@ MemoryOption = Annotated[
     float | None, typer.Option(metavar="GB", help="Memory to stay within.", show_default="4")
 ]
 SPECS_HELP = (
-    "A built-in name (tight, loose, bluffer, equity, random, call, raise, pass), a run's folder, "
-    "a stored agent's file or path/to/bot.py:ClassName. Write label=spec to name it."
+    "A built-in name (expert, tight, loose, bluffer, equity, random, call, raise, pass), a run's "
+    "folder, a stored agent's file or path/to/bot.py:ClassName. Write label=spec to name it."
 )
 
 

@@ -1,36 +1,15 @@
 """What a run is: its learner, rules, seed and settings, which stay fixed for its whole life."""
 
 import dataclasses
-import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from ferbl_agents.learners import learner_class
 from ferbl_agents.learners.settings import Settings
 from ferbl_env.engine.streams import checked_seed
-from ferbl_env.errors import InputError, unknown
+from ferbl_env.errors import InputError
 from ferbl_env.rules import Rules
-
-if TYPE_CHECKING:
-    from ferbl_agents.learners.base import Learner
-
-LEARNERS = {
-    "ppo": ("ppo", "PPO"),
-    "dqn": ("dqn", "DQN"),
-    "nfsp": ("nfsp", "NFSP"),
-    "deep-cfr": ("deep_cfr", "DeepCFR"),
-}
-
-
-def learner_class(name: str) -> "type[Learner[Any]]":
-    """The learner of that name. This is the moment when torch is imported."""
-    if not isinstance(name, str) or name not in LEARNERS:
-        raise unknown("learner", name, LEARNERS)
-    module, class_name = LEARNERS[name]
-    found: type[Learner[Any]] = getattr(
-        importlib.import_module(f"ferbl_agents.learners.{module}"), class_name
-    )
-    return found
 
 
 @dataclass(frozen=True)

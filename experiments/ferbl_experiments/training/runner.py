@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ferbl_agents import files
 from ferbl_agents.exploitability import UNIT
+from ferbl_agents.learners import learner_class
 from ferbl_agents.learners.network_agent import NetworkAgent
 from ferbl_agents.logs import Log, Metrics, mean_metrics
 from ferbl_agents.progress import Report, progress_bar
@@ -20,7 +21,7 @@ from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules, as_rules
 from ferbl_experiments.training import folder as run_folder
 from ferbl_experiments.training.assessment import assess
-from ferbl_experiments.training.plan import Plan, learner_class
+from ferbl_experiments.training.plan import Plan
 
 if TYPE_CHECKING:
     from ferbl_agents.learners.base import Learner

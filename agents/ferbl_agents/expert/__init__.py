@@ -1,0 +1,59 @@
+"""`expert`: the strong strategies that come with the package, one file for each game."""
+
+from pathlib import Path
+
+from ferbl_agents.stored_agents import StoredAgent, open_agent
+from ferbl_env.errors import InputError
+from ferbl_env.rules import PRESETS, Rules, check_playable
+
+EXPERT = "expert"
+FOLDER = Path(__file__).parent
+
+_SEATS = {"czech": range(3, 9), "austrian": range(3, 8), "hungarian": range(2, 8)}
+GAMES = {
+    "heads-up": Rules.preset("heads-up"),
+    **{
+        f"{preset}-{players}": Rules.preset(preset, players=players)
+        for preset, seats in _SEATS.items()
+        for players in seats
+    },
+}
+
+
+def has_expert(rules: Rules) -> bool:
+    return game_of(rules) is not None
+
+
+def load_expert(rules: Rules) -> StoredAgent:
+    if (game := game_of(rules)) is None:
+        raise InputError(f"expert has no strategy for {rules}; make one with: {_command(rules)}")
+    return open_agent(file_of(game), rules)
+
+
+def file_of(game: str, folder: Path = FOLDER) -> Path:
+    return folder / f"{game}.safetensors"
+
+
+def game_of(rules: Rules) -> str | None:
+    """The name of the one of GAMES that `rules` are in effect, if any."""
+    for game, made_for in GAMES.items():
+        try:
+            check_playable(EXPERT, made_for, rules)
+        except InputError:
+            continue
+        return game
+    return None
+
+
+def _command(rules: Rules) -> str:
+    """Networks do best with face-up cards, and the solvers cover one deal only."""
+    if rules.face_up or (rules.deals > 1 and rules.can_carry):
+        return f"ferbl train ppo {_flags(rules)} --minutes 10 --out runs/my-expert"
+    return f"ferbl solve {_flags(rules.replace(deals=1))} --out my-expert.safetensors"
+
+
+def _flags(rules: Rules) -> str:
+    changes = {p: rules.differences(Rules.preset(p, players=rules.players)) for p in PRESETS}
+    preset = min(changes, key=lambda name: len(changes[name]))
+    settings = [f"--set {rules.option_text(name)}" for name in changes[preset]]
+    return " ".join([f"--rules {preset} --players {rules.players}", *settings])

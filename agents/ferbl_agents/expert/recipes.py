@@ -1,0 +1,87 @@
+"""Making an expert's file from its recipe."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_agents import storage
+from ferbl_agents.exact.table import TableAgent
+from ferbl_agents.expert import FOLDER, GAMES
+from ferbl_agents.learners import learner_class
+from ferbl_agents.sampled.bucket_agent import BucketAgent
+from ferbl_agents.solvers.mccfr import MonteCarloCFR
+from ferbl_agents.solvers.solve import solve
+from ferbl_agents.stored_agents import StoredAgent
+from ferbl_env.arrays import Array, Floats
+from ferbl_env.rules import Rules
+
+RECIPES_FILE = FOLDER / "recipes.json"
+EXACT, MONTE_CARLO = "cfr", "mccfr"
+
+_BUCKETS = 2_000_000
+_LEVELS = np.iinfo(np.uint8).max
+
+
+class Recipe(NamedTuple):
+    method: str  # EXACT, MONTE_CARLO or a learner's name
+    seed: int
+    rounds: int  # a solver's iterations, or a learner's updates with its default settings
+
+
+class Work(NamedTuple):
+    do_round: Callable[[], object]
+    agent: Callable[[], StoredAgent]
+
+
+def read_recipes() -> dict[str, Recipe]:
+    return {game: Recipe(**each) for game, each in json.loads(RECIPES_FILE.read_text()).items()}
+
+
+def start_work(method: str, rules: Rules, seed: int) -> Work:
+    if method == MONTE_CARLO:
+        solver = MonteCarloCFR(rules, seed, _BUCKETS)
+        return Work(solver.iterate, solver.agent)
+    import torch
+
+    torch.set_num_threads(1)  # results repeat only for the same number
+    kind = learner_class(method)
+    learner = kind(rules, kind.SETTINGS(), seed)
+    return Work(learner.update, learner.agent)
+
+
+def build(game: str, recipe: Recipe, path: Path) -> None:
+    if recipe.method == EXACT:
+        agent = solve(GAMES[game], method="exact", iterations=recipe.rounds).agent
+    else:
+        work = start_work(recipe.method, GAMES[game], recipe.seed)
+        for _ in range(recipe.rounds):
+            work.do_round()
+        agent = work.agent()
+    store(agent, recipe, path)
+
+
+def store(agent: StoredAgent, recipe: Recipe, path: Path) -> None:
+    """Write `agent` small: probabilities as single bytes, and everything packed."""
+    stored = storage.Stored(agent.KIND, agent.rules, _quantised(agent), recipe._asdict())
+    storage.write(path, storage.AGENT, stored, packed=True)
+
+
+def _quantised(agent: StoredAgent) -> dict[str, Array]:
+    if isinstance(agent, BucketAgent):
+        return {"keys": agent.keys, "weights": _as_bytes(agent.weights.T).T}
+    if isinstance(agent, TableAgent):
+        tree = agent.tree
+        early, late = np.zeros_like(agent.early, np.uint8), np.zeros_like(agent.late, np.uint8)
+        for decision, (start, stop) in enumerate(tree.decisions[["start", "stop"]].tolist()):
+            table, first = (early, 0) if decision < tree.num_early else (late, len(early))
+            table[start - first : stop - first] = _as_bytes(agent.strategy(decision))
+        return {"early": early, "late": late}
+    return agent.arrays()
+
+
+def _as_bytes(strategy: Floats) -> Array:
+    """[actions, n]: weights whose largest is 255, since they need not sum to anything."""
+    return np.asarray(np.rint(strategy / strategy.max(axis=0) * _LEVELS), np.uint8)
