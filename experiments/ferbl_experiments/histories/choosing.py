@@ -1,0 +1,58 @@
+"""The hands of a history that a user asks for, each checked through the engine."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ferbl_env.errors import InputError, brief
+from ferbl_experiments.histories.reading import Header, at_line, read_hands
+from ferbl_experiments.histories.replay import Replay, check_sequel, replay_hand
+
+_SPAN = re.compile(r"(\d{1,18})(?:(-|\u2013|:|\.\.)(\d{0,18}))?")
+
+Spans = list[tuple[int, float]]  # the first and last number of each
+
+
+class Chosen(NamedTuple):
+    number: int  # in the file, from 1
+    header: Header
+    replay: Replay
+
+
+def parse_spans(text: str) -> Spans:
+    """Hands' numbers, written as in "3, 10-20, 500-"."""
+    spans: Spans = []
+    for part in text.strip(", ").split(","):
+        match = _SPAN.fullmatch(re.sub(r"(?<!\d) | (?!\d)", "", " ".join(part.split())))
+        if match is None:
+            raise InputError(f"choose hands as in 7, 10-20, 500- or 1,4,9, not {brief(part)}")
+        first = int(match[1])
+        last = int(match[3]) if match[3] else math.inf if match[2] else first
+        if not 1 <= first <= last:
+            raise InputError(f"hands are numbered from 1 upward, so {brief(part)} names none")
+        spans.append((first, last))
+    return spans
+
+
+def checked_hands(file: Path, spans: Spans | None, warn: Callable[[str], None]) -> Iterator[Chosen]:
+    """The hands in `spans`, or all. Reading stops after the last one that is wanted."""
+    wanted = sorted(spans or [(1, math.inf)], reverse=True)
+    earlier, number = None, 0
+    for number, (line, header, hand) in enumerate(read_hands(file, warn), 1):
+        if number < wanted[-1][0]:
+            continue
+        with at_line(file, line):
+            replay = replay_hand(header.rules, hand)
+            if earlier and earlier.header is header:
+                check_sequel(earlier.replay, hand)
+        yield (earlier := Chosen(number, header, replay))
+        while wanted[-1][1] <= number:
+            wanted.pop()
+            if not wanted:
+                return
+    if spans and earlier is None:
+        raise InputError(f"there is no hand {wanted[-1][0]:,}: {file} holds {number:,}")
+    if spans and any(first > number or last < math.inf for first, last in wanted):
+        warn(f"{file} ends at hand {number:,}")

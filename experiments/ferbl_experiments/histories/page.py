@@ -1,0 +1,31 @@
+"""Hands on a drawn table, as HTML that needs no other file."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from markupsafe import Markup
+
+from ferbl_env.rules import Rules
+from ferbl_experiments.histories.hands import Hand
+from ferbl_experiments.histories.replay import replay_hand
+from ferbl_experiments.histories.story import Story, tell
+from ferbl_experiments.pages import render
+
+MAX_HANDS = 2_000
+
+
+def viewer(rules: Rules, hands: Iterable[Hand]) -> Markup:
+    """A part for another page, which may hold one. A link to `#hand-N` shows the Nth hand."""
+    stories = [tell(replay_hand(rules, hand), number) for number, hand in enumerate(hands, 1)]
+    return _fragment(stories, None, alone=False) if stories else Markup()
+
+
+def replay_page(stories: Sequence[Story], seat: int | None, title: str, source: str) -> str:
+    """A whole page of `stories`, which were told for `seat`. `source` goes at its foot."""
+    fragment = _fragment(stories, seat, alone=True)
+    return render("replay.html", viewer=fragment, title=title, source=source)
+
+
+def _fragment(stories: Sequence[Story], seat: int | None, alone: bool) -> Markup:
+    data = {"hands": [dataclasses.asdict(story) for story in stories], "seat": seat, "alone": alone}
+    return Markup(render("viewer.html", data=data))
