@@ -1,8 +1,9 @@
-"""Users' bots: classes in Python files, which run in the process that loads them."""
+"""Users' bots: loading a class from a Python file. `hosting` runs it in another process."""
 
 import hashlib
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,16 +17,27 @@ from ferbl_env.views import View
 
 @runtime_checkable
 class Bot(Protocol):
-    """The simpler kind of player: it picks one action at a time."""
+    """The simpler kind of player: it picks one action at a time.
+
+    It may also have the hooks `start_match(self, rules, seat)` and `end_deal(self, result)`. Then
+    each match and seat has its own copy of it.
+    """
 
     def act(self, view: View) -> int: ...
 
 
 Player: TypeAlias = Agent | Bot
 
+_bot_folders: list[str] = []  # those added to the import path, the latest first
+
 
 def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
     """An instance of a user's class. It is given `rules` if it has a parameter of that name."""
+    return bot_builder(path, class_name, rules)()
+
+
+def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Player]:
+    """Run a user's file. Gives a function that makes instances as `load_bot` does."""
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     classes: dict[str, Any] = {
@@ -36,11 +48,28 @@ def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
         raise unknown(f"class in {path}:", class_name, players)
     if class_name not in players:
         raise InputError(f"{path} has no class {class_name} with an act or a probabilities method")
-    build: Callable[..., Player] = classes[class_name]
+    kind: Callable[..., Player] = classes[class_name]
+    arguments = {"rules": rules} if _takes_rules(kind) else {}
+
+    def build() -> Player:
+        try:
+            return kind(**arguments)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{class_name}() in {path} raised {describe_error(error)}") from error
+
+    return build
+
+
+def own_import_path() -> list[str]:
+    """`sys.path` without the folders of the bots that were loaded here."""
+    return [str(entry) for entry in sys.path if entry not in _bot_folders]
+
+
+def _takes_rules(kind: Callable[..., Player]) -> bool:
     try:
-        return build(rules=rules) if "rules" in inspect.signature(build).parameters else build()
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{class_name}() in {path} raised {describe_error(error)}") from error
+        return "rules" in inspect.signature(kind).parameters
+    except ValueError:  # a subclass of a built-in type may have no signature
+        return False
 
 
 def _can_play(item: type) -> bool:
@@ -53,8 +82,24 @@ def _run(path: Path) -> dict[str, object]:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    _import_from(path.absolute().parent)
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(f"running {path} raised {describe_error(error)}") from error
     return vars(module)
+
+
+def _import_from(folder: Path) -> None:
+    """Let a bot import what lies beside it. It comes last, so that it hides no installed module."""
+    others = [other for other in _bot_folders if other != str(folder)]
+    # Two bots may each have a helper of the same name.
+    for name, module in list(sys.modules.items()) if others else ():
+        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
+        theirs = str(file).startswith(tuple(f"{other}{os.sep}{top}" for other in others))
+        if theirs and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
+            del sys.modules[name]
+    own = own_import_path()
+    _bot_folders[:] = others if str(folder) in own else [str(folder), *others]
+    sys.path[:] = own + _bot_folders
+    importlib.invalidate_caches()

@@ -1,27 +1,26 @@
 """Playing batches of episodes between given players."""
 
-import contextlib
 from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 
-from ferbl_agents.bots import Bot, Player
-from ferbl_env.actions import as_action
+from ferbl_agents.bots import Player
+from ferbl_agents.hosting.calls import BotError, Instances
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.engine.seats import NOBODY
-from ferbl_env.errors import InputError, brief, describe_error
 from ferbl_env.narration import make_result
 from ferbl_env.policy import Agent, pick_actions
-from ferbl_env.views import DealResult, View, describe_situation
+from ferbl_env.views import DealResult
 
 
 class Match:
     """A batch of tables, where `lineup` [tables, seats] says which of `players` sits where.
 
     A bot that raises or answers with an illegal action is an error. With `forgiving`, it plays
-    the lowest legal action instead, and the fault is counted.
+    the lowest legal action instead, and the fault is counted. A bot with hooks has a copy for
+    each table and seat, and only `play_episodes` calls its `end_deal`.
     """
 
     def __init__(
@@ -32,7 +31,11 @@ class Match:
         self.faults = [0] * len(players)
         self.first_faults: dict[int, str] = {}
         self._forgiving = forgiving
-        self._gives_probabilities = [isinstance(player, Agent) for player in players]
+        self._bots = {
+            index: Instances(player, batch.rules)
+            for index, player in enumerate(players)
+            if not isinstance(player, Agent)
+        }
         self._last_deals: dict[int, DealResult] = {}
 
     def play_episodes(self, rng: np.random.Generator) -> Floats:
@@ -41,9 +44,10 @@ class Match:
         for deal in range(batch.rules.deals):
             rewards = self.finish_deals(rng.spawn(1)[0])
             self.returns += rewards
-            if deal + 1 < batch.rules.deals:
-                if not all(self._gives_probabilities):
-                    self._remember(rewards)
+            goes_on = deal + 1 < batch.rules.deals
+            if any(goes_on or bots.hears_results for bots in self._bots.values()):
+                self._end_deal(rewards)
+            if goes_on:
                 batch.deal(batch.rows)
         return self.returns
 
@@ -69,7 +73,7 @@ class Match:
             turns = np.flatnonzero(acting == index)
             if not len(turns):
                 continue
-            if self._gives_probabilities[index]:
+            if index not in self._bots:
                 probabilities = self.batch.ask(cast(Agent, player), rows[turns])
                 actions[turns] = pick_actions(probabilities, draws[turns])
             else:
@@ -77,42 +81,35 @@ class Match:
         return actions
 
     def _ask_bot(self, index: int, rows: Ints) -> list[int]:
-        bot, actions = cast(Bot, self.players[index]), []
+        bots, actions = self._bots[index], []
         for row, seat in zip(rows.tolist(), self.batch.seats(rows).tolist(), strict=True):
             returns = tuple(self.returns[row].tolist())
             view = self.batch.view(row, seat, returns, self._last_deals.get(row))
             try:
-                actions.append(_checked_act(bot, view))
-            except InputError as fault:
-                if not self._forgiving:
-                    raise
-                self.faults[index] += 1
-                self.first_faults.setdefault(index, str(fault))
+                actions.append(bots.act(row, view))
+            except BotError as fault:
+                self._count(index, fault)
                 actions.append(view.legal_actions[0])
         return actions
 
-    def _remember(self, rewards: Floats) -> None:
+    def _end_deal(self, rewards: Floats) -> None:
         rules, states = self.batch.rules, self.batch.states
         for row, paid in enumerate(rewards.tolist()):
             self._last_deals[row] = make_result(rules, states[row], tuple(paid))
+        for index, bots in self._bots.items():
+            for row, seat in np.argwhere((self.lineup == index) & bots.hears_results).tolist():
+                try:
+                    bots.end_deal(row, seat, self._last_deals[row])
+                except BotError as fault:
+                    self._count(index, fault)
+
+    def _count(self, index: int, fault: BotError) -> None:
+        if not self._forgiving:
+            raise fault
+        self.faults[index] += 1
+        self.first_faults.setdefault(index, str(fault))
 
 
 def centred(rewards: Floats) -> Floats:
     """One deal's rewards [n, seats] with a carried pot shared equally, to judge it alone."""
     return np.asarray(rewards - rewards.mean(axis=1, keepdims=True))
-
-
-def _checked_act(bot: Bot, view: View) -> int:
-    try:
-        answer = bot.act(view)
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"the bot raised {describe_error(error)} for {describe_situation(view)}"
-        ) from error
-    with contextlib.suppress(InputError):
-        if (action := as_action(answer)) in view.legal_actions:
-            return action
-    raise InputError(
-        f"the bot answered {brief(answer)} for {describe_situation(view)}, "
-        f"where the legal actions are {list(view.legal_actions)}"
-    )

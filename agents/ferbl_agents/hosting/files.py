@@ -1,0 +1,104 @@
+"""The files that a bot needs, found without running it."""
+
+import ast
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from ferbl_env.errors import InputError
+
+MAX_BYTES = 500 * 10**6
+MAX_FILES = 1000
+_MAX_NAME = 255
+
+
+def bot_files(path: Path) -> dict[str, bytes]:
+    """The contents of a bot's file and of what it uses beside it, by their relative names.
+
+    That is the modules that it imports, directly or not, and the files that string literals in
+    those name. A literal may also name the folder in which another names a file.
+    """
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    root, found = path.parent, dict[Path, bytes]()
+
+    def add(file: Path) -> None:
+        try:
+            size = sum(map(len, found.values())) + file.stat().st_size
+            if size > MAX_BYTES or len(found) == MAX_FILES:
+                raise InputError(
+                    f"with {file}, the files of {path} pass the limit of "
+                    f"{MAX_BYTES // 10**6:,} MB or {MAX_FILES:,} files"
+                )
+            found[file] = file.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+    waiting, literals = [path], set[str]()
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            add(file)
+            for node in _nodes(found[file]):
+                waiting += _imported(node, root, file)
+                if isinstance(node, ast.Constant) and _could_be_a_name(node.value):
+                    literals.add(str(node.value))
+    for file in sorted(_named(literals, {root, *(file.parent for file in found)}) - set(found)):
+        add(file)
+    return dict(sorted((file.relative_to(root).as_posix(), data) for file, data in found.items()))
+
+
+def _nodes(source: bytes) -> Iterator[ast.AST]:
+    """None for a file that does not parse: loading the bot will say what is wrong with it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return iter(())
+
+
+def _imported(node: ast.AST, root: Path, file: Path) -> Iterator[Path]:
+    """The files under `root` that a node of `file` imports."""
+    base, names = root, []
+    match node:
+        case ast.Import():
+            names = [alias.name for alias in node.names]
+        case ast.ImportFrom() if node.level < len(file.relative_to(root).parts):
+            base = file.parents[node.level - 1] if node.level else root
+            names = [f"{node.module or ''}.{alias.name}" for alias in node.names]
+        case ast.Call(
+            func=ast.Attribute(attr="import_module") | ast.Name(id="import_module" | "__import__"),
+            args=[ast.Constant(value=str(name)), *_],
+        ):
+            names = [name]
+    for name in names:
+        stem = base
+        for part in filter(None, name.split(".")):
+            if part == "*":
+                yield from stem.glob("*.py") if _is_folder(stem) else ()
+            elif part.isidentifier():
+                stem /= part
+                yield from filter(_is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
+
+
+def _could_be_a_name(text: object) -> bool:
+    if not isinstance(text, str) or len(text) > _MAX_NAME or not text.isprintable():
+        return False
+    name = PurePath(text)
+    return bool(name.parts) and not name.anchor and ".." not in name.parts
+
+
+def _named(literals: set[str], folders: set[Path]) -> set[Path]:
+    files, waiting, seen = set(), sorted(folders), set()
+    while waiting:
+        folder = waiting.pop()
+        if (real := folder.resolve()) not in seen:  # links can form a loop
+            seen.add(real)
+            candidates = [folder / literal for literal in sorted(literals)]
+            files.update(filter(_is_file, candidates))
+            waiting[:0] = filter(_is_folder, candidates)
+    return files
+
+
+# Unlike Path's, these take any text without raising.
+_is_file, _is_folder = os.path.isfile, os.path.isdir
