@@ -43,10 +43,9 @@ def replay(
     from ferbl_experiments.histories.story import tell
     from ferbl_experiments.histories.text import story_lines
 
-    file = reading.history_file(history.expanduser())
+    file = reading.history_file(history)
     spans = None if hands is None else choosing.parse_spans(hands)
     if html is not None:
-        html = html.expanduser()
         if html.exists() and file.exists() and html.samefile(file):
             raise InputError(f"{html} is the history itself; give the page another name")
         prepare_new_file(html, overwrite)
@@ -57,11 +56,9 @@ def replay(
         if len(warnings) < _MAX_WARNINGS:
             warnings.append(message)
 
-    prints, keeps = not (html or as_json), bool(html or (as_json and spans))
+    prints, chosen = not (html or as_json), choosing.checked_hands(file, spans, warn)
     stories, count, first, latest, joined = [], 0, None, None, False
-    for count, (number, header, replayed) in enumerate(
-        choosing.checked_hands(file, spans, warn), 1
-    ):
+    for count, (number, header, replayed) in enumerate(chosen, 1):
         if header is not latest:
             whole_number("--seat", seat or 0, 0, header.rules.players - 1)
             first, latest = first or header, header
@@ -72,9 +69,9 @@ def replay(
         if prints:
             for line in (*story_lines(tell(replayed, number, seat)), ""):
                 output.say(line)
-        elif keeps and count <= page.MAX_HANDS:
+        elif count <= page.MAX_HANDS:
             stories.append(tell(replayed, number, seat))
-        elif keeps and count == page.MAX_HANDS + 1:
+        elif count == page.MAX_HANDS + 1:
             warn(f"only the first {page.MAX_HANDS:,} hands are shown; choose others with --hands")
 
     # Joined histories have no one seed or set of rules, and a result must not claim one.
@@ -95,7 +92,7 @@ def replay(
                 "unit": UNIT,
                 "html": html and str(html),
                 "warnings": warnings,
-                "hands": [dataclasses.asdict(story) for story in stories] if spans else [],
+                "hands": [dataclasses.asdict(story) for story in stories],
             }
         )
     else:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from ferbl_agents.exploitability import UNIT
 from ferbl_agents.files import prepare_new_file
 from ferbl_env.cards import NAMES
 from ferbl_env.engine.records import State
@@ -80,7 +81,7 @@ def header_line(rules: Rules, seed: int | None) -> str:
             "rules": rules.as_dict(),
             "seed": seed,
             "versions": versions(),
-            "unit": "visos a deal",
+            "unit": UNIT,
         }
     )
 

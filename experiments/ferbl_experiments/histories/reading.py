@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ferbl_agents.files import PathLike
+from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.provenance import RULES_VERSION
 from ferbl_env.rules import Rules
@@ -18,8 +19,9 @@ from ferbl_experiments.histories.hands import FILE_NAME, FORMAT, FORMAT_VERSION,
 
 MAX_LINE = 100_000  # characters; the longest deal takes about 1,000
 
-# Blanks, a joined file's byte order mark, the zeros that a crash leaves, and DOS's end of file.
-_PADDING = " \t\n\ufeff\0\x1a"
+# Blanks, a joined file's byte order mark, the zeros that a crash leaves, DOS's end of file,
+# and what half a character of UTF-16 decodes to.
+_PADDING = " \t\n\ufeff\0\x1a\ufffd"
 _HEADER_START = re.compile(rf'\{{"format": ?"{FORMAT}"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _decode = json.JSONDecoder().raw_decode
@@ -67,7 +69,7 @@ def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> I
         with at_line(file, line):
             for fields in _objects(text, is_last):
                 if fields is None and header is not None:
-                    warn(f"{file}, line {line} is cut off; the hand on it is left out")
+                    warn(f"{file}, line {line} is cut off, and is left out")
                 elif fields is not None and "format" in fields:
                     header = _header(line, fields)
                 elif fields is None or header is None:
@@ -79,9 +81,10 @@ def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> I
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str, bool]]:
-    """The number and text of each line that is not blank, and whether it is the last."""
-    for (line, text), following in itertools.pairwise(itertools.chain(_filled(path), [(0, "")])):
-        yield line, text, following == (0, "")
+    """The number and text of each line that is not blank, and whether it ended a file."""
+    lines = itertools.chain(_filled(path), [(0, "")])
+    for (line, text), (_, following) in itertools.pairwise(lines):
+        yield line, text, not following or bool(_HEADER_START.match(following))
 
 
 def _filled(path: Path) -> Iterator[tuple[int, str]]:
@@ -149,5 +152,4 @@ def _header(line: int, fields: dict[str, Any]) -> Header:
             f"these hands were played under version {brief(versions['rules'])} of the rules, "
             f"but this Ferbl has version {RULES_VERSION}"
         )
-    seed = None if seed is None else whole_number("seed", seed, 0)
-    return Header(line, Rules(**options), seed, versions)
+    return Header(line, Rules(**options), None if seed is None else checked_seed(seed), versions)

@@ -3,6 +3,7 @@
 The terminal, the page and `--json` all show a story, so only this file decides what is hidden.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ _ROUNDS = {
     "face_up": "face up",
     "betting": "on four cards",
 }
+_rules_name = functools.lru_cache(maxsize=16)(str)  # finding the nearest preset is slow
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ def tell(replay: Replay, number: int, seat: int | None = None) -> Story:
     return Story(
         number=number,
         title=f"episode {hand.episode}{deal}",
-        rules=str(rules),
+        rules=_rules_name(rules),
         first_seat=int(replay.state["first_seat"]),
         ante=rules.ante,
         carried=hand.carried,

@@ -25,11 +25,11 @@ const NUMERALS = { T: "X", 9: "IX", 8: "VIII", 7: "VII" };
 const PLACES = {
   2: [[50, 80, 50, 82], [50, 20, 50, 19]],
   3: [[50, 80, 50, 82], [22, 26, 23, 19]],
-  4: [[50, 80, 50, 82], [16, 50, 19, 50], [50, 20, 50, 19]],
-  5: [[50, 82, 50, 83], [15, 60, 19, 50], [31, 19, 26, 18]],
+  4: [[50, 80, 50, 82], [17, 50, 19, 50], [50, 20, 50, 19]],
+  5: [[50, 82, 50, 83], [16, 58, 19, 50], [31, 19, 26, 18]],
   6: [[50, 82, 50, 87], [16, 69, 19, 63], [16, 31, 19, 38], [50, 19, 50, 14]],
-  7: [[50, 84, 50, 87], [21, 78, 19, 63], [13, 44, 19, 38], [36, 17, 27, 14]],
-  8: [[50, 84, 50, 90], [23, 82, 19, 70], [13, 50, 19, 50.5], [23, 18, 19, 31], [50, 17, 50, 11]],
+  7: [[50, 84, 50, 87], [21, 78, 19, 63], [14, 44, 19, 38], [35, 17, 27, 14]],
+  8: [[50, 84, 50, 90], [22, 82, 19, 70], [14, 50, 19, 50.5], [22, 18, 19, 31], [50, 17, 50, 11]],
 };
 
 function make(tag, classes, ...children) {
@@ -61,7 +61,7 @@ function drawCard(card) {
   svg.style.color = INKS[suit];
   svg.append(
     rank in NUMERALS
-      ? shape("text", { x: 42, y: 19, class: "fv-numeral" }, NUMERALS[rank])
+      ? shape("text", { x: 33, y: 15, class: "fv-numeral" }, NUMERALS[rank])
       : shape("use", { href: `#fv-figure-${rank}` }),
     ...SIGNS[rank].map((place) => sign(suit, place)),
     shape("text", { x: rank === "T" ? 12 : 11, y: 17, class: "fv-index" }, rank === "T" ? "10" : rank),
@@ -144,8 +144,8 @@ function drawSeat(hand, number, steps, view) {
 
 function drawChips(pot) {
   const stacks = [];
-  for (let left = Math.min(pot, 30); left > 0; left -= 6) {
-    const chips = Array.from({ length: Math.min(left, 6) }, () => make("span", "chip"));
+  for (let left = Math.min(pot, 28); left > 0; left -= 7) {
+    const chips = Array.from({ length: Math.min(left, 7) }, () => make("span", "chip"));
     stacks.push(make("span", "stack", ...chips));
   }
   return stacks;
