@@ -218,6 +218,7 @@ def test_a_wrong_hand_is_named_by_its_line(change, cause, file, tmp_path):
         (TEXT.replace('"carried":0,', ""), "line 2: the hand has no 'carried'"),
         (TEXT.replace("-1]}", ""), "line 2: expected one JSON object"),
         (TEXT.replace('"carried":3,', '"carried":3,,'), "line 3: expected one JSON object"),
+        (TEXT.replace("0]}", "0],}"), "line 3: expected one JSON object"),
         (TEXT + "x" * (MAX_LINE + 1), "line 4 is over the limit"),
         (TEXT.replace("\\u0159", "ř").encode("cp1250"), "line 2: it is not UTF-8"),
     ],
@@ -235,6 +236,15 @@ def test_files_as_people_save_and_join_them(encoding, newline, ends_in_newline, 
     lines = TEXT.replace("\\u0159", "ř").splitlines()
     file.write_bytes((newline.join(lines) + newline * ends_in_newline).encode(encoding) * 2)
     assert read(file) == ([CARRYING, SHOWDOWN] * 2, [])
+
+
+def test_files_as_other_tools_write_them(file):
+    lines = [json.loads(line, parse_int=float) | {"note": "]}"} for line in TEXT.splitlines()]
+    text = "\n".join(json.dumps(fields, sort_keys=True) for fields in lines)
+    file.write_text(text)
+    assert read(file) == ([CARRYING, SHOWDOWN], [])
+    file.write_text(text[: text.rindex("]}") - 20].rpartition("]}")[0] + "]}")
+    assert read(file) == ([CARRYING], [f"{file}, line 3 is cut off, and is left out"])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -24,7 +24,7 @@ MAX_LINE = 100_000  # characters; the longest deal takes about 1,000
 _PADDING = " \t\n\ufeff\0\x1a\ufffd"
 _HEADER_START = re.compile(rf'\{{"format": ?"{FORMAT}"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_decode = json.JSONDecoder().raw_decode
+_STRING = re.compile(r'"(?:[^"\\]|\\.?)*"?')  # perhaps without its end
 
 
 class Header(NamedTuple):
@@ -104,6 +104,15 @@ def _filled(path: Path) -> Iterator[tuple[int, str]]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
+def _number(text: str) -> float:
+    """Some tools write 1 as 1.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+_decode = json.JSONDecoder(parse_float=_number).raw_decode
+
+
 def _objects(text: str, is_last: bool) -> Iterator[dict[str, Any] | None]:
     """The objects on a line, with None for one that was cut off.
 
@@ -128,7 +137,8 @@ def _end_of_cut(text: str, is_last: bool) -> int:
     if text.startswith("{"):
         if joined := _HEADER_START.search(text, 1):
             return joined.start()
-        if is_last and not text.rstrip(_PADDING).endswith("]}"):
+        outside = _STRING.sub("", text)
+        if is_last and outside.count("{") > outside.count("}"):
             return len(text)
     raise InputError(f"expected one JSON object a line, not {brief(text.rstrip())}")
 
