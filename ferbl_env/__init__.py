@@ -1,6 +1,7 @@
 """Ferbl, the Austro-Hungarian betting game: its rules, its engine and its environments."""
 
 import gymnasium
+import pettingzoo
 
 from ferbl_env.actions import action_name
 from ferbl_env.adapters.aec import env
@@ -45,3 +46,6 @@ gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
+if hasattr(pettingzoo, "register"):  # older releases have no registry
+    for _name in ("ferbl_v0", "Ferbl-v0"):  # PettingZoo's spelling, and Gymnasium's
+        pettingzoo.register("aec", _name, entry_point="ferbl_env:env")

@@ -1,1 +1,1 @@
-"""Ferbl behind the interfaces of PettingZoo and Gymnasium."""
+"""Ferbl behind the interfaces of PettingZoo, Gymnasium, Stable-Baselines3 and OpenSpiel."""

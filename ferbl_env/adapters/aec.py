@@ -11,48 +11,39 @@ from ferbl_env.adapters import common
 from ferbl_env.arrays import Array
 from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.game import Game
-from ferbl_env.rules import Rules, as_rules
+from ferbl_env.rules import Rules
 from ferbl_env.views import View
 
 
-class FerblAECEnv(AECEnv):  # type: ignore[misc]
+class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
     """Every seat is an agent, `player_0` and so on, until the episode ends."""
 
     metadata: ClassVar[dict[str, Any]] = {
+        **common.METADATA,
         "name": "ferbl_v0",
-        "render_modes": common.RENDER_MODES,
-        "render_fps": common.RENDER_FPS,
         "is_parallelizable": False,
     }
 
     def __init__(
         self, rules: Rules | str = "czech", *, render_mode: str | None = None, strict: bool = False
     ) -> None:
-        super().__init__()
-        self.rules = as_rules(rules)
-        self.render_mode = common.checked_render_mode(render_mode)
+        super().__init__(rules, render_mode, strict)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.agents: list[str] = []
         self.agent_selection = self.possible_agents[0]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        actions = self.rules.num_actions
-        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self._seats}
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=common.observation_space(self.rules),
-                action_mask=spaces.Box(0, 1, (actions,), np.int8),
-            )
-            for agent in self._seats
-        }
-        self._referee = common.Referee(strict)
+        self.action_spaces: dict[str, spaces.Space[Any]] = {}
+        self.observation_spaces: dict[str, spaces.Dict] = {}
+        for agent in self.possible_agents:
+            seen, self.action_spaces[agent] = self._spaces()
+            mask = spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
+            self.observation_spaces[agent] = spaces.Dict(observation=seen, action_mask=mask)
         self._seeds = random.Random()
         self._game: Game | None = None
 
     @property
     def game(self) -> Game:
-        if self._game is None:
-            raise InputError(common.NOT_RESET)
-        return self._game
+        return common.started(self._game)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]

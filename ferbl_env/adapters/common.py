@@ -1,8 +1,8 @@
-"""What the adapters share: spaces, rendering, and the handling of illegal actions."""
+"""What the adapters share: settings, spaces, rendering, and the handling of illegal actions."""
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -14,24 +14,57 @@ from ferbl_env.game import Game
 from ferbl_env.layout import observation_high
 from ferbl_env.policy import Agent, RandomAgent, check_own_rules
 from ferbl_env.rendering.text import render_text
-from ferbl_env.rules import Rules
+from ferbl_env.rules import Rules, as_rules
 from ferbl_env.views import View
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
-RENDER_FPS = 2
-NOT_RESET = "call reset() before using the environment"
+METADATA: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 2}
 
 Opponents = Agent | Sequence[Agent] | None
+_Started = TypeVar("_Started")
+
+
+class Adapter:
+    """The settings of every environment, checked."""
+
+    def __init__(self, rules: Rules | str, render_mode: str | None, strict: bool) -> None:
+        super().__init__()
+        self.rules = as_rules(rules)
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise unknown("render mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self._referee = Referee(strict)
+
+    def _spaces(self) -> tuple[spaces.Box, spaces.Space[Any]]:
+        """New spaces for one seat's observations and actions."""
+        return observation_space(self.rules), spaces.Discrete(self.rules.num_actions)
+
+
+class LearnerAdapter(Adapter):
+    """The same, where one learner meets fixed opponents."""
+
+    def __init__(
+        self,
+        rules: Rules | str,
+        opponents: Opponents,
+        seat: int | None,
+        strict: bool,
+        render_mode: str | None,
+    ) -> None:
+        super().__init__(rules, render_mode, strict)
+        self._opponents = _checked_opponents(self.rules, opponents)
+        last = self.rules.players - 1
+        self._fixed_seat = None if seat is None else whole_number("seat", seat, 0, last)
+
+
+def started(made_by_reset: _Started | None) -> _Started:
+    if made_by_reset is None:
+        raise InputError("call reset() before using the environment")
+    return made_by_reset
 
 
 def observation_space(rules: Rules) -> spaces.Box:
     return spaces.Box(0, observation_high(rules), dtype=np.float32)
-
-
-def checked_render_mode(mode: str | None) -> str | None:
-    if mode is not None and mode not in RENDER_MODES:
-        raise unknown("render mode", mode, RENDER_MODES)
-    return mode
 
 
 def render(view: View, mode: str | None) -> str | Array | None:
@@ -55,11 +88,7 @@ def option(options: dict[str, Any] | None, name: str) -> Any:
     return options.get(name) if options else None
 
 
-def checked_seat(rules: Rules, seat: int | None) -> int | None:
-    return None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
-
-
-def checked_opponents(rules: Rules, opponents: Opponents) -> list[Agent]:
+def _checked_opponents(rules: Rules, opponents: Opponents) -> list[Agent]:
     """An agent for each seat after the learner's, round the table."""
     if opponents is None:
         opponents = RandomAgent()

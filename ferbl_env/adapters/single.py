@@ -12,18 +12,18 @@ from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.game import Game
 from ferbl_env.policy import ask, draw_actions
-from ferbl_env.rules import PASS, Rules, as_rules
+from ferbl_env.rules import PASS, Rules
 from ferbl_env.views import View, describe_situation
 
 
-class FerblEnv(gymnasium.Env[Array, np.int64]):
+class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
     """The learner sits in `seat`, or in a random one each episode.
 
     An episode that ends before the learner acts is not dealt again, which would bias returns:
     its one legal action, pass, collects the result.
     """
 
-    metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012
+    metadata = common.METADATA.copy()
 
     def __init__(
         self,
@@ -33,20 +33,13 @@ class FerblEnv(gymnasium.Env[Array, np.int64]):
         strict: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        self.rules = as_rules(rules)
-        self.render_mode = common.checked_render_mode(render_mode)
-        self.observation_space = common.observation_space(self.rules)
-        self.action_space = gymnasium.spaces.Discrete(self.rules.num_actions)
-        self._opponents = common.checked_opponents(self.rules, opponents)
-        self._fixed_seat = common.checked_seat(self.rules, seat)
-        self._referee = common.Referee(strict)
+        super().__init__(rules, opponents, seat, strict, render_mode)
+        self.observation_space, self.action_space = self._spaces()
         self._game: Game | None = None
 
     @property
     def game(self) -> Game:
-        if self._game is None:
-            raise InputError(common.NOT_RESET)
-        return self._game
+        return common.started(self._game)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -15,18 +14,14 @@ from ferbl_env.engine.seats import NOBODY
 from ferbl_env.engine.streams import checked_seed, make_streams
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.policy import draw_actions
-from ferbl_env.rules import PASS, Rules, as_rules
+from ferbl_env.rules import PASS, Rules
 from ferbl_env.tables import MAX_TABLES
 
 
-class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
+class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
     """`num_envs` copies of `FerblEnv`. A table that ends restarts in the next step."""
 
-    metadata = {  # noqa: RUF012
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-        "render_modes": common.RENDER_MODES,
-        "render_fps": common.RENDER_FPS,
-    }
+    metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -38,22 +33,15 @@ class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
         render_mode: str | None = None,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_TABLES)
-        self.rules = as_rules(rules)
-        self.render_mode = common.checked_render_mode(render_mode)
-        self.single_observation_space = common.observation_space(self.rules)
-        self.single_action_space = spaces.Discrete(self.rules.num_actions)
+        super().__init__(rules, opponents, seat, strict, render_mode)
+        self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._opponents = common.checked_opponents(self.rules, opponents)
-        self._fixed_seat = common.checked_seat(self.rules, seat)
-        self._referee = common.Referee(strict)
         self._started: Batch | None = None
 
     @property
     def _batch(self) -> Batch:
-        if self._started is None:
-            raise InputError(common.NOT_RESET)
-        return self._started
+        return common.started(self._started)
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
@@ -77,9 +65,7 @@ class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
         actions, illegal = self._refereed(actions)
         acting = np.flatnonzero(batch.seats(batch.rows) != NOBODY)
         self._play(acting, actions[acting])
-        batch.deal(np.flatnonzero(restarting))
-        self._seats[restarting] = self._draw_seats(int(restarting.sum()))
-        self._let_opponents_play()
+        self._deal(restarting)
 
         # A fresh episode pays nothing and never ends in the step that starts it.
         rewards = np.where(restarting, 0.0, self._owed)
@@ -88,16 +74,28 @@ class FerblVectorEnv(VectorEnv[Floats, Ints, Array]):
         observations, infos = self._look(illegal)
         return observations, rewards, self._terminated.copy(), np.zeros_like(restarting), infos
 
+    def restart_ended(self) -> tuple[Floats, dict[str, Any]]:
+        """Restart at once the tables that the last step ended. Gives what `reset` gives."""
+        common.started(self._started)
+        self._deal(self._terminated)
+        self._terminated = np.zeros(self.num_envs, np.bool_)
+        return self._look(np.zeros(self.num_envs, np.bool_))
+
     def action_masks(self) -> Bools:
         """[num_envs, A]: the legal actions. Where an episode is over, only pass."""
-        if self._started is None:
-            raise InputError(common.NOT_RESET)
+        common.started(self._started)
         return self._masks.copy()
 
     def render(self) -> tuple[Any, ...]:
         """Each table's current deal as its learner sees it."""
         views = (self._batch.view(row, int(self._seats[row])) for row in range(self.num_envs))
         return tuple(common.render(view, self.render_mode) for view in views)
+
+    def _deal(self, restarting: Bools) -> None:
+        """Start new episodes where `restarting`, and play on to every learner's turn."""
+        self._batch.deal(np.flatnonzero(restarting))
+        self._seats[restarting] = self._draw_seats(int(restarting.sum()))
+        self._let_opponents_play()
 
     def _draw_seats(self, count: int) -> Ints:
         if self._fixed_seat is None:

@@ -1,8 +1,11 @@
 import functools
 import random
+import subprocess
+import sys
 
 import gymnasium
 import numpy as np
+import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
@@ -186,3 +189,23 @@ def test_bad_settings_are_refused():
         env().reset(options=5)
     with pytest.raises(InputError, match="made for ante=0, but these rules have ante=9"):
         make(rules=Rules(ante=9), opponents=load("tight"))
+
+
+@pytest.mark.parametrize("name", ["ferbl_v0", "Ferbl-v0", "ferbl"])
+def test_pettingzoos_registry_finds_the_game(name):
+    table = pettingzoo.make("aec", name, rules="austrian", strict=True)
+    np.testing.assert_equal(play_aec_legally(table), play_aec_legally(env("austrian")))
+
+
+def play_aec_legally(table):
+    table.reset(seed=4)
+    seen = []
+    for _ in table.agent_iter():
+        seen.append(table.last())
+        table.step(None if seen[-1][2] else np.flatnonzero(seen[-1][0]["action_mask"])[-1])
+    return seen
+
+
+def test_a_pettingzoo_without_a_registry_will_do():
+    code = "import pettingzoo; del pettingzoo.register; import ferbl_env; print(ferbl_env.env())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "ferbl_v0\n"
