@@ -19,6 +19,7 @@ from ferbl_agents.exact.tree import build_tree
 from ferbl_agents.storage import Stored
 from ferbl_agents.threads import cores, run_all
 from ferbl_env.arrays import Array, Floats
+from ferbl_env.engine.streams import checked_seed
 from ferbl_env.jit import inline, vector_kernel
 from ferbl_env.rules import Rules
 
@@ -26,6 +27,7 @@ from ferbl_env.rules import Rules
 ALPHA, BETA, GAMMA = 1.5, 0.0, 2.0
 SMALL_DECK = 16  # up to here rivals' cards clash too often to ignore, and exact sums are cheap
 _NEGLIGIBLE = 1e-100  # regrets that decayed further would reach the slow subnormal floats
+_START_SPREAD, _START_REGRET = 2.0, 0.3  # of a random start: its logits, and its weight in visos
 
 
 class Vectors(NamedTuple):
@@ -38,10 +40,17 @@ class Vectors(NamedTuple):
 
 
 class VectorCFR:
+    """Starts with all actions equally likely, or with a random strategy drawn from `seed`.
+
+    Different starts can end at different equilibria. To `restore` a run, give its seed again.
+    """
+
     KIND = "discounted CFR"
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, seed: int | None = None) -> None:
         self.rules, self.iterations = rules, 0
+        # A random start counts as an iteration, or the first discount would wipe it out.
+        self._head_start = int(seed is not None)
         self._tree, self._classes, self._ends = (
             build_tree(rules),
             hand_classes(rules),
@@ -52,6 +61,8 @@ class VectorCFR:
         estimating = rules.players > 2 and self._classes.deck_size > SMALL_DECK
         self._ratios = self._ends.new_ratios() if estimating else None
         self.measuring_interval = 50 if estimating else 20
+        if seed is not None:
+            self._draw_start(np.random.default_rng(checked_seed(seed)))
         self._play_regrets()
 
     def iterate(self) -> None:
@@ -96,13 +107,30 @@ class VectorCFR:
             array[:] = stored.array(name, array.shape)
         self._play_regrets()
 
+    def _draw_start(self, rng: np.random.Generator) -> None:
+        """Give each action a random appeal, which rises or falls with the hand's strength.
+
+        Noise drawn for each hand apart would average out, and look alike to rivals in every start.
+        """
+        tree, classes = self._tree, self._classes
+        chances = classes.hand_chances
+        heights = 2 * classes.levels / max(classes.levels[-1], 1) - 1
+        pair_chances = classes.project(chances)
+        early = self._early, pair_chances, classes.project(chances * heights) / pair_chances
+        late = self._late, chances, heights
+        for decision, (_, _, start, stop) in enumerate(tree.decisions.tolist()):
+            vectors, chance, height = early if decision < tree.num_early else late
+            appeal, slope = rng.normal(0, _START_SPREAD, (2, stop - start, 1))
+            weights = np.exp(appeal + slope * height)
+            vectors.regrets[start:stop] = _START_REGRET * chance * weights / weights.sum(axis=0)
+
     def _play_regrets(self) -> None:
         for seat in range(self.rules.players):
             self._update_reach(seat, 0.0)
 
     def _update_regrets(self, seat: int) -> None:
         early, late = (self._tree.decisions[numbers] for numbers in self._tree.of_seat(seat))
-        past = self.iterations - 1
+        past = self._head_start + self.iterations - 1
         keep = (past**ALPHA / (past**ALPHA + 1), past**BETA / (past**BETA + 1))
         run_all(lambda span: _back_up(late, self._late, *span, keep, _scratch(span)), self._spans())
         for sequence in self._early_sequences(seat):
