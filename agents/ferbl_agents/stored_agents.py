@@ -7,7 +7,12 @@ from typing import Any, TypeAlias
 from ferbl_agents import storage
 from ferbl_agents.exact.table import TableAgent
 from ferbl_agents.files import PathLike, prepare_new_file
-from ferbl_agents.learners.network_agent import GreedyNetworkAgent, NetworkAgent
+from ferbl_agents.learners.network_agent import (
+    GreedyNetworkAgent,
+    NetworkAgent,
+    RawNetworkAgent,
+    RawTanhNetworkAgent,
+)
 from ferbl_agents.sampled.bucket_agent import BucketAgent
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules, check_playable
@@ -21,6 +26,8 @@ _CLASSES: tuple[type[StoredAgent], ...] = (
     BucketAgent,
     NetworkAgent,
     GreedyNetworkAgent,
+    RawNetworkAgent,
+    RawTanhNetworkAgent,
 )
 _KINDS = {kind.KIND: kind for kind in _CLASSES}
 
@@ -51,5 +58,8 @@ def open_agent(path: Path, rules: Rules | None) -> StoredAgent:
     stored = storage.read(path, storage.AGENT)
     if stored.kind not in _KINDS:
         raise InputError(f"{path} holds an agent of the unknown kind {brief(stored.kind)}")
-    with storage.damage_reported(path):
-        return _KINDS[stored.kind].from_stored(stored)
+    try:
+        with storage.damage_reported(path):
+            return _KINDS[stored.kind].from_stored(stored)
+    except MemoryError as error:
+        raise InputError(f"{path} is too large to open: {error}") from None

@@ -10,11 +10,15 @@ from ferbl_agents.reading import checked_inputs
 from ferbl_agents.storage import Stored
 from ferbl_agents.yardsticks import surely
 from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.errors import InputError
+from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules
 
 Layer = tuple[Floats, Floats]  # weight [inputs, outputs] and bias [outputs]
 
 _CHUNK = 1024  # rows whose activations stay in the processor's cache
+_MAX_ACTIVATIONS = 2**22  # in one chunk; a very wide layer gets fewer rows
+_LARGEST = np.finfo(np.float32).max
 
 
 class NetworkAgent:
@@ -37,28 +41,44 @@ class NetworkAgent:
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
-        layers, inputs = [], num_features(stored.rules)
+        layers, inputs = [], cls._num_inputs(stored.rules)
         for depth in itertools.count():
             last = f"weight.{depth + 1}" not in stored.arrays
             outputs = stored.rules.num_actions if last else None
             weight = stored.array(f"weight.{depth}", (inputs, outputs))
             inputs = weight.shape[1]
             bias = stored.array(f"bias.{depth}", (inputs,))
+            if max(np.abs(part).max(initial=0) for part in (weight, bias)) > _LARGEST:
+                raise InputError("its weights are too large for 32-bit floats")
             layers.append((weight.astype(np.float32), bias.astype(np.float32)))
             if last:
                 break
         return cls(stored.rules, layers)
 
+    @staticmethod
+    def _num_inputs(rules: Rules) -> int:
+        return num_features(rules)
+
+    def _inputs(self, observations: Floats) -> Floats:
+        return features(self.rules, observations)
+
+    def _activate(self, signal: Floats) -> None:
+        np.maximum(signal, 0, out=signal)
+
     def _scores(self, observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
         """The outputs [B, A] as float64, and the masks as an array."""
         observations, masks = checked_inputs(self.rules, observations, masks)
         scores = np.empty(masks.shape)
-        for start in range(0, len(masks), _CHUNK):
-            signal = features(self.rules, observations[start : start + _CHUNK])
+        widest = max(len(bias) for _, bias in self.layers)
+        chunk = min(_CHUNK, _MAX_ACTIVATIONS // widest + 1)
+        for start in range(0, len(masks), chunk):
+            signal = self._inputs(observations[start : start + chunk])
             for depth, (weight, bias) in enumerate(self.layers):
-                signal = (np.maximum(signal, 0, out=signal) if depth else signal) @ weight
+                if depth:
+                    self._activate(signal)
+                signal = signal @ weight
                 signal += bias
-            scores[start : start + _CHUNK] = signal
+            scores[start : start + chunk] = signal
         return scores, masks
 
 
@@ -69,6 +89,29 @@ class GreedyNetworkAgent(NetworkAgent):
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         return surely(masked_argmax(*self._scores(observations, masks)), self.rules.num_actions)
+
+
+class RawNetworkAgent(NetworkAgent):
+    """A ReLU policy network that reads the observation itself, as other libraries' networks do.
+
+    It can tell which two cards came first, so exact evaluation asks it about every order.
+    """
+
+    KIND = "raw relu network"
+
+    @staticmethod
+    def _num_inputs(rules: Rules) -> int:
+        return observation_layout(rules).size
+
+    def _inputs(self, observations: Floats) -> Floats:
+        return observations
+
+
+class RawTanhNetworkAgent(RawNetworkAgent):
+    KIND = "raw tanh network"
+
+    def _activate(self, signal: Floats) -> None:
+        np.tanh(signal, out=signal)
 
 
 def masked_softmax(logits: Floats, masks: Bools) -> Floats:

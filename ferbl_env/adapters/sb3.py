@@ -1,0 +1,93 @@
+"""The vector environment as Stable-Baselines3 takes it."""
+
+from typing import Any
+
+import numpy as np
+
+from ferbl_env.adapters.common import Opponents
+from ferbl_env.adapters.vector import FerblVectorEnv
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.errors import InputError, brief, unknown
+from ferbl_env.extras import extra
+from ferbl_env.rules import Rules
+
+with extra("sb3"):
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+Infos = list[dict[str, Any]]
+
+_METHODS = ("action_masks", "render")  # those that answer for each table
+
+
+class FerblVecEnv(VecEnv):  # type: ignore[misc]
+    """`FerblVectorEnv`, except that a table which ends restarts in the same step."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        rules: Rules | str = "czech",
+        opponents: Opponents = None,
+        seat: int | None = None,
+        strict: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self._tables = tables = FerblVectorEnv(
+            num_envs, rules, opponents, seat, strict, render_mode
+        )
+        self.rules = tables.rules
+        self._actions: Any = None
+        super().__init__(
+            tables.num_envs, tables.single_observation_space, tables.single_action_space
+        )
+
+    def reset(self) -> Floats:
+        """Start a new episode at every table. The number given to `seed` serves them all."""
+        observations, infos = self._tables.reset(seed=self._seeds[0])
+        self._reset_seeds()
+        self.reset_infos = _by_table(infos)
+        return observations
+
+    def step_async(self, actions: Ints) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Floats, Floats, Bools, Infos]:
+        observations, rewards, dones, _, batched = self._tables.step(self._actions)
+        infos = _by_table(batched)
+        if dones.any():
+            last, (observations, fresh) = observations, self._tables.restart_ended()
+            seats = fresh["seat"].tolist()
+            for row in np.flatnonzero(dones).tolist():
+                infos[row] |= {"terminal_observation": last[row], "TimeLimit.truncated": False}
+                self.reset_infos[row] = {"seat": seats[row], "illegal": False}
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> Bools:
+        """[num_envs, A]: the legal actions for the observations last given."""
+        return self._tables.action_masks()
+
+    def get_images(self) -> list[Any]:
+        return list(self._tables.render())
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        owner = self if attr_name in ("observation_space", "action_space") else self._tables
+        return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise InputError(f"{brief(attr_name)} cannot be set; make a new FerblVecEnv")
+
+    def env_method(self, method_name: str, *, indices: VecEnvIndices = None) -> list[Any]:
+        if method_name not in _METHODS:
+            raise unknown("method", method_name, _METHODS)
+        answers = getattr(self._tables, method_name)()
+        return [answers[row] for row in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+
+def _by_table(infos: dict[str, Any]) -> Infos:
+    pairs = zip(infos["seat"].tolist(), infos["illegal"].tolist(), strict=True)
+    return [{"seat": seat, "illegal": illegal} for seat, illegal in pairs]
