@@ -1,0 +1,23 @@
+"""The snippets that need the extras."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+PAGE = Path(__file__).parents[2] / "docs" / "ecosystem.md"
+TEXT = PAGE.read_text(encoding="utf-8")
+SB3, OPENSPIEL = re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL)
+
+
+@pytest.mark.parametrize("snippet", [SB3, OPENSPIEL], ids=["sb3", "openspiel"])
+def test_snippets_run_and_their_assertions_hold(snippet, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "assert" in snippet
+    exec(snippet, {})
+
+
+def test_links_lead_somewhere():
+    targets = re.findall(r"\]\(([^)#]+)", TEXT)
+    assert targets
+    assert [target for target in targets if not (PAGE.parent / target).exists()] == []
