@@ -4,6 +4,7 @@ import functools
 from typing import Self
 
 import numpy as np
+import psutil
 
 from ferbl_agents.exact.classes import hand_classes
 from ferbl_agents.exact.tree import build_tree, tree_size
@@ -16,6 +17,8 @@ from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules
 
 MAX_SEATS = 3
+BYTES_PER_SEQUENCE = 1500  # of the public tree, whatever the deck
+_MAX_WEIGHT = np.float64(1e300)  # the sums of larger ones could overflow
 
 
 class TableAgent:
@@ -65,10 +68,16 @@ class TableAgent:
         if rules.players > MAX_SEATS or rules.face_up or rules.deals > 1:
             raise InputError(f"no table can hold a strategy for {rules}")
         early = stored.array("early", (None, len(classes.pairs)), "fu")
-        rows = rules.players + tree_size(rules).sequences - len(early)
-        late = stored.array("late", (rows, len(classes.hands)), "fu")
+        sequences = rules.players + tree_size(rules).sequences
+        late = stored.array("late", (sequences - len(early), len(classes.hands)), "fu")
+        for table in (early, late):
+            if table.min(initial=0) < 0 or table.max(initial=0) > _MAX_WEIGHT:
+                raise InputError(f"its weights are not all from 0 to {_MAX_WEIGHT:g}")
+        # On a small deck the tree is far larger than the table, so a small file can ask for much.
+        if (needed := sequences * BYTES_PER_SEQUENCE) > psutil.virtual_memory().available:
+            raise MemoryError(f"its tree needs {needed / 1e9:,.1f} GB, which is more than is free")
         agent = cls(rules, early, late)
-        if len(early) != agent.tree.num_early_sequences or (early < 0).any() or (late < 0).any():
+        if len(early) != agent.tree.num_early_sequences:
             raise InputError("its table does not fit its rules")
         return agent
 
