@@ -60,7 +60,7 @@ def open_competitor(
 ) -> Iterator[Competitor]:
     """Load an entrant. A class in a file runs in processes of its own, which end with the block.
 
-    What those print is appended to `log`.
+    What those print is appended to `log`, at the latest when their sitting ends.
     """
     spec = parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
     if spec and spec.path and spec.class_name is not None:

@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ferbl_env.rules import Rules
+
 Item = TypeVar("Item")
 
-SMALL_BYTES = 2**16
+SMALL_BYTES = 2**14
 _CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 
 
@@ -22,7 +24,8 @@ def copier(bot: Item) -> Callable[[], Item]:
     The copies share its random generators, or else every match would make the same draws. They
     also share the attributes that cannot be copied, such as open files.
     """
-    shared = {id(part): part for part in _parts(bot) if isinstance(part, _generators())}
+    kinds = (*_generators(), Rules)
+    shared = {id(part): part for part in _parts(bot) if isinstance(part, kinds)}
     for value in getattr(bot, "__dict__", {}).values():
         try:
             copy.deepcopy(value, {**shared, id(bot): bot})

@@ -89,7 +89,7 @@ def _could_be_a_name(text: object) -> bool:
 
 
 def _named(literals: set[str], folders: set[Path]) -> set[Path]:
-    files, waiting, seen = set(), sorted(folders), set()
+    files, waiting, seen = set[Path](), sorted(folders), set()
     while waiting:
         folder = waiting.pop()
         if (real := folder.resolve()) not in seen:  # links can form a loop

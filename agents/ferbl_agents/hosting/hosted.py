@@ -79,6 +79,7 @@ class HostedSitting:
         try:
             if self._process:
                 self._process.end()
+                self._host.zygote.flush_log()
         finally:
             os.close(self._memory)
             del self._process, self._box  # which unmaps the mailbox

@@ -25,7 +25,8 @@ from ferbl_env.rules import Rules
 PID_BYTES = 8
 _START_SECONDS = 900.0  # for Ferbl's own start, which may have to compile
 _TICK_SECONDS = 0.05
-_LAST_WORDS_SECONDS = 0.25
+_LAST_WORDS_SECONDS = 1.0
+_FLUSH_SECONDS = 5.0
 _MAX_REPLY_BYTES = 2**16
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 _THREAD_COUNTS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
@@ -61,11 +62,12 @@ class Zygote:
     def __init__(self, bot: BotFile) -> None:
         self.bot, self.alive = bot, True
         self._control, theirs = socket.socketpair()
+        self._lifeline, wardens = socket.socketpair()  # it closes however this process ends
         self._replies = self._control.makefile("rb")
         self._warden: subprocess.Popen[bytes] | None = None
         try:
-            with theirs:
-                self._warden = _start_warden(bot, theirs.fileno())
+            with theirs, wardens:
+                self._warden = _start_warden(bot, theirs.fileno(), wardens.fileno())
             facts = self._await_loading()
         except BaseException:
             self.close()
@@ -86,13 +88,21 @@ class Zygote:
                 self.close()
         return reply
 
+    def flush_log(self) -> None:
+        """Wait until what the bot has printed is in its log."""
+        if self.alive and self.bot.log:
+            with contextlib.suppress(OSError):
+                self._lifeline.settimeout(_FLUSH_SECONDS)
+                self._lifeline.send(b"?", _NO_SIGPIPE)
+                self._lifeline.recv(1)
+
     def close(self) -> None:
         """End all of the bot's processes, and wait until they are gone."""
         self.alive = False
         self._replies.close()
         self._control.close()
-        if self._warden and self._warden.stdin:
-            self._warden.stdin.close()
+        self._lifeline.close()
+        if self._warden:
             self._warden.terminate()
             self._warden.send_signal(signal.SIGCONT)
             self._warden.wait()
@@ -103,7 +113,7 @@ class Zygote:
             self._read(_START_SECONDS)
             facts = self._read(seconds)
         except TimeoutError:
-            raise InputError(f"loading {what} took more than {seconds:g} seconds") from None
+            raise InputError(f"loading {what} took more than {seconds:g} s") from None
         except (ConnectionError, EOFError):
             raise InputError(f"the process that was loading {what} exited or crashed") from None
         if "error" in facts:
@@ -194,7 +204,7 @@ class PlayerProcess:
         told = self._listen(_LAST_WORDS_SECONDS) == Bell.FAILED
         self.end()
         stack = self._box.read_fault()[1] if told else None
-        return Failure(f"the bot took more than {seconds:g} seconds", stack, final=True)
+        return Failure(f"the bot took more than {seconds:g} s", stack, final=True)
 
     def _death(self) -> Failure:
         status = self.end()
@@ -206,7 +216,7 @@ class PlayerProcess:
         return Failure(f"the bot's process was killed by {names.get(-status, 'a signal')}")
 
 
-def _start_warden(bot: BotFile, control: int) -> subprocess.Popen[bytes]:
+def _start_warden(bot: BotFile, control: int, lifeline: int) -> subprocess.Popen[bytes]:
     # -P keeps the current folder off the import path, and -u leaves no output in a buffer.
     zygote = [sys.executable, "-Pu", "-X", "faulthandler", "-m", "ferbl_agents.hosting.zygote"]
     zygote += [str(control), str(bot.path), bot.class_name, json.dumps(bot.rules.as_dict())]
@@ -222,7 +232,7 @@ def _start_warden(bot: BotFile, control: int) -> subprocess.Popen[bytes]:
     with log:
         return subprocess.Popen(
             warden + zygote,
-            stdin=subprocess.PIPE,  # the lifeline: it closes however this process ends
+            stdin=lifeline,
             stdout=log,
             stderr=log,
             pass_fds=[control],

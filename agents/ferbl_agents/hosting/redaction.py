@@ -1,23 +1,25 @@
 """State records with only what one seat may know, and the views that they give."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ferbl_env.arrays import Array, Ints
 from ferbl_env.batch import Batch
-from ferbl_env.cards import NAMES
+from ferbl_env.cards import NAMES, NUM_CARDS
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import MAX_DECISIONS, MAX_PLAYERS, SHOWDOWN, STATE, configure
+from ferbl_env.engine.records import MAX_DECISIONS, MAX_PLAYERS, NO_CARD, SHOWDOWN, STATE, configure
 from ferbl_env.narration import make_view
 from ferbl_env.rules import CALL, Rules
-from ferbl_env.views import DealResult, View
+from ferbl_env.views import DealResult, Event, View
 
 # A field that is not named here is sent as zeros, so a new one in STATE cannot leak.
 _PUBLIC = ("first_seat", "deal", "phase", "pot", "paid", "live", "up", "decisions", "actions")
 _OF_A_TURN = ("actor", "legal", "stake", "drawn", "up_ranks")
 _OF_AN_END = ("outcome", "winners")
-_MAX_REMEMBERED = 20_000
+_MAX_REMEMBERED = 50_000
+_PAIR_NAMES = (*itertools.product(NAMES, NAMES), ())
 
 
 def redact_turns(batch: Batch, rows: Ints) -> Array:
@@ -54,7 +56,7 @@ def _public(rules: Rules, whole: Array, more: tuple[str, ...]) -> Array:
 
 
 class Viewer:
-    """Makes views in bulk. What follows from the public history is worked out once for each."""
+    """Makes views in bulk. What follows from the actions alone is worked out once for each line."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -72,11 +74,16 @@ class Viewer:
         if len(self._alike) > _MAX_REMEMBERED:
             self._alike.clear()
         deals, pots = states["deal"].tolist(), states["pot"].tolist()
-        rows = zip(self._histories(states), deals, pots, returns, last_deals, strict=False)
-        for index, (history, deal, pot, so_far, last_deal) in enumerate(rows):
+        pairs = self._face_up_pairs(states) if rules.face_up else None
+        rows = zip(self._lines(states), deals, pots, returns, last_deals, strict=False)
+        for index, (line, deal, pot, so_far, last_deal) in enumerate(rows):
             state = states[index : index + 1]
-            if (alike := self._alike.get(history)) is None:
-                alike = self._alike[history] = make_view(rules, state, seat, (), None)
+            if (alike := self._alike.get(line)) is None:
+                alike = self._alike[line] = make_view(rules, state, seat, (), None)
+            face_up, history = alike.face_up, alike.history
+            if pairs and any(face_up):
+                face_up = tuple([_PAIR_NAMES[pair] for pair in pairs[index]])
+                history = tuple([_showing(e, face_up[e.seat]) if e.cards else e for e in history])
             (a, b, c, d), held, to_call = kernels.look_one(config, state, seat)
             yield View(
                 rules=rules,
@@ -91,19 +98,27 @@ class Viewer:
                 to_call=to_call,
                 live=alike.live,
                 paid=alike.paid,
-                face_up=alike.face_up,
-                history=alike.history,
+                face_up=face_up,
+                history=history,
                 returns=so_far,
                 last_deal=last_deal,
             )
 
-    def _histories(self, states: Array) -> list[bytes]:
-        columns = [
-            states["first_seat"],
-            states["decisions"].astype(np.int8),
-            states["up"].reshape(-1, 2 * MAX_PLAYERS),
-            states["actions"][:, : self._rules.max_decisions],
-        ]
-        keys = np.column_stack(columns)
-        histories: list[bytes] = keys.view(f"V{keys.shape[1]}").ravel().tolist()
-        return histories
+    def _lines(self, states: Array) -> list[bytes]:
+        """For each state, who was first and what has been done since."""
+        actions = states["actions"][:, : self._rules.max_decisions]
+        keys = np.column_stack([states["first_seat"], states["decisions"].astype(np.int8), actions])
+        lines: list[bytes] = keys.view(f"V{keys.shape[1]}").ravel().tolist()
+        return lines
+
+    def _face_up_pairs(self, states: Array) -> list[list[int]]:
+        """[states, seats]: places in `_PAIR_NAMES`."""
+        players = self._rules.players
+        positions = (np.arange(players) - states["first_seat"][:, None]) % players
+        low, high = states["up"][np.arange(len(states))[:, None], positions].T.astype(np.int64)
+        pairs: list[list[int]] = np.where(low == NO_CARD, -1, low * NUM_CARDS + high).T.tolist()
+        return pairs
+
+
+def _showing(event: Event, cards: tuple[str, ...]) -> Event:
+    return Event(*event[:-1], cards)

@@ -30,7 +30,8 @@ def die_with_parent() -> None:
 def main(caller: int, control: int, log_bytes: int, command: list[str]) -> None:
     """Run `command` with the socket `control`, until it ends or standard input closes.
 
-    Standard output is the log. With `log_bytes` at 0, the command's output is dropped.
+    Standard output is the log. With `log_bytes` at 0, the command's output is dropped. Standard
+    input is a socket: a byte on it comes back once all that was printed before is in the log.
     """
     _prctl(_SET_SUBREAPER, ctypes.c_ulong(1))  # orphans stay among this process's descendants
     stopped: list[int] = []
@@ -54,14 +55,24 @@ def main(caller: int, control: int, log_bytes: int, command: list[str]) -> None:
         selector.register(output, selectors.EVENT_READ)
         # A fork of the caller could hold the other end of standard input open.
         while not stopped and os.getppid() == caller and child.pid not in _reap():
-            if any(key.fileobj is sys.stdin for key, _ in selector.select(_POLL_SECONDS)):
+            called = any(key.fileobj is sys.stdin for key, _ in selector.select(_POLL_SECONDS))
+            copied = _copy_to_log(output, log_bytes)
+            if called and not _echo():
                 break
-            if _copy_to_log(output, log_bytes) < _CHUNK // 16:
+            if 0 < copied < _CHUNK // 16:
                 time.sleep(0.002)  # to wake once for many prints
     finally:
         _kill_descendants()
         while _copy_to_log(output, log_bytes) == _CHUNK:
             pass
+
+
+def _echo() -> bool:
+    """False once the caller has gone."""
+    try:
+        return bool(os.write(sys.stdin.fileno(), os.read(sys.stdin.fileno(), 1)))
+    except OSError:
+        return False
 
 
 def _copy_to_log(output: int, log_bytes: int) -> int:

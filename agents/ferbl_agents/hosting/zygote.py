@@ -28,10 +28,11 @@ from ferbl_agents.hosting.redaction import Viewer, redact_turns
 from ferbl_agents.hosting.warden import die_with_parent
 from ferbl_env.batch import Batch
 from ferbl_env.errors import InputError
-from ferbl_env.policy import Agent, random_actions
-from ferbl_env.rules import Rules
+from ferbl_env.policy import Agent, draw_actions
+from ferbl_env.rules import CALL, Rules
 
-_REHEARSED_TABLES = 100
+_REHEARSED_DEALS = 600
+_RAISING = 0.3  # the weight of each raise in them, against 1 for a pass or a call
 
 
 def main(control: socket.socket, path: Path, class_name: str, rules: Rules, memory: int) -> None:
@@ -64,15 +65,21 @@ def main(control: socket.socket, path: Path, class_name: str, rules: Rules, memo
 
 
 def _rehearse(rules: Rules) -> Viewer:
-    """Make views of made-up deals, so that no player has to load compiled code."""
+    """View made-up deals, so that players find the compiled code and the usual histories ready."""
     viewer, rng = Viewer(rules), np.random.default_rng(0)
-    batch = Batch.start(rules, rng.integers(2**63, size=_REHEARSED_TABLES, dtype=np.uint64))
-    rows = batch.rows
-    while len(rows):
-        for seat in range(rules.players):
-            turns = redact_turns(batch, rows[batch.seats(rows) == seat])
-            list(viewer.views(turns, seat, [()] * len(turns), [None] * len(turns)))
-        rows = rows[~batch.act(rows, random_actions(batch.observe(rows)[1], rng))[1]]
+    deals = min(rules.deals, rules.players)
+    streams = rng.integers(2**63, size=_REHEARSED_DEALS // deals, dtype=np.uint64)
+    batch = Batch.start(rules, streams)
+    for _ in range(deals):
+        rows = batch.rows
+        while len(rows):
+            for seat in range(rules.players):
+                turns = redact_turns(batch, rows[batch.seats(rows) == seat])
+                list(viewer.views(turns, seat, [()] * len(turns), [None] * len(turns)))
+            weights = batch.observe(rows)[1].astype(np.float64)
+            weights[:, CALL + 1 :] *= _RAISING
+            rows = rows[~batch.act(rows, draw_actions(weights, rng))[1]]
+        batch.deal(batch.rows)
     return viewer
 
 

@@ -1,0 +1,346 @@
+"""Bots that misbehave in their own processes."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from ferbl_agents.hosting import limits, processes
+from ferbl_agents.hosting.competitors import open_competitor
+from ferbl_agents.hosting.limits import BotLimits, Faults
+from ferbl_env import InputError, Rules
+from seating import lowest, play, write_bot
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tested on Linux only")
+
+RULES = Rules.preset("heads-up")
+LIMITS = BotLimits(seconds=1, gigabytes=0.3, faults=5)
+LOG_BYTES = 200_000
+
+# Loading costs a second, so one bot serves many tests: it runs the lines that each leaves for it.
+PUPPET = """
+    import ctypes, os, random, signal, subprocess, sys, time
+    from pathlib import Path
+    import numpy as np
+
+    HERE, asked = Path(__file__).parent, []
+
+    def obey(answer, **given):
+        asked.append(1)
+        names = {**globals(), **given, "answer": answer, "turn": len(asked)}
+        exec((HERE / "orders").read_text(), names)
+        return names["answer"]
+
+    def once():
+        return not (HERE / "done").exists() and not (HERE / "done").touch()
+
+    class Bot:
+        def __init__(self):
+            exec((HERE / "building").read_text())
+
+        def act(self, view):
+            return obey(view.legal_actions[-1], view=view, self=self)
+
+    class Batched:
+        def probabilities(self, observations, masks):
+            return obey(masks / masks.sum(axis=1, keepdims=True), masks=masks)
+"""
+
+
+class Puppet:
+    def __init__(self, competitor, folder):
+        self.competitor, self.folder, self.log = competitor, folder, folder / "logs" / "bot.log"
+
+    def play(self, orders, building="", **options):
+        (self.folder / "orders").write_text(textwrap.dedent(orders))
+        (self.folder / "building").write_text(building)
+        (self.folder / "done").unlink(missing_ok=True)
+        self.log.write_bytes(b"")
+        return play(self.competitor, RULES, **options)[:3]
+
+    @property
+    def printed(self):
+        return self.log.read_text(encoding="utf-8")
+
+
+def puppet_of(class_name, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bot")
+    (folder / "building").touch()
+    spec = write_bot(folder, PUPPET, class_name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(processes, "LOG_BYTES", LOG_BYTES)
+        patch.setenv("RUN_SEED", "918273645")
+        patch.setenv("SUDO_COMMAND", "ferbl tournament --seed 918273645")
+        patch.setenv("BOT_SETTING", "kept")
+        with open_competitor(spec, RULES, LIMITS, folder / "logs" / "bot.log") as competitor:
+            assert (competitor.isolated, competitor.trusted) == (True, False)
+            yield Puppet(competitor, folder)
+
+
+@pytest.fixture(scope="module")
+def bot(tmp_path_factory):
+    yield from puppet_of("Bot", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    yield from puppet_of("Batched", tmp_path_factory)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "message"),
+    [
+        ("raise KeyError('oh\\nno')", "raised KeyError: 'oh\\nno' for seat 0 holding"),
+        ("raise ValueError('a\\n\\ud800' * 10**6)", "raised ValueError: a \\ud800a"),
+        ("raise KeyboardInterrupt", "raised KeyboardInterrupt"),
+        ("sys.exit(3)", "raised SystemExit: 3"),
+        ("input()", "raised EOFError"),
+        ("os._exit(7)", "exited with status 7 for seat 0 holding"),
+        ("ctypes.string_at(0)", "killed by SIGSEGV"),
+        ("os.kill(os.getpid(), signal.SIGKILL)", "killed by SIGKILL"),
+        ("os.killpg(0, signal.SIGTERM)", "killed by SIGTERM"),
+        ("os.closerange(3, 999); time.sleep(99)", "the bot's process"),
+        ("time.sleep(99) if not os.fork() else os._exit(0)", "exited with status 0"),
+        ("os.kill(os.getppid(), signal.SIGKILL); time.sleep(99)", "the bot's process ended"),
+        ("bytearray(10**9)", "raised MemoryError"),
+        ("answer = 99", "answered 99 for seat 0"),
+        ("answer = -1", "answered -1"),
+        ("answer = 257", "answered 257"),
+        ("answer = 10**9999", "answered an unprintable int"),
+        ("answer = None", "answered None"),
+        ("answer = True", "answered True"),
+        ("answer = 1.0", "answered 1.0"),
+        ("answer = 'call' * 10**6", "answered 'callcall"),
+        ("answer = np.ones(3)", "answered array"),
+    ],
+)
+def test_one_misdeed_costs_one_move(bot, misdeed, message):
+    faults, answers, masks = bot.play(f"if turn == 4 and once(): {misdeed}")
+    assert (faults.count, faults.forfeits, faults.retired) == (1, 0, False)
+    assert np.flatnonzero(lowest(answers, masks)).tolist() == [3]
+    assert message in faults.first
+    assert len(faults.first.splitlines()) == 1
+    assert len(faults.first) < 2000
+    if "raised" in message:
+        assert 'bot.py", line' in faults.traceback
+
+
+@pytest.mark.parametrize("misdeed", ["1 / 0", "os._exit(0)"])
+def test_at_the_fault_limit_no_sitting_asks_the_bot_again(bot, misdeed):
+    orders = f"print('asked'); {misdeed}"
+    faults, answers, masks = bot.play(orders, tables=1500, seats=(0, 1))
+    assert (faults.count, faults.forfeits, faults.retired) == (5, len(answers) - 5, True)
+    assert lowest(answers, masks).all()
+    assert bot.printed == "asked\n" * 5
+    assert bot.play("")[0] == Faults()
+
+
+@pytest.mark.parametrize(
+    ("hang", "tells_where"),
+    [("time.sleep(99)", True), ("os.kill(os.getpid(), signal.SIGSTOP)", False)],
+)
+def test_one_hang_retires_a_bot_and_its_answers_are_kept(bot, hang, tells_where):
+    faults, answers, masks = bot.play(f"if turn == 4: print(os.getpid()); {hang}", seats=(0, 1))
+    assert (faults.count, faults.forfeits, faults.retired) == (1, len(answers) - 4, True)
+    assert np.flatnonzero(~lowest(answers, masks)).tolist() == [0, 1, 2]
+    assert "took more than 1 s for seat 0" in faults.first
+    assert ("in obey" in (faults.traceback or "")) == tells_where
+    assert is_gone(int(bot.printed))
+
+
+def test_the_time_limit_is_for_each_call(bot):
+    assert bot.play("if turn < 9: time.sleep(0.2)")[0] == Faults()
+
+
+def test_memory_that_the_system_does_not_limit_is_watched(bot, monkeypatch):
+    monkeypatch.setattr(bot.competitor._player.zygote, "most_memory", 10**6)
+    faults, _, _ = bot.play("if once(): time.sleep(99)", tables=1)
+    assert "used more than 0.3 GB" in faults.first
+
+
+def test_a_constructor_that_fails_in_play(bot):
+    faults, answers, masks = bot.play("", building="if once(): raise OSError('busy')")
+    assert np.flatnonzero(lowest(answers, masks)).tolist() == [0]
+    assert (faults.count, "raised OSError: busy" in faults.first) == (1, True)
+
+
+def test_prints_go_to_the_log_and_are_no_fault(bot, capfd):
+    orders = """
+        if turn == 1:
+            print("one ♥"); print("two", file=sys.stderr); ctypes.CDLL(None).puts(b"three")
+            os.system("echo four"); print("five", end="")
+    """
+    assert bot.play(orders)[0] == Faults()
+    assert bot.printed == "one ♥\ntwo\nthree\nfour\nfive"
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_flood_of_output_is_cut_off(bot):
+    assert bot.play("print('x' * 10**6)")[0] == Faults()
+    assert bot.printed[LOG_BYTES - 1 :] == "x\n[The log is full. Further output is dropped.]\n"
+
+
+def test_a_sitting_takes_its_children_along(bot):
+    bot.play("if turn == 1: print(os.getpid(), subprocess.Popen(['sleep', '99']).pid)")
+    pids = list(map(int, bot.printed.split()))
+    wait_until(lambda: all(map(is_gone, pids)))
+    assert len(pids) == 2
+
+
+def test_seats_and_sittings_share_no_state(bot):
+    orders = """
+        self.turns = getattr(self, "turns", 0) + 1
+        os.environ["TURNS"] = str(int(os.environ.get("TURNS", 0)) + 1)
+        assert self.turns == turn == int(os.environ["TURNS"])
+        if turn == 1: print(view.seat, os.getpid())
+    """
+    pids = set()
+    for _ in range(2):
+        assert bot.play(orders, seats=(0, 1))[0] == Faults()
+        seat, pid, other_seat, other_pid = bot.printed.split()
+        assert (seat, other_seat) == ("0", "1")
+        pids |= {pid, other_pid}
+    assert len(pids) == 4
+
+
+def test_the_seed_fixes_a_bots_draws(bot):
+    orders = """
+        draw = random.randrange(9) + np.random.randint(9) + hash(view.cards)
+        answer = view.legal_actions[draw % len(view.legal_actions)]
+        assert sys.flags.hash_randomization == 0
+    """
+    runs = [bot.play(orders, seed=seed) for seed in (2**100, 2**100, 5)]
+    assert runs[0][0] == Faults()
+    assert np.array_equal(runs[0][1], runs[1][1])
+    assert not np.array_equal(runs[0][1], runs[2][1])
+
+
+def test_a_bots_process_holds_neither_the_seed_nor_the_tables(bot):
+    orders = """
+        import gc
+        if turn == 1:
+            held = [type(item).__name__ for item in gc.unfreeze() or gc.get_objects()]
+            assert not {"Batch", "Game", "Tables"} & set(held)
+            started = [Path(f"/proc/self/{name}").read_text() for name in ("environ", "cmdline")]
+            assert "918273645" not in str(started)
+            assert (sys.argv[1:], os.environ["BOT_SETTING"]) == ([], "kept")
+    """
+    assert bot.play(orders)[0] == Faults()
+
+
+def test_an_agent_in_a_file_is_asked_in_batches(agent):
+    faults, answers, masks = agent.play("print(len(masks))", tables=1500)
+    assert faults == Faults()
+    np.testing.assert_allclose(answers, masks / masks.sum(axis=1, keepdims=True))
+    assert agent.printed.startswith("1024\n476\n")
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "row", "message"),
+    [
+        ("answer[3] = np.nan", 3, "unsound probabilities [nan, nan"),
+        ("answer[3] = [1, 0, 0, 0]; masks[:] = True", 3, "legal actions [1, 2, 3] for seat 0"),
+        ("answer[3] = [0, 2, -1, 0]", 3, "unsound"),
+        ("answer[3] *= 2", 3, "unsound"),
+        ("answer = answer[1:]", 0, "not probabilities of the shape (20, 4)"),
+        ("answer = 'x'", 0, "answered 'x'"),
+        ("1 / 0", 0, "raised ZeroDivisionError: division by zero in probabilities"),
+        ("os._exit(1)", 0, "exited with status 1"),
+    ],
+)
+def test_an_agents_misdeed_costs_one_move(agent, misdeed, row, message):
+    faults, answers, masks = agent.play(f"if once(): {misdeed}")
+    assert (faults.count, faults.forfeits, message in faults.first) == (1, 0, True)
+    assert np.flatnonzero(lowest(answers, masks)).tolist() == [row]
+
+
+@pytest.mark.parametrize("misdeed", ["answer *= 0", "1 / 0"])
+def test_every_move_of_a_broken_agent_is_a_fault_or_a_forfeit(agent, misdeed):
+    faults, answers, masks = agent.play(misdeed)
+    assert (faults.count, faults.forfeits, faults.retired) == (5, len(answers) - 5, True)
+    assert lowest(answers, masks).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("class Bot(", "raised SyntaxError"),
+        ("import os; os._exit(0)", "loading Bot in .* exited or crashed"),
+        ("class Bot:\n def __init__(self): __import__('time').sleep(99)\n act = 0", "more than 2 "),
+    ],
+)
+def test_a_bot_that_does_not_load(source, message, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "LOAD_SECONDS", 2)
+    before = psutil.Process().children()
+    with pytest.raises(InputError, match=message):
+        open_competitor(write_bot(tmp_path, source), RULES, LIMITS, None).__enter__()
+    assert psutil.Process().children() == before
+
+
+CALLER = """
+import sys
+from ferbl_agents.hosting.competitors import open_competitor
+from ferbl_agents.hosting.limits import BotLimits, Faults
+from ferbl_env import Rules
+from seating import play
+
+faults = Faults()
+try:
+    with open_competitor(sys.argv[1], Rules(), BotLimits(seconds=99), None) as competitor:
+        play(competitor, Rules(), faults=faults)
+except KeyboardInterrupt:
+    print(faults.count)
+"""
+STUBBORN = """
+    import os, signal, subprocess, time
+    from pathlib import Path
+
+    class Bot:
+        def act(self, view):
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                signal.signal(number, signal.SIG_IGN)
+            orphan = subprocess.check_output("setsid sleep 99 >&- 2>&- & echo $!", shell=True)
+            Path(__file__).with_name("orphan").write_bytes(orphan)
+            time.sleep(99)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, 9])
+def test_no_process_outlives_its_caller(number, tmp_path):
+    command = [sys.executable, "-c", CALLER, write_bot(tmp_path, STUBBORN)]
+    with subprocess.Popen(
+        command,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+        stdout=subprocess.PIPE,
+        process_group=0,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as caller:
+        try:
+            orphan = tmp_path / "orphan"
+            wait_until(lambda: orphan.exists() and orphan.read_text())
+            pids = [child.pid for child in psutil.Process(caller.pid).children(recursive=True)]
+        finally:
+            os.killpg(caller.pid, number)
+        assert caller.stdout.read() == (b"0\n" if number == signal.SIGINT else b"")
+    assert (len(pids), int(orphan.read_text()) in pids) == (4, True)
+    wait_until(lambda: all(map(is_gone, pids)))
