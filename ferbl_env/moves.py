@@ -1,0 +1,169 @@
+"""Moves as people type and say them, in English or Czech."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from ferbl_env.cards import card_names, parse_cards
+from ferbl_env.errors import InputError, brief
+from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS
+from ferbl_env.views import View
+
+MAX_TEXT = 5000  # characters; the longest deal has 144 moves
+
+# In lower case and without accents.
+WORDS = {
+    "pass": "pass passes p fold folds f pas pasuji pasuju skladam slozit pokladam polozit",
+    "viso": "viso v vizo enter enters in jdu hraji hraju",
+    "call": "call calls c dorovnavam dorovnam dorovnat dorovnani davam drzim",
+    "check": "check checks k cekam stojim",
+    "close": "close closes z zaviram zavru zavrit",
+    "raise": "raise raises r bet bets b + zvysuji zvysuju zvysim zvysit zvedam zvednout "
+    "prihazuji prihazuju prihodit sazim vsazim vsadit sazka",
+    "turn up": "turn turns show shows ukazuji ukazuju ukazat otacim otocit odkryvam",
+}
+_KINDS = {word: kind for kind, words in WORDS.items() for word in words.split()}
+_NUMERALS = ("one jedna jedno jeden jednu", "two dva dve", "three tri", "four ctyri")
+_SIZES = {word: size for size, words in enumerate(_NUMERALS, 1) for word in words.split()}
+_LINKS = {"raise": ("by", "o", "+"), "turn up": ("up",)}
+_SEPARATORS = re.compile(r"[\s,;|!\ufeff]+|\.(?!\d)")
+_JOINED_SIZE = re.compile(r"(\D{1,12}?)[-:_+]?(\d{1,19})")  # r2, raise-2, +2
+
+
+class Move(NamedTuple):
+    """A move as typed. Which action it is depends on the spot."""
+
+    text: str
+    kind: str  # a key of WORDS
+    size: int | None = None
+    cards: tuple[str, ...] = ()
+
+
+def plain(word: str) -> str:
+    """`word` in lower case and without accents."""
+    letters = unicodedata.normalize("NFKD", word.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def parse_moves(text: str) -> list[Move]:
+    """The moves in a text such as "viso, pas, raise 2, zavírám" or "turn up Ah Kh"."""
+    if len(text) > MAX_TEXT:
+        raise InputError(f"the moves are longer than the limit of {MAX_TEXT:,} characters")
+    words = [word for word in _SEPARATORS.split(text) if word][::-1]
+    moves = []
+    while words:
+        moves.append(_take_move(words))
+    return moves
+
+
+def parse_move(text: str) -> Move:
+    moves = parse_moves(text)
+    if len(moves) != 1:
+        raise InputError(f"{brief(text)} is {len(moves)} moves; give one")
+    return moves[0]
+
+
+def action_of(move: Move, view: View) -> int:
+    """The action that `move` means for a seat that is to act."""
+    action = _meaning(move, view)
+    if action is not None and action in view.legal_actions:
+        return action
+    if move.kind == "turn up" and view.phase == "face_up":
+        missing = next(card for card in move.cards if card not in view.cards)
+        raise InputError(f"{brief(move.text)} is not legal: the hand has no {missing}")
+    raise InputError(f"{brief(move.text)} is not legal here; choose from: {describe_choices(view)}")
+
+
+def move_name(view: View, action: int) -> str:
+    """A legal action as it is said in this spot. `parse_move` reads it back."""
+    opened = any(event.size and event.phase == view.phase for event in view.history)
+    if action == PASS:
+        return "pass"
+    if action == CALL:
+        if view.to_call:
+            return "viso" if view.phase == "entry" else f"call {view.to_call}"
+        last_word = opened or (view.phase == "betting" and view.rules.opening == "last")
+        return "close" if last_word else "check"
+    if view.phase != "face_up":
+        return f"{'raise' if opened else 'bet'} {action - CALL}"
+    pair = FACE_UP_PAIRS[action - view.legal_actions[0]]
+    return f"turn up {' '.join(view.cards[place] for place in pair)}"
+
+
+def describe_choices(view: View) -> str:
+    """The legal moves in short, such as "pass, call 1, raise 1 to 4"."""
+    if view.phase == "face_up":
+        return "two cards to turn up"
+    names = [move_name(view, action) for action in view.legal_actions if action <= CALL + 1]
+    if (largest := view.legal_actions[-1] - CALL) > 1:
+        names[-1] += f" {'or' if largest == 2 else 'to'} {largest}"
+    return ", ".join(names)
+
+
+def _meaning(move: Move, view: View) -> int | None:
+    if (move.kind == "turn up") != (view.phase == "face_up"):
+        return None
+    if move.kind == "turn up":
+        for action, (place, other) in zip(view.legal_actions, FACE_UP_PAIRS, strict=True):
+            if {view.cards[place], view.cards[other]} == set(move.cards):
+                return action
+        return None
+    if move.kind == "raise":
+        return None if move.size == 0 else CALL + (move.size or 1)
+    # The words for staying in are one action, but none may cost what its speaker did not mean.
+    fits = {
+        "pass": True,
+        "viso": view.phase == "entry",
+        "call": move.size in (None, view.to_call),
+        "check": not view.to_call,
+        "close": view.phase != "entry",
+    }
+    return (PASS if move.kind == "pass" else CALL) if fits[move.kind] else None
+
+
+def _take_move(words: list[str]) -> Move:
+    """Take one move from `words`, which are in reverse order."""
+    word = plain(words[-1])
+    if (joined := _JOINED_SIZE.fullmatch(word)) and _KINDS.get(joined[1]) in ("raise", "call"):
+        return Move(words.pop(), _KINDS[joined[1]], int(joined[2]))
+    if word not in _KINDS:
+        return _take_cards(words, [])
+    kind, taken = _KINDS[word], [words.pop()]
+    if words and plain(words[-1]) in _LINKS.get(kind, ()):
+        taken.append(words.pop())
+    if kind == "turn up":
+        return _take_cards(words, taken)
+    size = _size(plain(words[-1]).removeprefix("+")) if words else None
+    if kind in ("raise", "call") and size is not None and (kind == "raise" or words[-1][0] != "+"):
+        return Move(" ".join([*taken, words.pop()]), kind, size)
+    if kind == "raise" and (len(taken) > 1 or (words and plain(words[-1]) in ("to", "na"))):
+        said = " ".join([*taken, *words[:-3:-1]])
+        raise InputError(f"{brief(said)} is unclear: say how many visos to add, as in 'raise 2'")
+    return Move(" ".join(taken), kind)
+
+
+def _size(word: str) -> int | None:
+    return int(word) if word.isdecimal() and len(word) < 20 else _SIZES.get(word)
+
+
+def _take_cards(words: list[str], taken: list[str]) -> Move:
+    """Two cards to turn up, after the words `taken`. Bare cards need no such word."""
+    if not taken and plain(words[-1]).isdecimal():
+        number = brief(words[-1])
+        raise InputError(f"{number} is not a move: put a word before a number, as in 'raise 2'")
+    cards: list[str] = []
+    while words and len(cards) < 2 and plain(words[-1]) not in _KINDS:
+        try:
+            cards += card_names(parse_cards(words[-1]))
+        except InputError:
+            if taken:
+                raise
+            raise InputError(
+                f"{brief(words[-1])} is not a move: write pass, viso, call, check, close, "
+                "raise 2 or turn up Ah Kh"
+            ) from None
+        taken.append(words.pop())
+    text = " ".join(taken)
+    if len(cards) != 2 or cards[0] == cards[1]:
+        raise InputError(f"{brief(text)} must name two different cards to turn up")
+    return Move(text, "turn up", cards=tuple(cards))
