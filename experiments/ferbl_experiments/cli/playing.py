@@ -1,1 +1,192 @@
-COMMANDS = ()
+"""`ferbl play`, `ferbl advise`, `ferbl chart` and `ferbl rules`."""
+
+import contextlib
+import itertools
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ferbl_experiments.cli import options, output
+
+PICTURES = (".png", ".svg", ".pdf")
+RARE_REACH = 0.01
+_MOVES_HELP = (
+    'The decisions so far, such as "viso pass viso raise 2". Forced payments are not moves.'
+)
+
+SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)]
+
+
+def play(
+    specs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[SPEC...]",
+            help="Your opponents, repeated to fill the table. By default expert where there is "
+            f"one, else equity. {options.SPECS_HELP}",
+        ),
+    ] = None,
+    deals: Annotated[int | None, typer.Option(help="Leave after this many deals.")] = None,
+    seat: Annotated[
+        int | None, typer.Option(help="Keep this seat, from 0. By default the deal goes round.")
+    ] = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Do not pause between moves.")] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The hand history. By default a new file under ./runs."),
+    ] = None,
+    rules: options.RulesOption = None,
+    players: options.PlayersOption = None,
+    changes: options.SetOption = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The same seed deals the same cards.", show_default="fresh")
+    ] = None,
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Play against agents in the terminal."""
+    from ferbl_agents.specs import default_rules
+    from ferbl_env.engine.streams import checked_seed
+    from ferbl_env.errors import whole_number
+    from ferbl_experiments.histories.hands import writing_hands
+    from ferbl_experiments.table.keyboard import Keyboard
+    from ferbl_experiments.table.screen import Screen
+    from ferbl_experiments.table.seating import Seating
+    from ferbl_experiments.table.session import Session
+
+    game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs or []))
+    seed, deals = checked_seed(seed), None if deals is None else whole_number("deals", deals, 1)
+    with output.results_only() if as_json else contextlib.nullcontext():
+        seating, keyboard = Seating(game, specs or [], seat), Keyboard()
+        screen = Screen(paced=keyboard.is_terminal and not fast)
+        session, path = (
+            Session(game, seating, seed, screen, keyboard),
+            out or _new("play", ".jsonl"),
+        )
+        with writing_hands(path, game, seed, overwrite) as save:
+            screen.welcome(game, path)
+            session.run(save, deals)
+        saved = path if session.deals or out else None
+        if not saved:
+            path.unlink()
+        screen.goodbye(session.deals, seating.names, session.scores, seed, saved)
+    if as_json:
+        output.print_json({**session.as_dict(), "history": saved and str(saved)})
+
+
+def advise(
+    spec: SpecArgument,
+    cards: Annotated[
+        str,
+        typer.Option(help='Those of the seat to act, in the order dealt, such as "Ah Kh 9h 7b".'),
+    ],
+    moves: Annotated[str, typer.Option(help=_MOVES_HELP, show_default=False)] = "",
+    rules: options.RulesOption = None,
+    players: options.PlayersOption = None,
+    changes: options.SetOption = None,
+    seed: options.SeedOption = 0,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show what an agent does with one hand in one spot, and the hand's chance to win."""
+    from ferbl_agents.specs import default_rules
+    from ferbl_env.moves import move_name
+    from ferbl_env.views import describe_history
+    from ferbl_experiments.advice import advise as adviser
+
+    game = options.chosen_rules(rules, players, changes, lambda: default_rules([spec]))
+    with output.results_only():
+        advice = adviser.advise(spec, game, cards, moves, seed)
+    if as_json:
+        output.print_json(advice.as_dict())
+        return
+    view = advice.view
+    output.say(f"{game}: seat {view.seat} is to act {describe_history(view.history)}")
+    output.say(f"Pot {view.pot}, {view.to_call} to call")
+    output.say(f"Hand: {' '.join(view.cards)}, {adviser.describe_hand(view.cards, game)}")
+    output.say(f"Chance to win: {advice.odds}")
+    rows = ([move_name(view, action), f"{p:.1%}"] for action, p in advice.probabilities.items())
+    column = f"of {advice.asks} answers" if advice.asks else "probability"
+    output.print_table([f"{output.printable(advice.agent)} plays", column], rows, left=[0])
+    if advice.reach < RARE_REACH:
+        output.say(
+            f"With these cards it makes this seat's earlier moves {advice.reach:.1%} of the time, "
+            "so its answer may mean little."
+        )
+
+
+def chart(
+    spec: SpecArgument,
+    moves: Annotated[
+        str | None,
+        typer.Option(help=f"{_MOVES_HELP} By default all stay in until the betting on four cards."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A PNG, SVG or PDF file, or a folder for chart.png. "
+            "By default a new file under ./runs.",
+        ),
+    ] = None,
+    rules: options.RulesOption = None,
+    players: options.PlayersOption = None,
+    changes: options.SetOption = None,
+    seed: options.SeedOption = 0,
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Draw a strategy: which two cards enter from each seat, and what four do in one spot."""
+    from ferbl_agents.files import prepare_new_file
+    from ferbl_agents.specs import default_rules
+    from ferbl_experiments.advice.chart import make_chart
+
+    game = options.chosen_rules(rules, players, changes, lambda: default_rules([spec]))
+    if out and (out.is_dir() or not out.suffix):
+        out /= "chart.png"
+    if out and out.suffix.lower() not in PICTURES:
+        raise typer.BadParameter(f"--out must end in {', '.join(PICTURES)}, unlike {out}")
+    if out and out.exists():
+        prepare_new_file(out, overwrite)
+    with output.results_only():
+        result = make_chart(spec, game, moves, seed)
+    from ferbl_experiments.advice.drawing import draw_chart  # matplotlib is slow to import
+
+    prepare_new_file(path := out or _new("chart", ".png"), overwrite)
+    draw_chart(result, path)
+    if as_json:
+        output.print_json({"picture": str(path), **result.as_dict()})
+    else:
+        output.say(f"Written to {path}")
+
+
+def rules(
+    source: options.RulesOption = None,
+    players: options.PlayersOption = None,
+    changes: options.SetOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Print the rules in force, with the ranking of hands and how rare each is."""
+    from ferbl_env.provenance import versions
+    from ferbl_experiments.rulebook import hand_kinds
+    from ferbl_experiments.table.page import Page
+
+    game = options.chosen_rules(source, players, changes)
+    if as_json:
+        kinds = [kind._asdict() for kind in hand_kinds(game)]
+        output.print_json({**game.as_dict(), "hands": kinds, "versions": versions()})
+        return
+    page = Page()
+    page.say(f"Ferbl: {game}", "bold")
+    page.rules(game)
+
+
+def _new(stem: str, suffix: str) -> Path:
+    """A name under ./runs that no file has."""
+    name = time.strftime(f"{stem}-%Y%m%d-%H%M%S")
+    names = itertools.chain([name], (f"{name}-{attempt}" for attempt in itertools.count(2)))
+    return next(path for each in names if not (path := Path("runs", each + suffix)).exists())
+
+
+COMMANDS = (play, advise, chart, rules)

@@ -1,0 +1,1 @@
+"""Questioning an agent: what it does in one spot, with one hand or with all."""

@@ -1,0 +1,83 @@
+"""What an agent does with one hand in one spot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ferbl_agents.specs import Entrant, resolve
+from ferbl_env.cards import HAND_SIZE, NUM_SUITS, POINTS, parse_cards
+from ferbl_env.engine.streams import checked_seed
+from ferbl_env.hands import hand_name, strength
+from ferbl_env.moves import move_name, parse_moves
+from ferbl_env.provenance import versions
+from ferbl_env.rules import Rules
+from ferbl_env.views import View
+from ferbl_experiments.advice.asking import Respondent
+from ferbl_experiments.advice.odds import Odds, showdown_odds
+from ferbl_experiments.advice.spots import check_hand, filled, find_spot, walk
+
+BOT_ASKS = 500  # a bot gives one action at a time, so its probabilities are frequencies
+
+
+@dataclass(frozen=True)
+class Advice:
+    agent: str
+    view: View
+    probabilities: dict[int, float]  # by legal action
+    asks: int  # of a bot; 0 where the agent gave its probabilities
+    reach: float  # the chance that the agent, with these cards, makes this seat's earlier moves
+    odds: Odds
+    seed: int
+
+    def as_dict(self) -> dict[str, Any]:
+        view, whole = self.view, len(self.view.cards) == HAND_SIZE
+        return {
+            "agent": self.agent,
+            "seat": view.seat,
+            "phase": view.phase,
+            "history": [str(event) for event in view.history],
+            "pot": view.pot,
+            "to_call": view.to_call,
+            "cards": list(view.cards),
+            "hand": describe_hand(view.cards, view.rules),
+            "strength": strength(view.cards, view.rules.ranking) if whole else None,
+            "actions": [
+                {"action": action, "move": move_name(view, action), "probability": chance}
+                for action, chance in self.probabilities.items()
+            ],
+            "asks": self.asks,
+            "reach": self.reach,
+            "win_chance": self.odds.win,
+            "split_chance": self.odds.split,
+            "rivals": self.odds.rivals,
+            "exact": not self.odds.samples,
+            "samples": self.odds.samples,
+            "margin": self.odds.margin,
+            "rules": view.rules.as_dict(),
+            "seed": self.seed,
+            "versions": versions(),
+        }
+
+
+def advise(agent: Entrant, rules: Rules, cards: str, moves: str = "", seed: int = 0) -> Advice:
+    """The agent's answer for the seat that is to act after `moves`, holding `cards` as dealt."""
+    seed, hand = checked_seed(seed), parse_cards(cards)
+    spot = find_spot(rules, parse_moves(moves))
+    check_hand(spot, hand)
+    name, player = resolve(agent, rules)
+    respondent = Respondent(player, rules)
+    asks = BOT_ASKS if respondent.is_bot else 0
+    batch, reach = walk(spot, respondent, np.tile(filled(rules, hand), (asks or 1, 1)))
+    view, chances = batch.view(0, spot.view.seat), respondent.ask(batch).mean(axis=0)
+    by_action = {action: float(chances[action]) for action in view.legal_actions}
+    return Advice(name, view, by_action, asks, float(reach.mean()), showdown_odds(view, seed), seed)
+
+
+def describe_hand(cards: Sequence[str], rules: Rules) -> str:
+    """A whole hand's name, or the suit total of two cards."""
+    if len(cards) == HAND_SIZE:
+        return hand_name(cards, rules.ranking)
+    ranks, suits = np.divmod(parse_cards(cards), NUM_SUITS)
+    return f"{np.bincount(suits, np.take(POINTS, ranks)).max():.0f} points in one suit"

@@ -1,0 +1,106 @@
+"""A chart of a strategy: the spots that it shows, and what the agent does in them."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ferbl_agents.specs import Entrant, resolve
+from ferbl_env.cards import NUM_SUITS, card_names
+from ferbl_env.engine.streams import checked_seed
+from ferbl_env.errors import InputError
+from ferbl_env.moves import Move, parse_moves
+from ferbl_env.provenance import versions
+from ferbl_env.rules import Rules
+from ferbl_experiments.advice.asking import Respondent
+from ferbl_experiments.advice.ranges import Range, measure_range
+from ferbl_experiments.advice.spots import Spot, find_spot
+
+_PASS, _STAY = Move("pass", "pass"), Move("call", "call")
+
+
+@dataclass(frozen=True)
+class Chart:
+    agent: str
+    rules: Rules
+    entry: tuple[Range, ...]  # each seat's first decision on two cards
+    spot: Range
+    seed: int
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "agent": self.agent,
+            "entry": [each.as_dict() for each in self.entry],
+            "spot": self.spot.as_dict(),
+            "rules": self.rules.as_dict(),
+            "seed": self.seed,
+            "versions": versions(),
+        }
+
+
+def make_chart(agent: Entrant, rules: Rules, moves: str | None = None, seed: int = 0) -> Chart:
+    """The spot is the one after `moves`, by default the first on four cards.
+
+    Spots that nobody chose follow the agent's own commoner moves at entry. A fixed line, such
+    as all seats in, is one that an equilibrium may never play, and its answers there mean little.
+    """
+    rng = np.random.default_rng(seed := checked_seed(seed))
+    chosen = None if moves is None else find_spot(rules, parse_moves(moves))
+    if chosen and chosen.view.phase == "face_up":
+        raise InputError(
+            f"seat {chosen.view.seat} is to turn up cards, and a chart shows bets; "
+            "go on with moves such as 'turn up Ah Kh'"
+        )
+    name, player = resolve(agent, rules)
+    measure = functools.partial(measure_range, respondent=Respondent(player, rules), rng=rng)
+    entry, line = _first_lap(rules, measure)
+    return Chart(name, rules, entry, measure(chosen or _first_on_four(rules, line)), seed)
+
+
+def _first_lap(
+    rules: Rules, measure: Callable[[Spot], Range]
+) -> tuple[tuple[Range, ...], list[Move]]:
+    """Each seat's range at entry, or without one when checked to, and the moves of that lap."""
+    ranges: list[Range] = []
+    line: list[Move] = []
+    spot: Spot | None = find_spot(rules, line)
+    lap = "entry" if rules.entry != "none" else "early"
+    while spot and spot.view.phase == lap:
+        ranges.append(each := measure(spot))
+        line.append(_PASS if lap == "entry" and each.overall[0] > 0.5 else _STAY)
+        if rules.entry == "viso" and line == [_PASS]:  # seat 1 has a choice only after a viso
+            ranges.append(measure(find_spot(rules, [_STAY])))
+        spot = _spot_after(rules, line)
+    return tuple(ranges), line
+
+
+def _first_on_four(rules: Rules, line: Sequence[Move]) -> Spot:
+    """Late seats come in if too few did. Nobody bets, and poor cards are turned up."""
+    moves = list(line)
+    while not (spot := _spot_after(rules, moves)):
+        moves[len(moves) - 1 - moves[::-1].index(_PASS)] = _STAY
+        if rules.entry == "viso" and moves[0] != line[0]:
+            moves.append(_STAY)  # for the viso that is no longer forced
+    while spot.view.phase != "betting":
+        is_bet = spot.view.phase != "face_up"
+        moves.append(_STAY if is_bet else Move("", "turn up", cards=_poor_cards(spot)))
+        spot = find_spot(rules, moves)
+    return spot
+
+
+def _spot_after(rules: Rules, line: Sequence[Move]) -> Spot | None:
+    """None where these legal moves end the deal."""
+    with contextlib.suppress(InputError):
+        return find_spot(rules, line)
+    return None
+
+
+def _poor_cards(spot: Spot) -> tuple[str, ...]:
+    """The lowest card left, and the next that shares neither its rank nor its suit, if any."""
+    lowest, *others = spot.unshown[::-1]
+    rank, suit = divmod(lowest, NUM_SUITS)
+    unlike = (card for card in others if card // NUM_SUITS != rank and card % NUM_SUITS != suit)
+    return card_names([next(unlike, others[0]), lowest])

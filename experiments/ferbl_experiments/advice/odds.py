@@ -1,0 +1,148 @@
+"""The chance to win a showdown against the live rivals, were their hidden cards random."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_env.arrays import Ints
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, PAIRS, deck, parse_cards
+from ferbl_env.hands import ranking_table
+from ferbl_env.views import View
+
+SAMPLES = 400_000
+MAX_WORK = 1_000_000  # rivals' hands looked at; beyond it, sampling is quicker
+
+_Z = 1.959964  # of a 95% interval
+_PAIR_NUMBERS = np.zeros((NUM_CARDS, NUM_CARDS), np.int64)
+_PAIR_NUMBERS[tuple(PAIRS.T)] = _PAIR_NUMBERS[tuple(PAIRS.T[::-1])] = np.arange(NUM_PAIRS)
+
+
+class Odds(NamedTuple):
+    win: float  # takes the whole pot, also on a tie that goes its way
+    split: float  # shares the pot, under ties=split
+    rivals: int
+    samples: int  # 0 where every deal was counted
+    margin: float  # each chance's 95% interval lies within this of it
+
+    def __str__(self) -> str:
+        how = f"within {self.margin:.2%} at 95%, sampled" if self.samples else "exact"
+        split = f", and {self.split:.2%} to split the pot" if self.split else ""
+        rivals = "1 rival" if self.rivals == 1 else f"{self.rivals} rivals"
+        return f"{self.win:.2%} against {rivals} with random unseen cards{split} ({how})"
+
+
+class _Showdown(NamedTuple):
+    ranking: str
+    known: list[list[int]]  # the viewer's cards, and then each rival's face-up ones
+    unseen: list[int]
+    edges: list[int]  # by rival: 1 where a tie with it goes to the viewer
+
+
+def showdown_odds(view: View, seed: int = 0) -> Odds:
+    """The viewer's chances if nobody else passes. The betting is taken to say nothing."""
+    rules = view.rules
+    rivals = [seat for seat, live in enumerate(view.live) if live and seat != view.seat]
+    seen = {*parse_cards(view.cards), *parse_cards(itertools.chain(*view.face_up))}
+    positions = [(view.position + seat - view.seat) % rules.players for seat in rivals]
+    showdown = _Showdown(
+        rules.ranking,
+        [parse_cards(view.cards), *(parse_cards(view.face_up[seat]) for seat in rivals)],
+        [card for card in deck(rules.ranks, rules.suits) if card not in seen],
+        [int(rules.ties == "first" and view.position < position) for position in positions],
+    )
+    samples = 0 if _is_cheap(showdown) else SAMPLES
+    wins, unbeaten, total = _sample(showdown, seed) if samples else _count(showdown)
+    win, split = wins / total, (unbeaten - wins) / total if rules.ties == "split" else 0.0
+    margin = max(_margin(win, samples), _margin(split, samples)) if samples else 0.0
+    return Odds(win, split, len(rivals), samples, margin)
+
+
+def _is_cheap(showdown: _Showdown) -> bool:
+    own, *rivals = (math.comb(len(showdown.unseen), HAND_SIZE - len(k)) for k in showdown.known)
+    return len(rivals) == 1 or own * math.prod(rivals[:-2]) * sum(rivals[-2:]) <= MAX_WORK
+
+
+def _count(showdown: _Showdown) -> tuple[int, int, int]:
+    """The deals in which the viewer wins, those in which no hand is higher, and all of them."""
+    draws = [_subsets(showdown.unseen, HAND_SIZE - len(known)) for known in showdown.known]
+    own, *theirs = (
+        _levels(showdown.ranking, known, drawn)
+        for known, drawn in zip(showdown.known, draws, strict=True)
+    )
+    own_masks, *masks = ((1 << drawn).sum(axis=1) for drawn in draws)
+
+    def deals(edges: Sequence[int]) -> int:
+        rivals = list(zip(masks, theirs, edges, strict=True))
+        return sum(
+            _disjoint([m[(levels < level + edge) & (m & mask == 0)] for m, levels, edge in rivals])
+            for mask, level in zip(own_masks.tolist(), own.tolist(), strict=True)
+        )
+
+    left, total = len(showdown.unseen), 1
+    for drawn in draws:
+        total, left = total * math.comb(left, drawn.shape[1]), left - drawn.shape[1]
+    return deals(showdown.edges), deals([1] * len(masks)), total
+
+
+def _disjoint(choices: Sequence[Ints]) -> int:
+    """The ways to take one set of cards, a bit mask, from each array so that no two overlap."""
+    if len(choices) == 1 or not all(map(len, choices)):
+        return min(map(len, choices))
+    if len(choices) > 2:
+        return sum(
+            _disjoint([masks[masks & mask == 0] for masks in choices[1:]]) for mask in choices[0]
+        )
+    # Inclusion and exclusion over the cards that two hands have in common.
+    (ours, our_counts), (theirs, their_counts) = (
+        np.unique(_submasks(masks), return_counts=True) for masks in choices
+    )
+    common, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    signs = np.where(np.bitwise_count(common) % 2, -1, 1)
+    return int((signs * our_counts[here] * their_counts[there]).sum())
+
+
+def _submasks(masks: Ints) -> Ints:
+    """Every subset of each mask. All have the same number of bits."""
+    subsets = np.zeros((1, len(masks)), np.int64)
+    while masks.any():
+        lowest = masks & -masks
+        subsets, masks = np.vstack([subsets, subsets | lowest]), masks ^ lowest
+    return subsets.ravel()
+
+
+def _sample(showdown: _Showdown, seed: int) -> tuple[int, int, int]:
+    """As `_count`, over random deals."""
+    decks = np.tile(np.array(showdown.unseen, np.int8), (SAMPLES, 1))
+    np.random.default_rng(seed).permuted(decks, axis=1, out=decks)
+    draws = np.split(decks, np.cumsum([HAND_SIZE - len(k) for k in showdown.known]), axis=1)
+    own, *theirs = (
+        _levels(showdown.ranking, known, drawn)
+        for known, drawn in zip(showdown.known, draws[:-1], strict=True)
+    )
+    behind = own - np.array(theirs)
+    wins = (behind + np.array(showdown.edges, np.int8)[:, None] > 0).all(axis=0)
+    return int(wins.sum()), int((behind >= 0).all(axis=0).sum()), SAMPLES
+
+
+def _margin(share: float, samples: int) -> float:
+    """The far end of Wilson's interval, which stays sound at shares near 0 and 1."""
+    spread = _Z * math.sqrt(share * (1 - share) * samples + _Z**2 / 4)
+    return (spread + _Z**2 * abs(0.5 - share)) / (samples + _Z**2)
+
+
+def _subsets(cards: Sequence[int], size: int) -> Ints:
+    return np.array(list(itertools.combinations(cards, size)), np.int64)
+
+
+def _levels(ranking: str, known: Sequence[int], drawn: Ints) -> Ints:
+    hands = np.hstack([np.tile(np.array(known, drawn.dtype), (len(drawn), 1)), drawn])
+    return hand_levels(ranking, hands)
+
+
+def hand_levels(ranking: str, hands: Ints) -> Ints:
+    """[n]: the strengths of `hands` [n, 4]."""
+    a, b, c, d = hands.T
+    return np.asarray(ranking_table(ranking).levels[_PAIR_NUMBERS[a, b], _PAIR_NUMBERS[c, d]])

@@ -1,0 +1,139 @@
+"""A spot: the moves of an episode's first deal up to a decision, whatever the cards."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ferbl_env.arrays import Floats, Ints
+from ferbl_env.batch import Batch
+from ferbl_env.cards import HAND_SIZE, NAMES, deck, parse_cards
+from ferbl_env.engine.records import STATE
+from ferbl_env.errors import InputError, brief
+from ferbl_env.moves import Move, action_of
+from ferbl_env.rules import Rules
+from ferbl_env.views import View, describe_history
+from ferbl_experiments.advice.asking import Respondent
+
+
+@dataclass(frozen=True, eq=False)
+class Spot:
+    """Hidden cards are stand-ins. They may repeat between seats: no showdown is ever reached."""
+
+    view: View  # of the seat to act
+    decisions: tuple[tuple[int, int], ...]  # each a seat and its action
+    cards: Ints  # [seat, 4], with any face-up cards first
+
+    @property
+    def rules(self) -> Rules:
+        return self.view.rules
+
+    @property
+    def shown(self) -> list[int]:
+        """The cards that the seat to act has turned up."""
+        return parse_cards(self.view.face_up[self.view.seat])
+
+    @property
+    def unshown(self) -> list[int]:
+        """The cards of the deck that nobody has turned up."""
+        face_up = parse_cards(card for cards in self.view.face_up for card in cards)
+        return [card for card in deck(self.rules.ranks, self.rules.suits) if card not in face_up]
+
+    def __str__(self) -> str:
+        return f"seat {self.view.seat} {describe_history(self.view.history)}"
+
+
+def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
+    """The decision that `moves` lead to. Forced payments are not among them."""
+    batch = _dealt(rules, np.tile(filled(rules, []), (1, rules.players, 1)))
+    decisions = []
+    for number, move in enumerate(moves, start=1):
+        view = _view_to_act(batch)
+        try:
+            if move.cards and view.phase == "face_up":
+                cards = parse_cards(move.cards)
+                _check_unshown(view, cards)
+                batch.states["cards"][0, view.seat] = filled(rules, cards)
+                view = _view_to_act(batch)
+            action = action_of(move, view)
+        except InputError as error:
+            forced = move.kind == "viso" and any(e.kind == "forced viso" for e in view.history)
+            note = ". A forced viso is not a move, so leave it out" if forced else ""
+            raise InputError(f"move {number}, by seat {view.seat}: {error}{note}") from None
+        decisions.append((view.seat, action))
+        if batch.act(batch.rows, [action])[1][0]:
+            raise InputError(
+                f"the deal is over after move {number}, {brief(move.text)}, so nobody is to act"
+            )
+    return Spot(_view_to_act(batch), tuple(decisions), batch.states["cards"][0, : rules.players])
+
+
+def check_hand(spot: Spot, cards: Sequence[int]) -> None:
+    """Refuse cards that the seat to act cannot hold."""
+    seat, held = spot.view.seat, len(spot.view.cards)
+    if len(cards) != held:
+        names = " ".join(NAMES[card] for card in cards)
+        raise InputError(f"{held} cards are held by {spot}, but {brief(names)} has {len(cards)}")
+    _check_unshown(spot.view, [card for card in cards if card not in spot.shown])
+    for card in spot.shown:
+        if card not in cards:
+            raise InputError(f"seat {seat} turned up {NAMES[card]}, which is not among its cards")
+
+
+def filled(rules: Rules, cards: Sequence[int]) -> list[int]:
+    """`cards`, made up to a whole hand with stand-ins."""
+    others = [card for card in deck(rules.ranks, rules.suits) if card not in cards]
+    return [*cards, *others][:HAND_SIZE]
+
+
+def walk(spot: Spot, respondent: Respondent, hands: Ints) -> tuple[Batch, Floats]:
+    """A table in the spot for each of `hands` [n, 4], as dealt to the seat to act.
+
+    Also gives each hand's reach [n]: the chance that the player makes that seat's earlier moves.
+    """
+    cards = np.tile(spot.cards, (len(hands), 1, 1))
+    cards[:, spot.view.seat] = hands
+    batch, reach = _dealt(spot.rules, cards), np.ones(len(hands))
+    for seat, action in spot.decisions:
+        actions = np.full(len(hands), action)
+        if seat == spot.view.seat:
+            if (view := _view_to_act(batch)).phase == "face_up":
+                actions = _turning_up(batch, view, spot.shown)
+            reach *= respondent.ask(batch)[batch.rows, actions]
+        batch.act(batch.rows, actions)
+    return batch, reach
+
+
+def _turning_up(batch: Batch, view: View, cards: Sequence[int]) -> Ints:
+    """[tables]: the action that shows `cards`, whose number depends on the rest of the hand."""
+    actions = np.zeros(len(batch), np.int64)
+    for action in view.legal_actions:
+        trial = batch.take(batch.rows)
+        trial.act(trial.rows, np.full(len(trial), action))
+        actions[(trial.states["up"][:, view.seat] == sorted(cards)).all(axis=1)] = action
+    return actions
+
+
+def _check_unshown(view: View, cards: Iterable[int]) -> None:
+    rules = view.rules
+    for card in cards:
+        if card not in deck(rules.ranks, rules.suits):
+            raise InputError(
+                f"the card {NAMES[card]} is not in a deck of {rules.ranks} ranks "
+                f"and {rules.suits} suits"
+            )
+        for seat, shown in enumerate(view.face_up):
+            if NAMES[card] in shown:
+                raise InputError(f"the card {NAMES[card]} lies face up before seat {seat}")
+
+
+def _dealt(rules: Rules, cards: Ints) -> Batch:
+    """First deals, in which seats are positions, on `cards` [tables, seat, 4]."""
+    batch = Batch(rules, np.zeros(len(cards), STATE))
+    batch.states["cards"][:, : rules.players] = cards
+    batch.deal(batch.rows, shuffled=False)
+    return batch
+
+
+def _view_to_act(batch: Batch) -> View:
+    return batch.view(0, int(batch.seats(batch.rows[:1])[0]))

@@ -1,0 +1,1 @@
+"""The terminal game: a person at a table of agents."""

@@ -1,0 +1,66 @@
+"""Who sits where. The person is player 0, and the opponents follow round the table."""
+
+import itertools
+from collections.abc import Sequence
+
+from ferbl_agents.bots import Player
+from ferbl_agents.expert import EXPERT, has_expert
+from ferbl_agents.specs import load, parse_spec
+from ferbl_env.errors import InputError, whole_number
+from ferbl_env.rules import Rules
+from ferbl_experiments.advice.asking import Respondent
+
+YOU = "you"
+
+
+def house_agent(rules: Rules) -> str:
+    """The default opponent, who also gives the hints."""
+    return EXPERT if has_expert(rules) else "equity"
+
+
+class Seating:
+    """Unless the person's `seat` is fixed, the first position moves on with every deal."""
+
+    def __init__(self, rules: Rules, specs: Sequence[str], seat: int | None = None) -> None:
+        if len(specs) >= rules.players:
+            raise InputError(
+                f"{len(specs)} opponents and you need {len(specs) + 1} seats, "
+                f"but there are {rules.players}; raise --players"
+            )
+        self._rules = rules
+        self._seat = None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+        cycle = itertools.cycle(specs or [house_agent(rules)])
+        specs_by_player = dict(zip(range(1, rules.players), cycle, strict=False))
+        self._shared: dict[str, Player] = {}
+        self._opponents = {
+            number: load(spec, rules) if parse_spec(spec).class_name else self.shared(spec)
+            for number, spec in specs_by_player.items()
+        }
+        self.names = _distinct([parse_spec(spec).label for spec in specs_by_player.values()])
+
+    def order(self, episode: int) -> list[int]:
+        """The players by seat. Within an episode the engine moves the positions."""
+        rules = self._rules
+        seat = -episode * rules.deals if self._seat is None else self._seat
+        return [(other - seat) % rules.players for other in range(rules.players)]
+
+    def opponents(self, episode: int) -> dict[int, Respondent]:
+        """By seat, ready for a new match."""
+        return {
+            seat: Respondent(self._opponents[number], self._rules)
+            for seat, number in enumerate(self.order(episode))
+            if number
+        }
+
+    def shared(self, spec: str) -> Player:
+        """A built-in or stored agent. It keeps no state, so it is loaded once."""
+        if spec not in self._shared:
+            self._shared[spec] = load(spec, self._rules)
+        return self._shared[spec]
+
+
+def _distinct(labels: Sequence[str]) -> list[str]:
+    """The person's name and then `labels`, all numbered if any two are alike."""
+    if len({YOU, *labels}) <= len(labels):
+        labels = [f"{label} {number}" for number, label in enumerate(labels, start=1)]
+    return [YOU, *labels]

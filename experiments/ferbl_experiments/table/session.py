@@ -1,0 +1,144 @@
+"""The course of a terminal game: deals, one after another, until the person leaves."""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ferbl_env.batch import Batch
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.errors import InputError
+from ferbl_env.moves import action_of, parse_move
+from ferbl_env.narration import make_result
+from ferbl_env.policy import draw_actions
+from ferbl_env.provenance import versions
+from ferbl_env.rules import Rules
+from ferbl_env.views import DealResult, View
+from ferbl_experiments.advice.asking import Respondent
+from ferbl_experiments.advice.odds import showdown_odds
+from ferbl_experiments.histories.hands import Hand, record_hand
+from ferbl_experiments.table.keyboard import Keyboard, command_in
+from ferbl_experiments.table.screen import Screen
+from ferbl_experiments.table.seating import Seating, house_agent
+
+# Piped input is read only when the person is to act, which some tables never come to.
+MAX_IDLE_DEALS = 100
+
+
+class Session:
+    """The screen is handed only the person's own view, so it cannot show a hidden card."""
+
+    def __init__(
+        self, rules: Rules, seating: Seating, seed: int, screen: Screen, keyboard: Keyboard
+    ) -> None:
+        self.rules, self.seating, self.seed = rules, seating, seed
+        self.scores = [0.0] * rules.players  # by player
+        self.deals = 0
+        self._screen, self._keyboard = screen, keyboard
+        self._batch = Batch.start(rules, make_streams(seed, 1))
+        self._rng = np.random.default_rng(seed)
+        self._returns = np.zeros(rules.players)  # by seat, in this episode
+        self._last_deal: DealResult | None = None
+        self._idle_deals = 0
+
+    def run(self, save: Callable[[Hand], None], deals: int | None = None) -> None:
+        """Play until `deals` are over or the person leaves. An unfinished deal does not count."""
+        with contextlib.suppress(EOFError, KeyboardInterrupt):
+            for episode in itertools.count():
+                self._returns[:], self._last_deal = 0, None
+                opponents = self.seating.opponents(episode)
+                for _ in range(self.rules.deals):
+                    self._play_deal(episode, opponents, save)
+                    if self.deals == deals or self._idle_deals >= MAX_IDLE_DEALS:
+                        return
+                    if self._keyboard.is_terminal:
+                        self._wait()
+                    self._batch.deal(self._batch.rows)
+
+    def as_dict(self) -> dict[str, Any]:
+        scores = zip(self.seating.names, self.scores, strict=True)
+        return {
+            "deals": self.deals,
+            "players": [{"name": name, "score": score} for name, score in scores],
+            "unit": "visos",
+            "rules": self.rules.as_dict(),
+            "seed": self.seed,
+            "versions": versions(),
+        }
+
+    def _play_deal(
+        self, episode: int, opponents: dict[int, Respondent], save: Callable[[Hand], None]
+    ) -> None:
+        batch, order = self._batch, self.seating.order(episode)
+        yours = order.index(0)
+        names = [self.seating.names[player] for player in order]
+        self._screen.begin_deal(self.deals + 1, names, self._view(yours))
+        self._idle_deals += not self._keyboard.is_terminal
+        while True:
+            view = self._view(yours)
+            self._screen.follow(view)
+            if view.to_act == yours:
+                action = self._your_move(view)
+            else:
+                action = self._move_of(opponents[view.to_act], view.to_act)
+            (rewards,), (over,) = batch.act(batch.rows, [action])
+            if over:
+                break
+        save(record_hand(self.rules, batch.states[0], episode, names, rewards))
+        self.deals += 1
+        for player, reward in zip(order, rewards.tolist(), strict=True):
+            self.scores[player] += reward
+        self._returns += rewards
+        self._last_deal = make_result(self.rules, batch.states[0], tuple(rewards.tolist()))
+        self._screen.end_deal(self._view(yours), self._last_deal)
+        self._screen.scores(self.seating.names, self.scores)
+        for seat, opponent in opponents.items():
+            opponent.end_deal(seat, self._last_deal)
+
+    def _view(self, seat: int) -> View:
+        return self._batch.view(0, seat, tuple(self._returns.tolist()), self._last_deal)
+
+    def _move_of(self, opponent: Respondent, seat: int) -> int:
+        chances = opponent.ask(self._batch, [self._view(seat)])
+        return int(draw_actions(chances, self._rng)[0])
+
+    def _your_move(self, view: View) -> int:
+        self._idle_deals = 0
+        self._screen.your_turn(view)
+        while True:
+            line = self._keyboard.read(self._screen.prompt(view))
+            try:
+                if command_in(line) == "hint":
+                    self._hint(view)
+                elif line and not self._obey(line):
+                    return action_of(parse_move(line), view)
+            except InputError as error:
+                self._screen.complain(str(error))
+
+    def _hint(self, view: View) -> None:
+        self._screen.odds(showdown_odds(view))
+        adviser = house_agent(self.rules)
+        chances = Respondent(self.seating.shared(adviser), self.rules).ask(self._batch)
+        self._screen.hint(view, adviser, chances[0])
+
+    def _wait(self) -> None:
+        while line := self._keyboard.read("Enter deals again, q leaves > "):
+            if not self._obey(line):
+                return
+
+    def _obey(self, line: str) -> bool:
+        """Carry out a request that is not a move, if the line is one."""
+        match command_in(line):
+            case "quit":
+                raise EOFError
+            case "help":
+                self._screen.help()
+            case "rules":
+                self._screen.rules(self.rules)
+            case "score":
+                self._screen.scores(self.seating.names, self.scores)
+            case _:
+                return False
+        return True
