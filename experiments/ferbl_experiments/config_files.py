@@ -22,6 +22,8 @@ _SWITCH_WORDS = {
     **dict.fromkeys(["true", "yes", "on"], True),
     **dict.fromkeys(["false", "no", "off"], False),
 }
+# What text editors and web pages put in place of quotes and spaces.
+_TYPESET = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
 # A line such as `preset = czech` or `face_up = True`, which TOML forbids.
 _BARE_WORD = re.compile(r"^([ \t]*[\w-]+[ \t]*=[ \t]*)([A-Za-z][\w-]*)(?=[ \t]*(?:#|$))", re.M)
 
@@ -44,7 +46,7 @@ def read_config(path: Path) -> dict[str, Any]:
         table = _toml(text)
     except ValueError:
         try:
-            table = _toml(_BARE_WORD.sub(r'\1"\2"', text))
+            table = _toml(_BARE_WORD.sub(r'\1"\2"', text.translate(_TYPESET)))
         except ValueError as error:
             raise InputError(f"{path} is not valid TOML: {error}") from None
     return _plain_table(table, str(path))

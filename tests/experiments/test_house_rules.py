@@ -69,6 +69,10 @@ def test_any_spelling_of_any_rules_reads_back():
         assert rules_from(text.encode(rng.choice(["utf-8", "utf-8-sig", "utf-16"]))) == rules
 
 
+def test_text_from_a_word_processor():
+    assert rules_from("preset =\u00a0\u201eaustrian\u201c") == Rules.preset("austrian")
+
+
 def test_settings_take_the_same_liberties_but_paths_keep_their_letters():
     Path("run.toml").write_text(
         'Steps = 2e6\nLearning-Rate = "1e-3"\nHIDDEN = ["64", 32]\ndevice = "CPU"\n'

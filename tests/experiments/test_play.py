@@ -139,7 +139,7 @@ def test_ctrl_c_at_a_terminal_keeps_the_finished_deals():
 
     try:
         assert b"48;5;231m" in screen_up_to(b"viso > ")  # the white of a card
-        for typed, prompt in [(b"viso\n", b"leaves > "), (b"\n", b"viso > ")]:
+        for typed, prompt in [(b"viso\n", b"leave > "), (b"\n", b"viso > ")]:
             os.write(master, typed)
             screen_up_to(prompt)
         assert len(history()[1]) == 1

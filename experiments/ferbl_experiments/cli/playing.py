@@ -23,7 +23,7 @@ def play(
     specs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SPEC...]",
+            metavar="SPEC",
             help="Your opponents, repeated to fill the table. By default expert where there is "
             f"one, else equity. {options.SPECS_HELP}",
         ),

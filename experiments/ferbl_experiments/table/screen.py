@@ -21,7 +21,7 @@ PAUSE = 0.45  # seconds before an opponent's move appears
 MAX_NAME = 20
 
 # Numbered colours, since a terminal's theme may change the named ones.
-_SUIT_COLOURS = {"h": 160, "b": 172, "l": 28, "a": 52}
+_SUIT_COLOURS = {"h": 160, "b": 172, "l": 28, "a": 234}
 _BACK = "color(250) on color(24)"
 _HELP = {
     "viso": "pay the viso and come in (v)",
@@ -127,8 +127,8 @@ class Screen(Page):
 
     def scores(self, names: Sequence[str], scores: Sequence[float]) -> None:
         pairs = zip(names, scores, strict=True)
-        entries = [Text.assemble(f"{_short(name)} ", _visos(score)) for name, score in pairs]
-        self.indented(Text.assemble("Score: ", Text(", ").join(entries)))
+        entries = [Text.assemble(f"{_short(name)}: ", _visos(score)) for name, score in pairs]
+        self.indented(Text.assemble(("Score  ", "bold"), Text(", ").join(entries)))
 
     def help(self) -> None:
         self.definitions(_HELP.items())

@@ -124,7 +124,7 @@ class Session:
         self._screen.hint(view, adviser, chances[0])
 
     def _wait(self) -> None:
-        while line := self._keyboard.read("Enter deals again, q leaves > "):
+        while line := self._keyboard.read("Press Enter for the next deal, or q to leave > "):
             if not self._obey(line):
                 return
 
