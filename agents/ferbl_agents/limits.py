@@ -8,6 +8,7 @@ import psutil
 from ferbl_agents.bots import Player
 from ferbl_agents.exact.classes import hand_classes
 from ferbl_agents.exact.table import MAX_SEATS
+from ferbl_agents.exact.table import BYTES_PER_SEQUENCE
 from ferbl_agents.exact.tree import tree_size
 from ferbl_env.errors import InputError, positive_number
 from ferbl_env.policy import Agent
@@ -29,7 +30,6 @@ class Footprint(NamedTuple):
 EXPLOITING = Footprint(per_entry=22, per_term_entry=0)
 SOLVING = Footprint(per_entry=64, per_term_entry=10)
 
-_BYTES_PER_SEQUENCE = 1500
 _BYTES_PER_TERM = 500
 _THREE_SEAT_BYTES = 0.3 * GIGABYTE
 _BYTES_PER_SAMPLED_ACTION = 50
@@ -65,7 +65,7 @@ def obstacle_to_exact(
 
 def exact_bytes(rules: Rules, footprint: Footprint) -> float:
     size, hands = tree_size(rules), len(hand_classes(rules).hands)
-    needed = BASE_BYTES + size.sequences * (_BYTES_PER_SEQUENCE + footprint.per_entry * hands)
+    needed = BASE_BYTES + size.sequences * (BYTES_PER_SEQUENCE + footprint.per_entry * hands)
     terms = 2 * size.ends * rules.players
     if rules.players == MAX_SEATS:
         # With split pots, a showdown has a term for each level at which the rivals can tie.

@@ -12,6 +12,7 @@ from ferbl_env.errors import InputError, brief
 
 MAX_UNPACKED_BYTES = 256_000_000  # a small file must not be able to fill the memory
 
+_MAX_DIMENSIONS = 8
 _TYPES = ("uint8", "uint16", "uint64", "float32")
 
 
@@ -38,7 +39,8 @@ def unpack(packed: Mapping[str, Array], forms: Mapping[str, Any]) -> dict[str, A
 
 
 def _size(name: str, form: Mapping[str, Any]) -> int:
-    if form["type"] not in _TYPES or not all(type(n) is int and n >= 0 for n in form["shape"]):
+    lengths = all(type(n) is int and 0 <= n < 2**63 for n in form["shape"])
+    if form["type"] not in _TYPES or not lengths or len(form["shape"]) > _MAX_DIMENSIONS:
         raise InputError(f"the array {brief(name)} has an unknown type or shape")
     return int(math.prod(form["shape"]) * np.dtype(form["type"]).itemsize)
 

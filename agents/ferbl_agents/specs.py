@@ -67,25 +67,33 @@ def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
 def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
     """An entrant's name, and its player."""
     if isinstance(entrant, str | os.PathLike):
-        return parse_spec(entrant).label, load(entrant, rules)
+        return label_of(entrant), load(entrant, rules)
     if isinstance(entrant, type) or not isinstance(entrant, Agent | Bot):
         raise InputError(
             f"{brief(entrant)} is neither a spec nor an object with a probabilities or act method"
         )
     check_own_rules(entrant, rules)
-    return type(entrant).__name__, entrant
+    return label_of(entrant), entrant
+
+
+def label_of(entrant: Entrant) -> str:
+    if isinstance(entrant, str | os.PathLike):
+        return parse_spec(entrant).label
+    return type(entrant).__name__
+
+
+def rules_of(entrant: Entrant) -> Rules | None:
+    """The rules that a stored agent, or an object that names any, was made for."""
+    if isinstance(entrant, str | os.PathLike):
+        parsed = parse_spec(entrant)
+        return own_rules(parsed.path) if parsed.path and parsed.class_name is None else None
+    rules = getattr(entrant, "rules", None)
+    return rules if isinstance(rules, Rules) else None
 
 
 def default_rules(entrants: Iterable[Entrant]) -> Rules:
     """The rules of the first entrant that has its own, or else `czech`."""
-    for entrant in entrants:
-        if isinstance(entrant, str | os.PathLike):
-            parsed = parse_spec(entrant)
-            if parsed.path is not None and parsed.class_name is None:
-                return own_rules(parsed.path)
-        elif isinstance(rules := getattr(entrant, "rules", None), Rules):
-            return rules
-    return as_rules(DEFAULT_RULES)
+    return next(filter(None, map(rules_of, entrants)), as_rules(DEFAULT_RULES))
 
 
 def _parse_target(target: str) -> Spec:
@@ -93,6 +101,8 @@ def _parse_target(target: str) -> Spec:
         return Spec(target, target)
     if _names_a_bot(target):
         file, _, class_name = target.rpartition(":")
+        if not _exists(file):
+            raise InputError(f"there is no file {brief(file)}")
         return Spec(class_name, target, Path(file).expanduser(), class_name)
     if not _exists(target) and not any(sign in target for sign in "/\\."):
         raise unknown("agent", target, _BUILT_IN)

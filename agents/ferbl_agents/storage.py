@@ -21,7 +21,8 @@ from ferbl_env.rules import Rules
 AGENT = "agent"
 TRAINING_CHECKPOINT = "training checkpoint"
 SOLVER_CHECKPOINT = "solver checkpoint"
-FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 1}
+TOURNAMENT_CHECKPOINT = "tournament checkpoint"
+FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 1, TOURNAMENT_CHECKPOINT: 1}
 
 _HEADER_KEY = "ferbl"
 _UNPACKED_VERSION = 1  # a file that needs no more than this says so, and older releases open it
@@ -77,12 +78,18 @@ def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
 def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
     """Open a file of the format `form`. Anything else is an InputError."""
     try:
+        if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+            raise InputError(f"{path} is not a regular file")
         with safetensors.safe_open(path, "numpy") as file:
             header = _checked_header(path, form, (file.metadata() or {}).get(_HEADER_KEY))
             names = file.keys() if with_arrays else []
             arrays = {name: file.get_tensor(name) for name in names}
-    except (safetensors.SafetensorError, TypeError) as error:
-        raise InputError(f"{path} is cut off, or is not a Ferbl {form} ({error})") from None
+    except InputError:
+        raise
+    # The last three come from types and shapes that numpy lacks.
+    except (safetensors.SafetensorError, TypeError, AttributeError, ValueError) as error:
+        cause = brief(str(error))
+        raise InputError(f"{path} is cut off, or is not a Ferbl {form} ({cause})") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     if with_arrays and "packed" in header:

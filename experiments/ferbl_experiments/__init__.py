@@ -4,19 +4,36 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ferbl_agents.hosting.limits import BotLimits
+    from ferbl_experiments.tournaments.benchmark import Scorecard, benchmark
     from ferbl_experiments.tournaments.results import Standing, TournamentResult
     from ferbl_experiments.tournaments.runner import tournament
     from ferbl_experiments.training.runner import TrainingResult, train
+    from ferbl_experiments.training.seeds import train_seeds
 
-__all__ = ["Standing", "TournamentResult", "TrainingResult", "tournament", "train"]
+__all__ = [
+    "BotLimits",
+    "Scorecard",
+    "Standing",
+    "TournamentResult",
+    "TrainingResult",
+    "benchmark",
+    "tournament",
+    "train",
+    "train_seeds",
+]
 
 # Imported on first use, so that `ferbl --help` does not wait for numba.
 _HOMES = {
+    "BotLimits": "tournaments.runner",
+    "Scorecard": "tournaments.benchmark",
+    "benchmark": "tournaments.benchmark",
     "Standing": "tournaments.results",
     "TournamentResult": "tournaments.results",
     "tournament": "tournaments.runner",
     "TrainingResult": "training.runner",
     "train": "training.runner",
+    "train_seeds": "training.seeds",
 }
 
 

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from ferbl_agents import BUILT_IN
+from ferbl_agents.expert import EXPERT, has_expert
 from ferbl_agents.files import make_folder
 from ferbl_agents.heuristics import STYLES
 from ferbl_env.engine.streams import checked_seed
@@ -44,6 +45,6 @@ def run_demo(rules: Rules, steps: int, episodes: int, seed: int) -> tuple[Tourna
         seed=seed,
         progress=True,
     )
-    agents = [str(run.folder), *BUILT_IN]
+    agents = [str(run.folder), *[EXPERT] * has_expert(rules), *BUILT_IN]
     out = folder / "tournament"
     return tournament(agents, rules, episodes=episodes, seed=seed, out=out, progress=True), folder

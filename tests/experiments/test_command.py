@@ -14,7 +14,8 @@ TINY = "--rules heads-up --set max_raise=1 --set ranks=4"
 def test_the_demos_agent_beats_the_yardsticks():
     result = ferbl("demo --steps 500000 --episodes 400000 --json").json
     intervals = {agent["name"]: agent["ci95"] for agent in result["agents"]}
-    assert len(intervals) == 9
+    assert len(intervals) == 10
+    assert intervals["expert"][0] > 0
     for yardstick in ("random", "call", "raise", "pass"):
         assert intervals["ppo"][0] > intervals[yardstick][1]
     (folder,) = Path("runs").iterdir()
@@ -97,6 +98,25 @@ def test_rules_are_the_same_however_they_are_given(encoding):
         ("tournament call --episodes many", "Invalid value"),
         ("tournament call --seed -1", "seed must be"),
         ("tournament call --out file.txt", "cannot make the folder"),
+        ("tournament call --format swiss", "unknown format"),
+        ("tournament call --format pairs", "at least 2 agents"),
+        ("tournament call --deals 0", "deals must be"),
+        ("tournament call --workers 0", "workers must be"),
+        ("tournament call --time-limit 0", "time limit must be"),
+        ("tournament call --histories", "give --out"),
+        ("tournament call --out x --resume", "no tournament in x"),
+        ("tournament call --ray somewhere", "HOST:PORT"),
+        ("tournament none.py:Bot --out x", "no file"),
+        ("tournament expert --set ante=1 --out x", "ferbl solve --rules czech --players 4 --set"),
+        ("report x", "cannot read x"),
+        ("report file.txt", "not valid JSON"),
+        ("benchmark call --set ante=1", "the suite has no game"),
+        ("benchmark call --all --players 3", "excludes"),
+        ("train ppo --steps 1 --out x --seeds 3-1", "seeds are given as"),
+        ("train ppo --steps 1 --out x --seeds 0-2,1", "all different"),
+        ("train ppo --steps 1 --out x --seeds 0-9999999999999999999999", "1 to 1,000 seeds"),
+        ("train ppo --steps 1 --out x --seeds 0-2 --resume", "no run of these seeds"),
+        ("train ppo --steps 1 --out x --workers 2", "--seeds"),
         ("exploit call call", "give 1 agent or 4"),
         ("exploit file.txt", "not a Ferbl agent"),
         ("exploit call --method quick", "unknown method"),

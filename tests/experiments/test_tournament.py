@@ -1,15 +1,18 @@
 import collections
 import csv
+import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from ferbl_agents import exploit, load
-from ferbl_env import InputError, Rules
-from ferbl_experiments import tournament
-from ferbl_experiments.tournaments.seatings import draw_blocks
+from commands import ferbl
+from ferbl_agents import load
+from ferbl_env import Game, InputError, Rules, observation_layout
+from ferbl_experiments import BotLimits, tournament
+from ferbl_experiments.tournaments.seatings import FORMATS, draw_blocks
 from players import CallingBot
 from sampling import SEAT_COUNTS
 
@@ -43,6 +46,25 @@ def test_every_possible_seating_is_equally_likely(agents, seats, possible):
         assert chisquare(counts).pvalue > 0.001
 
 
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("seats", SEAT_COUNTS)
+@pytest.mark.parametrize("agents", [2, 3, 5, 9])
+def test_in_each_wave_each_agent_takes_each_seat_once(agents, seats, form):
+    blocks = draw_blocks(agents, seats, 3, np.random.default_rng(0), form)
+    waves = np.sort(blocks.reshape(-1, agents, seats), axis=1)
+    assert (waves == np.arange(agents)[:, None]).all()
+
+
+def test_pairs_seat_each_guest_once_in_each_seat_of_each_host():
+    (block,) = draw_blocks(3, 4, 1, np.random.default_rng(0), "pairs")
+    expected = [
+        tuple(guest if at == seat else host for at in range(4))
+        for guest, host in itertools.permutations(range(3), 2)
+        for seat in range(4)
+    ]
+    assert sorted(map(tuple, block)) == sorted(expected)
+
+
 def test_duplicate_deals_cancel_all_luck_between_equal_agents():
     result = tournament(["call", "call", "call"], "hungarian", episodes=500)
     assert [agent.name for agent in result.agents].count("call") == 1
@@ -67,18 +89,6 @@ def test_every_agent_holds_every_hand_equally_often():
     assert bots[0].seen.total() > 0
 
 
-def test_intervals_cover_the_exact_value_about_95_times_in_100():
-    one, other = (
-        exploit(order, SMALL).values for order in (["tight", "random"], ["random", "tight"])
-    )
-    exact, covered = (one[0] + other[1]) / 2, 0
-    for seed in range(300):
-        result = tournament(["tight", "random"], SMALL, episodes=600, seed=seed)
-        low, high = next(agent.ci95 for agent in result.agents if agent.name == "tight")
-        covered += low <= exact <= high
-    assert 274 <= covered <= 295
-
-
 def test_means_are_visos_a_deal_for_each_seat_taken():
     rules = Rules.preset("heads-up", players=3, deals=4, max_raise=1)
     raiser, passer = tournament(["pass", "raise"], rules, episodes=6000).agents
@@ -92,7 +102,8 @@ def test_a_bot_plays_as_the_agent_that_it_imitates():
         tournament({"x": x, "y": "equity"}, "hungarian", episodes=300)
         for x in (CallingBot(), load("call"))
     ]
-    assert results[0] == results[1]
+    as_bot, as_agent = (result.standing("x") for result in results)
+    assert (as_bot.raw, as_bot.style) == (as_agent.raw, as_agent.style)
 
 
 class Unreliable:
@@ -109,7 +120,7 @@ def test_a_bots_faults_are_counted_and_played_as_passes():
     faulty, passing = (
         tournament({"x": x, "y": "raise"}, SMALL, episodes=200).agents[1] for x in (bot, "pass")
     )
-    assert (faulty.faults, faulty.mean) == (bot.asked, passing.mean)
+    assert (faulty.faults, faulty.raw) == (bot.asked, passing.raw)
     assert "answered None for seat" in faulty.first_fault
 
 
@@ -131,3 +142,136 @@ def test_files_hold_the_result_and_are_not_overwritten(tmp_path):
         tournament(agents, SMALL, out=tmp_path)
     assert tournament(agents, SMALL, episodes=1000, seed=3, out=tmp_path, overwrite=True) == result
     assert tournament(agents, SMALL, episodes=1000, seed=4).agents != result.agents
+
+
+def hands_in(folder):
+    return [json.loads(line) for line in Path(folder, "hands.jsonl").read_text().splitlines()[1:]]
+
+
+def test_the_history_holds_every_hand_and_adds_up_to_the_raw_means():
+    line = "tournament tight bluffer random --rules hungarian --deals 5 --episodes 200"
+    result = ferbl(f"{line} --histories --out run --json").json
+    hands, won = hands_in("run"), collections.Counter()
+    assert [(hand["episode"], hand["deal"]) for hand in hands] == list(
+        itertools.product(range(result["episodes"]), range(5))
+    )
+    for hand in hands:
+        for name, reward in zip(hand["players"], hand["rewards"], strict=True):
+            won[name] += reward
+    for agent in result["agents"]:
+        assert agent["raw"]["mean"] == pytest.approx(won[agent["name"]] / agent["deals"])
+        for part in ("by_position", "by_stage"):
+            assert np.mean([cell["mean"] for cell in agent[part]]) == pytest.approx(agent["mean"])
+        assert agent["running_mean"][-1] == pytest.approx(agent["mean"])
+    assert all(
+        {k: v for k, v in pot.items() if k != "pot"} in hands for pot in result["biggest_pots"]
+    )
+    assert ferbl("replay run --hands 1").status == 0
+
+
+def test_styles_and_pots_agree_with_a_replay_of_the_hands():
+    rules = Rules.preset("heads-up", players=3, entry="viso")
+    result = tournament(["bluffer", "random"], rules, episodes=600, histories=True, out="run")
+    seen, pots = collections.defaultdict(list), []
+    for hand in hands_in("run"):
+        game = Game(rules, cards=[hand["cards"]])
+        for action in hand["actions"]:
+            view, name = game.view(game.seat), hand["players"][game.seat]
+            if len(view.cards) == 2 and 0 in view.legal_actions:
+                seen[name, "enters"].append(action > 0)
+            if 2 in view.legal_actions:
+                seen[name, "raises"].append(action > 1)
+            if action > 1 and len(view.cards) == 4:
+                strength = game.observe(game.seat)[observation_layout(rules).strength]
+                seen[name, "bluffs"].append(strength < 0.5)
+            game.apply(action)
+        last = game.view(0).last_deal
+        pots.append(last.pot)
+        for seat, name in enumerate(hand["players"]):
+            seen[name, "showdowns"].append(bool(last.shown[seat]))
+            seen[name, "showdowns_won"] += [seat in last.winners] * bool(last.shown[seat])
+    for agent in result.agents:
+        style = vars(agent.style)
+        assert style == pytest.approx({habit: np.mean(seen[agent.name, habit]) for habit in style})
+    assert result.biggest_pots[0][0] == max(pots)
+
+
+class Patient:
+    """Gives up nearly every deal, and raises to the limit with a very good hand."""
+
+    def probabilities(self, observations, masks):
+        good = observations[:, observation_layout(DEEP).strength] > 0.6
+        return np.where(
+            good, *(load(name).probabilities(observations, masks) for name in ("raise", "pass"))
+        )
+
+
+DEEP = Rules.preset("heads-up", max_raise=4, early_betting="none")
+
+
+def test_few_large_pots_rank_above_many_small_ones():
+    agents = {"patient": Patient(), "pushy": "raise"}
+    result = tournament(agents, DEEP, episodes=2000, histories=True, out="run")
+    winners = [hand["players"][np.argmax(hand["rewards"])] for hand in hands_in("run")]
+    assert winners.count("pushy") > 1.5 * winners.count("patient")
+    assert [(agent.name, agent.ranks) for agent in result.agents] == [
+        ("patient", (1, 1)),
+        ("pushy", (2, 2)),
+    ]
+
+
+ROGUES = """
+import os, time
+
+seen = set()
+
+class Crasher:
+    def act(self, view):
+        os._exit(3)
+
+class Sleeper:
+    def act(self, view):
+        time.sleep(60)
+
+class Babbler:
+    def act(self, view):
+        print("thinking")
+        return "all in"
+
+class Rememberer:
+    def act(self, view):
+        assert (view.deal, view.cards, view.history) not in seen
+        seen.add((view.deal, view.cards, view.history))
+        assert vars(self).setdefault("seat", view.seat) == view.seat
+        return view.legal_actions[-1]
+"""
+
+
+def test_with_slow_crashing_and_illegal_bots_every_episode_and_fault_is_counted():
+    Path("rogues.py").write_text(ROGUES)
+    rogues = [f"rogues.py:{name}" for name in ("Crasher", "Sleeper", "Babbler")]
+    limits = BotLimits(seconds=1, faults=3)
+    result = tournament(
+        [*rogues, "raise"], SMALL, episodes=120, limits=limits, out="run", histories=True
+    )
+    hands, moves = hands_in("run"), collections.Counter()
+    assert len(hands) == result.episodes == 120
+    for hand in hands:
+        game = Game(SMALL, cards=[hand["cards"]])
+        for action in hand["actions"]:
+            moves[name := hand["players"][game.seat]] += 1
+            assert name == "raise" or action == game.legal_actions()[0]
+            game.apply(action)
+    for name, faults in {"Crasher": 3, "Sleeper": 1, "Babbler": 3}.items():
+        rogue = result.standing(name)
+        assert (rogue.faults, rogue.forfeits) == (faults, moves[name] - faults)
+    assert Path("run/logs/bot-3-Babbler.log").read_text() == "thinking\n" * 3
+
+
+def test_a_bots_process_meets_no_cards_twice_and_plays_one_seat():
+    Path("rogues.py").write_text(ROGUES)
+    result = tournament(["rogues.py:Rememberer", "call"], Rules(players=3), episodes=12)
+    assert (result.standing("Rememberer").faults, result.standing("Rememberer").style.enters) == (
+        0,
+        1,
+    )

@@ -8,13 +8,20 @@ from typing import Annotated
 
 import typer
 
-from ferbl_experiments.cli import equilibria, playing, replaying, tournaments, training
+from ferbl_experiments.cli import (
+    benchmarking,
+    equilibria,
+    playing,
+    replaying,
+    tournaments,
+    training,
+)
 from ferbl_experiments.cli.output import printable
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for module in (tournaments, training, equilibria, playing, replaying):
+for module in (tournaments, benchmarking, training, equilibria, playing, replaying):
     for command in module.COMMANDS:
         app.command()(command)
 
@@ -51,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         return _fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
     if status == INTERRUPTED:
-        return _fail("interrupted; train and solve go on with --resume", status)
+        return _fail("interrupted; train, solve and tournament go on with --resume", status)
     return int(status)
 
 

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from ferbl_agents.hosting.limits import BotLimits
     from ferbl_env import Rules
 
-_RULES = "Rules"
+RULES_PANEL = "Rules"
+_BOTS, _SCALE = "Limits on bots in files", "Scale"
 
 RulesOption = Annotated[
     str | None,
@@ -17,12 +19,12 @@ RulesOption = Annotated[
         metavar="PRESET|FILE",
         help="czech, austrian, hungarian, heads-up or a TOML file. "
         "By default a stored agent's or run's own rules, or else czech.",
-        rich_help_panel=_RULES,
+        rich_help_panel=RULES_PANEL,
     ),
 ]
 PlayersOption = Annotated[
     int | None,
-    typer.Option("--players", help="Seats at the table, 2 to 8.", rich_help_panel=_RULES),
+    typer.Option("--players", help="Seats at the table, 2 to 8.", rich_help_panel=RULES_PANEL),
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -30,7 +32,7 @@ SetOption = Annotated[
         "--set",
         metavar="KEY=VALUE",
         help="Change a rule option. Repeatable.",
-        rich_help_panel=_RULES,
+        rich_help_panel=RULES_PANEL,
     ),
 ]
 SeedOption = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
@@ -46,10 +48,40 @@ MethodOption = Annotated[
 MemoryOption = Annotated[
     float | None, typer.Option(metavar="GB", help="Memory to stay within.", show_default="4")
 ]
+TimeLimitOption = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="For one call.", show_default="2", rich_help_panel=_BOTS),
+]
+MemoryLimitOption = Annotated[
+    float | None,
+    typer.Option(metavar="GB", help="For one process.", show_default="2", rich_help_panel=_BOTS),
+]
+FaultLimitOption = Annotated[
+    int | None,
+    typer.Option(
+        help="After so many faults in a shard, or one hang, a bot is no longer asked there.",
+        show_default="100",
+        rich_help_panel=_BOTS,
+    ),
+]
+WorkersOption = Annotated[
+    int, typer.Option(help="Local processes. Any number gives one result.", rich_help_panel=_SCALE)
+]
+RayOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Use this Ray cluster instead.", rich_help_panel=_SCALE),
+]
 SPECS_HELP = (
     "A built-in name (expert, tight, loose, bluffer, equity, random, call, raise, pass), a run's "
     "folder, a stored agent's file or path/to/bot.py:ClassName. Write label=spec to name it."
 )
+
+
+def bot_limits(seconds: float | None, gigabytes: float | None, faults: int | None) -> "BotLimits":
+    from ferbl_agents.hosting.limits import BotLimits
+
+    given: dict[str, Any] = {"seconds": seconds, "gigabytes": gigabytes, "faults": faults}
+    return BotLimits(**{name: value for name, value in given.items() if value is not None})
 
 
 def chosen_rules(

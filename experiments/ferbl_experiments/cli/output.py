@@ -40,4 +40,4 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: Seq
 
 
 def interval(bounds: tuple[float, float], sign: str = "+") -> str:
-    return f"{bounds[0]:{sign}.4f} to {bounds[1]:{sign}.4f}"
+    return f"{bounds[0]:{sign}z.4f} to {bounds[1]:{sign}z.4f}"

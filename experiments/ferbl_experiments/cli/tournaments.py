@@ -1,4 +1,4 @@
-"""`ferbl tournament` and `ferbl demo`."""
+"""`ferbl demo`, `tournament` and `report`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,23 +8,45 @@ import typer
 from ferbl_experiments.cli import options, output
 
 if TYPE_CHECKING:
-    from ferbl_experiments.tournaments.results import TournamentResult
+    from ferbl_experiments.tournaments.results import Standing, TournamentResult
 
-FEW_BLOCKS = 30
-
-EpisodesOption = Annotated[int, typer.Option(help="Episodes in all, rounded up to whole blocks.")]
+_EPISODES = "Episodes in all, rounded up to whole blocks."
 
 
 def tournament(
     specs: Annotated[list[str], typer.Argument(metavar="SPEC...", help=options.SPECS_HELP)],
-    episodes: EpisodesOption = 200_000,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A folder for JSON and CSV.")
+    episodes: Annotated[
+        int | None, typer.Option(help=_EPISODES, show_default="200,000, or 2M deals if fewer")
     ] = None,
+    form: Annotated[
+        str,
+        typer.Option(
+            "--format",
+            metavar="mixed|pairs",
+            help="Mixed tables, or each agent alone at a table of each other.",
+        ),
+    ] = "mixed",
+    deals: Annotated[
+        int | None,
+        typer.Option(help="Play matches of this many deals, with a moving dealer."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A folder for the report, JSON, CSV and the bots' logs."),
+    ] = None,
+    histories: Annotated[
+        bool, typer.Option("--histories", help="Also write every hand to DIR/hands.jsonl.")
+    ] = False,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
     changes: options.SetOption = None,
+    time_limit: options.TimeLimitOption = None,
+    memory_limit: options.MemoryLimitOption = None,
+    fault_limit: options.FaultLimitOption = None,
+    workers: options.WorkersOption = 1,
+    ray: options.RayOption = None,
     seed: options.SeedOption = 0,
+    resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
@@ -35,14 +57,26 @@ def tournament(
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs))
     with output.results_only():
         result = runner.tournament(
-            specs, game, episodes=episodes, seed=seed, out=out, overwrite=overwrite, progress=True
+            specs,
+            game if deals is None else game.replace(deals=deals),
+            episodes=episodes,
+            format=form,
+            seed=seed,
+            out=out,
+            histories=histories,
+            limits=options.bot_limits(time_limit, memory_limit, fault_limit),
+            workers=workers,
+            ray=ray,
+            resume=resume,
+            overwrite=overwrite,
+            progress=True,
         )
     _print(result, out, as_json)
 
 
 def demo(
     steps: Annotated[int, typer.Option(help="Decisions to train for.")] = 6_000_000,
-    episodes: EpisodesOption = 2_000_000,
+    episodes: Annotated[int, typer.Option(help=_EPISODES)] = 2_000_000,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
     changes: options.SetOption = None,
@@ -53,17 +87,35 @@ def demo(
     from ferbl_experiments.demo import run_demo
 
     result, folder = run_demo(options.chosen_rules(rules, players, changes), steps, episodes, seed)
-    _print(result, folder, as_json)
+    _print(result, folder / "tournament", as_json)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A tournament's folder.")],
+    as_json: options.JsonOption = False,
+) -> None:
+    """Make a tournament's HTML report again, from its results.json."""
+    from ferbl_experiments.tournaments.result_files import rebuild_report
+
+    page = rebuild_report(folder)
+    if as_json:
+        output.print_json({"report": str(page)})
+    else:
+        output.say(f"Open {page}")
 
 
 def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> None:
     from ferbl_agents.progress import notify
+    from ferbl_experiments.tournaments.result_files import REPORT_FILE
+    from ferbl_experiments.tournaments.results import FEW_BLOCKS
 
     if result.blocks < FEW_BLOCKS:
         notify(f"{result.blocks} blocks are too few to trust the intervals; raise --episodes")
     for agent in result.agents:
         if agent.faults:
             notify(output.printable(f"first fault of {agent.name}: {agent.first_fault}"))
+        if agent.forfeits:
+            notify(output.printable(f"{agent.forfeits:,} moves were made for {agent.name} unasked"))
     if as_json:
         output.print_json(result.as_dict())
         return
@@ -73,20 +125,19 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
     )
     output.print_table(
         ["rank", "agent", "visos a deal", "95% interval", "faults"],
-        (
-            [
-                str(rank),
-                agent.name,
-                f"{agent.mean:+.4f}",
-                output.interval(agent.ci95),
-                str(agent.faults),
-            ]
-            for rank, agent in enumerate(result.agents, start=1)
-        ),
+        ([str(rank), *_cells(agent)] for rank, agent in enumerate(result.agents, start=1)),
         left=[1],
     )
+    for first, last in result.ties:
+        output.say(
+            f"The data cannot separate ranks {first} {'and' if last == first + 1 else 'to'} {last}."
+        )
     if folder:
-        output.say(f"Written to {folder}")
+        output.say(f"Open {folder / REPORT_FILE}")
 
 
-COMMANDS = (demo, tournament)
+def _cells(agent: "Standing") -> list[str]:
+    return [agent.name, f"{agent.mean:+z.4f}", output.interval(agent.ci95), str(agent.faults)]
+
+
+COMMANDS = (demo, tournament, report)

@@ -1,11 +1,14 @@
 """`ferbl train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ferbl_experiments.cli import options, output
+
+if TYPE_CHECKING:
+    from ferbl_experiments.training.runner import TrainingResult
 
 
 def train(
@@ -40,6 +43,12 @@ def train(
     players: options.PlayersOption = None,
     changes: options.SetOption = None,
     seed: options.RunSeedOption = None,
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="0-4,7", help="Train from each of these seeds, in DIR/seed-N."),
+    ] = None,
+    workers: options.WorkersOption = 1,
+    ray: options.RayOption = None,
     device: Annotated[str | None, typer.Option(help="cpu or cuda.", show_default="cpu")] = None,
     resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,
@@ -49,6 +58,7 @@ def train(
     from ferbl_experiments.config_files import parse_assignments, read_config
     from ferbl_experiments.training import runner
     from ferbl_experiments.training.folder import read_plan
+    from ferbl_experiments.training.seeds import begun_run, parse_seeds, train_seeds
 
     given = {**(read_config(config) if config else {}), **parse_assignments(settings or [])}
     flags = {"steps": steps, "minutes": minutes, "seed": seed, "device": device, "rules": rules}
@@ -58,26 +68,44 @@ def train(
     if opponents:
         given["opponents"] = [spec for specs in opponents for spec in specs.split(",") if spec]
     run = {name: given.pop(name) for name in flags if name in given}
+    if seeds is None and (workers != 1 or ray is not None):
+        raise typer.BadParameter("--workers and --ray share out the runs of --seeds; give that too")
+    if seeds is not None and seed is not None:
+        raise typer.BadParameter("--seed and --seeds exclude each other")
+    many = [] if seeds is None else parse_seeds(seeds)
     run["rules"] = options.chosen_rules(
-        run.get("rules"), players, changes, lambda: read_plan(out).rules if resume else "czech"
+        run.get("rules"),
+        players,
+        changes,
+        lambda: read_plan(begun_run(out, many) if many else out).rules if resume else "czech",
     )
+    run |= {"out": out, "settings": given, "resume": resume, "overwrite": overwrite}
     with output.results_only():
-        result = runner.train(
-            learner,
-            out=out,
-            settings=given,
-            resume=resume,
-            overwrite=overwrite,
-            progress=True,
-            **run,
-        )
+        if many:
+            run.pop("seed", None)
+            results = train_seeds(
+                learner, seeds=many, workers=workers, ray=ray, progress=True, **run
+            )
+        else:
+            results = (runner.train(learner, progress=True, **run),)
     if as_json:
-        output.print_json(result.as_dict())
-        return
-    output.say(f"{learner} on {result.rules}: {result.steps:,} decisions in {result.seconds:.0f} s")
-    rows = ([name, f"{value:+.4f}"] for name, value in result.assessment.items())
-    output.print_table(["measure", "visos a deal"], rows, left=[0])
-    output.say(f"The agent is stored in {out}; watch the run with: tensorboard --logdir {out}")
+        output.print_json(
+            {"runs": [each.as_dict() for each in results]} if many else results[0].as_dict()
+        )
+    else:
+        _print(results, out)
+
+
+def _print(results: "tuple[TrainingResult, ...]", out: Path) -> None:
+    for result in results:
+        output.say(
+            f"{result.learner} on {result.rules}, seed {result.seed}: "
+            f"{result.steps:,} decisions in {result.seconds:.0f} s"
+        )
+        rows = ([name, f"{value:+.4f}"] for name, value in result.assessment.items())
+        output.print_table(["measure", "visos a deal"], rows, left=[0])
+        output.say(f"The agent is stored in {result.folder}")
+    output.say(f"Watch the training with: tensorboard --logdir {out}")
 
 
 COMMANDS = (train,)

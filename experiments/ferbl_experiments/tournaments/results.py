@@ -1,27 +1,43 @@
-"""A tournament's result, and its files."""
+"""A tournament's result. All winnings are in visos a deal, for each seat that an agent took."""
 
-import csv
 import dataclasses
-import io
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents import files
 from ferbl_agents.exploitability import UNIT
+from ferbl_agents.hosting.limits import BotLimits
 from ferbl_agents.intervals import Interval
-from ferbl_env.provenance import versions
+from ferbl_env import provenance
 from ferbl_env.rules import Rules
+from ferbl_experiments.histories.hands import Hand
+from ferbl_experiments.tournaments.seatings import MIXED
 
-FORMAT, FORMAT_VERSION = "tournament", 1
-JSON_FILE, CSV_FILE = "results.json", "results.csv"
+FORMAT, FORMAT_VERSION = "tournament", 2
+FEW_BLOCKS = 100  # with fewer, rare big pots can leave the intervals too narrow
 
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    ci95: Interval
+
+
+@dataclass(frozen=True)
+class Style:
+    """How often an agent does things. A share is None if the chance never came."""
+
+    enters: float | None  # of its decisions on two cards at which it could pass
+    raises: float | None  # bets or raises, of its decisions at which it could
+    bluffs: float | None  # of its bets and raises on four cards, those on the weaker half of hands
+    showdowns: float | None  # of its deals
+    showdowns_won: float | None  # of its showdowns
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent's winnings, in visos a deal for each seat that it took."""
+    """One agent's result. Version 1 of the format held only the fields without defaults."""
 
     name: str
     mean: float
@@ -29,6 +45,26 @@ class Standing:
     deals: int
     faults: int
     first_fault: str | None
+    first_traceback: str | None = None
+    forfeits: int = 0  # moves made for it while it was not asked
+    ranks: tuple[int, int] | None = None  # the best and the worst that the data allow
+    raw: Estimate | None = None  # before luck is taken off
+    style: Style | None = None
+    against: Mapping[str, Estimate] = field(default_factory=dict, hash=False)
+    by_position: tuple[Estimate, ...] = ()
+    by_stage: tuple[Estimate, ...] = ()  # equal stretches of an episode's deals
+    running_mean: tuple[float, ...] = ()  # after equal parts of the tournament
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One agent's lead over another. The intervals of all pairs hold together at 95%."""
+
+    ahead: str
+    behind: str
+    mean: float
+    ci95: Interval
+    separated: bool
 
 
 @dataclass(frozen=True)
@@ -38,10 +74,30 @@ class TournamentResult:
     blocks: int
     block_size: int  # episodes on the same cards
     agents: tuple[Standing, ...]  # best first
+    seating: str = MIXED
+    differences: tuple[Difference, ...] = ()
+    limits: BotLimits | None = None
+    pilot_deals: int = 0  # played beforehand to measure luck by, and not scored
+    biggest_pots: tuple[tuple[int, Hand], ...] = ()
+    versions: Mapping[str, Any] = field(default_factory=provenance.versions, compare=False)
 
     @property
     def episodes(self) -> int:
         return self.blocks * self.block_size
+
+    @property
+    def ties(self) -> list[tuple[int, int]]:
+        """The widest spans of ranks whose first and last agents the data cannot separate."""
+        ranks = {agent.name: rank for rank, agent in enumerate(self.agents, start=1)}
+        spans: list[tuple[int, int]] = []
+        close = [(ranks[d.ahead], ranks[d.behind]) for d in self.differences if not d.separated]
+        for first, last in sorted(close, key=lambda span: (span[0], -span[1])):
+            if not spans or last > spans[-1][1]:
+                spans.append((first, last))
+        return spans
+
+    def standing(self, name: str) -> Standing:
+        return {agent.name: agent for agent in self.agents}[name]
 
     def as_dict(self) -> dict[str, Any]:
         """The result as JSON holds it."""
@@ -49,34 +105,13 @@ class TournamentResult:
             "format": FORMAT,
             "version": FORMAT_VERSION,
             **dataclasses.asdict(self),
+            "biggest_pots": [{"pot": pot, **hand.as_dict()} for pot, hand in self.biggest_pots],
             "episodes": self.episodes,
             "unit": UNIT,
-            "versions": versions(),
         }
 
     def write(self, folder: Path) -> None:
-        files.write_text(folder / CSV_FILE, self._as_csv())
-        files.write_json(folder / JSON_FILE, self.as_dict())
+        """Write the JSON, the CSV and the report."""
+        from ferbl_experiments.tournaments.result_files import write_result
 
-    def _as_csv(self) -> str:
-        text = io.StringIO()
-        about = {
-            "unit": UNIT,
-            "episodes": self.episodes,
-            "rules": str(self.rules),
-            "seed": self.seed,
-            "versions": " ".join(f"{name}={version}" for name, version in versions().items()),
-        }
-        writer = csv.writer(text)
-        writer.writerow(
-            ["rank", "name", "mean", "ci95_low", "ci95_high", "deals", "faults", *about]
-        )
-        for rank, agent in enumerate(self.agents, start=1):
-            figures = [agent.mean, *agent.ci95, agent.deals, agent.faults]
-            writer.writerow([rank, _as_text(agent.name), *figures, *about.values()])
-        return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_SIGNS) else cell
+        write_result(self, folder)

@@ -1,63 +1,127 @@
-"""Playing a tournament."""
+"""Running a tournament."""
 
-import collections
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from ferbl_agents import files
-from ferbl_agents.bots import Player
-from ferbl_agents.intervals import RunningMean
-from ferbl_agents.matches import Match
+from ferbl_agents.hosting.limits import BotLimits
 from ferbl_agents.progress import Report, progress_bar
-from ferbl_agents.specs import Entrant, default_rules, resolve
-from ferbl_env.arrays import Floats
-from ferbl_env.batch import Batch
-from ferbl_env.engine.streams import checked_seed, make_streams
-from ferbl_env.errors import InputError, whole_number
+from ferbl_agents.specs import Entrant, default_rules, label_of
+from ferbl_agents.stopping import Timer
+from ferbl_env.engine.streams import checked_seed
+from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import Rules, as_rules
-from ferbl_experiments.tournaments.results import CSV_FILE, JSON_FILE, Standing, TournamentResult
-from ferbl_experiments.tournaments.seatings import block_size, draw_blocks
+from ferbl_experiments.tournaments.arena import Played, ShardWork, open_arena
+from ferbl_experiments.tournaments.folder import Folder, check_folder, open_folder
+from ferbl_experiments.tournaments.luck.pilot import fit_values
+from ferbl_experiments.tournaments.plan import Plan
+from ferbl_experiments.tournaments.results import TournamentResult
+from ferbl_experiments.tournaments.seatings import FORMATS, MIXED, PAIRS
+from ferbl_experiments.tournaments.statistics import conclude
+from ferbl_experiments.tournaments.tally import Tally
+from ferbl_experiments.workers import checked_workers, results_of, runs_here
+from ferbl_experiments.workers.on_ray import check_cluster
+from ferbl_experiments.workers.parcels import fingerprint, packed
 
 DEFAULT_EPISODES = 200_000
+DEFAULT_DEALS = 2_000_000  # long matches get fewer episodes
 MAX_EPISODES = 10**12
 MAX_AGENTS = 200
-MIN_BLOCKS = 2  # an interval needs two
-SHARD_EPISODES = 16_384  # about this many are played side by side
+CHECKPOINT_SECONDS = 2.0
 
 
 def tournament(
     agents: Sequence[Entrant] | Mapping[str, Entrant],
     rules: Rules | str | None = None,
     *,
-    episodes: int = DEFAULT_EPISODES,
+    episodes: int | None = None,
+    format: str = MIXED,
     seed: int = 0,
     out: files.PathLike | None = None,
+    histories: bool = False,
+    limits: BotLimits | None = None,
+    workers: int = 1,
+    ray: str | None = None,
+    resume: bool = False,
     overwrite: bool = False,
     progress: bool = False,
 ) -> TournamentResult:
     """Rank `agents`, given as specs or objects and perhaps by name, on duplicate deals.
 
-    `episodes` is the total, rounded up to whole blocks. JSON and CSV go to the folder `out`.
+    `episodes` is the total, rounded up to whole blocks. `format` is "mixed", or "pairs" for each
+    agent alone at a table of each other. The folder `out` gets JSON, CSV and a report, and with
+    `histories` every hand. `workers` local processes, or the Ray cluster at the address `ray`,
+    give the same result as one process does.
     """
     if not isinstance(agents, list | tuple | Mapping) or not 1 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes a list of 1 to {MAX_AGENTS} agents")
     entrants = list(agents.values() if isinstance(agents, Mapping) else agents)
     rules = default_rules(entrants) if rules is None else as_rules(rules)
-    episodes, seed = whole_number("episodes", episodes, 1, MAX_EPISODES), checked_seed(seed)
-    labels, players = zip(*(resolve(entrant, rules) for entrant in entrants), strict=True)
-    names = _distinct(list(map(str, agents)) if isinstance(agents, Mapping) else labels)
-    with _output_folder(out, overwrite) as folder:
+    if episodes is None:
+        episodes = min(DEFAULT_EPISODES, DEFAULT_DEALS // rules.deals)
+    plan = Plan(
+        rules=rules,
+        names=_distinct([*map(str if isinstance(agents, Mapping) else label_of, agents)]),
+        seating=_checked_format(format, len(entrants)),
+        seed=checked_seed(seed),
+        episodes=whole_number("episodes", episodes, 1, MAX_EPISODES),
+        histories=bool(histories),
+        limits=limits or BotLimits(),
+    )
+    workers = checked_workers(workers)
+    if out is not None:
+        check_folder(Path(out), resume, overwrite)
+    elif resume or histories:
+        raise InputError(f"--{'resume' if resume else 'histories'} needs a folder; give --out")
+    if ray is not None:
+        check_cluster(ray)
+
+    with contextlib.ExitStack() as stack, contextlib.ExitStack() as own_arena:
+        arena = own_arena.enter_context(open_arena(plan, entrants))
+        folder, tally = None, Tally.empty(plan)
+        if out is not None:
+            opening = open_folder(Path(out), plan, [*map(fingerprint, entrants)], resume, overwrite)
+            folder, tally = stack.enter_context(opening)
+        values, shards = fit_values(plan, arena.competitors), range(tally.shards, plan.shards)
+        played: Iterable[Played] = (arena.play(values, shard) for shard in shards)
+        if not runs_here(shards, workers, ray):
+            own_arena.close()
+            sent = entrants if ray is None else [packed(entrant, rules) for entrant in entrants]
+            work = ShardWork(plan, sent, values)
+            played = own_arena.enter_context(results_of(work, shards, workers, ray))
         with progress_bar("tournament", progress) as report:
-            result = _play(rules, dict(zip(names, players, strict=True)), episodes, seed, report)
+            result = conclude(plan, _collect(plan, tally, played, folder, report))
         if folder:
-            result.write(folder)
+            result.write(folder.path)
     return result
 
 
-def _distinct(labels: Sequence[str]) -> list[str]:
+def _collect(
+    plan: Plan, tally: Tally, shards: Iterable[Played], folder: Folder | None, report: Report
+) -> Tally:
+    """Merge in the order of the shards, so that not even rounding depends on who played them."""
+    checkpoints = Timer(CHECKPOINT_SECONDS)
+    for played in shards:
+        tally = tally.merged(played.tally)
+        if folder:
+            folder.add(played)
+            if checkpoints.is_due() or tally.shards == plan.shards:
+                folder.save(tally)
+        blocks = plan.blocks_of(tally.shards - 1).stop
+        report(blocks / plan.blocks, f"{blocks * plan.block_size:,} episodes")
+    return tally
+
+
+def _checked_format(form: str, agents: int) -> str:
+    if form not in FORMATS:
+        raise unknown("format", form, FORMATS)
+    if form == PAIRS and agents < 2:
+        raise InputError("the format 'pairs' takes at least 2 agents")
+    return form
+
+
+def _distinct(labels: Sequence[str]) -> tuple[str, ...]:
     """`labels`, with a number after each repeat."""
     names: list[str] = []
     for label in labels:
@@ -66,60 +130,4 @@ def _distinct(labels: Sequence[str]) -> list[str]:
             copies += 1
             name = f"{label}#{copies}"
         names.append(name)
-    return names
-
-
-@contextlib.contextmanager
-def _output_folder(out: files.PathLike | None, overwrite: bool) -> Iterator[Path | None]:
-    if out is None:
-        yield None
-        return
-    folder = Path(out)
-    with files.owning(folder):
-        if not overwrite and any((folder / name).exists() for name in (JSON_FILE, CSV_FILE)):
-            raise InputError(f"{folder} holds results already; choose another, or pass --overwrite")
-        yield folder
-
-
-def _play(
-    rules: Rules, players: dict[str, Player], episodes: int, seed: int, report: Report
-) -> TournamentResult:
-    size = block_size(len(players), rules.players)
-    blocks = max(-(-episodes // size), MIN_BLOCKS)
-    shard_blocks = max(SHARD_EPISODES // size, 1)
-    winnings, faults = RunningMean.empty(len(players)), collections.Counter[int]()
-    first_faults: dict[int, str] = {}
-    for shard, start in enumerate(range(0, blocks, shard_blocks)):
-        rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(shard,)))
-        count = min(shard_blocks, blocks - start)
-        match = _seat_blocks(rules, list(players.values()), count, rng)
-        match.play_episodes(rng)
-        winnings.add(_block_means(match, count))
-        faults.update(dict(enumerate(match.faults)))
-        first_faults = match.first_faults | first_faults
-        report(winnings.count / blocks, f"{winnings.count * size:,} episodes")
-
-    deals = blocks * size * rules.players // len(players) * rules.deals
-    standings = [
-        Standing(name, float(winnings.mean[i]), interval, deals, faults[i], first_faults.get(i))
-        for i, (name, interval) in enumerate(zip(players, winnings.intervals(), strict=True))
-    ]
-    ranked = tuple(sorted(standings, key=lambda standing: -standing.mean))
-    return TournamentResult(rules, seed, blocks, size, ranked)
-
-
-def _seat_blocks(
-    rules: Rules, players: list[Player], blocks: int, rng: np.random.Generator
-) -> Match:
-    seatings = draw_blocks(len(players), rules.players, blocks, rng)
-    streams = make_streams(int(rng.integers(2**63)), blocks).repeat(seatings.shape[1])
-    lineup = seatings.reshape(-1, rules.players)
-    return Match(Batch.start(rules, streams), players, lineup, forgiving=True)
-
-
-def _block_means(match: Match, blocks: int) -> Floats:
-    """[blocks, agents]: visos a deal for each seat taken."""
-    agents = len(match.players)
-    cells = match.lineup.reshape(blocks, -1) + agents * np.arange(blocks)[:, None]
-    totals = np.bincount(cells.ravel(), match.returns.ravel()).reshape(blocks, agents)
-    return np.asarray(totals * agents / cells.shape[1] / match.batch.rules.deals)
+    return tuple(names)

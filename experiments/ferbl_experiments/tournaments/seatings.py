@@ -2,6 +2,9 @@
 
 In a block every agent sits in every seat equally often, and with each seating come all its
 rotations round the table. Over many blocks, every possible seating is equally likely.
+
+A block comes in waves of as many seatings as there are agents. In a wave each agent takes each
+seat once, so a process that plays one seat of one wave never meets the same cards twice.
 """
 
 import functools
@@ -12,24 +15,28 @@ import random
 import numpy as np
 
 from ferbl_env.arrays import Ints
+from ferbl_env.engine.seats import NOBODY
 
+MIXED, PAIRS = FORMATS = ("mixed", "pairs")
 FEW = 120  # up to this many seatings, a block holds them all
 _PATIENCE = 400  # tries for each neighbouring pair, before a larger set is sought
 
 
-def block_size(agents: int, seats: int) -> int:
+def block_size(agents: int, seats: int, form: str = MIXED) -> int:
     """The number of seatings in a block."""
-    return len(_design(agents, seats))
+    return len(_design(agents, seats, form))
 
 
-def draw_blocks(agents: int, seats: int, blocks: int, rng: np.random.Generator) -> Ints:
+def draw_blocks(
+    agents: int, seats: int, blocks: int, rng: np.random.Generator, form: str = MIXED
+) -> Ints:
     """[blocks, seatings, seats]: which agent sits where.
 
     With fewer agents than seats, each agent takes as nearly the same number of seats as can be.
     """
-    design = _design(agents, seats)
+    design = _design(agents, seats, form)
     designs = np.broadcast_to(design, (blocks, *design.shape))
-    if agents < seats and not _is_complete(agents, seats):
+    if form == MIXED and agents < seats and not _is_complete(agents, seats):
         # How far apart an agent's own seats lie matters too, so that is drawn as well.
         tables = rng.permuted(np.tile(design[0], (blocks, 1)), axis=1)
         designs = _develop(tables[:, None], agents)
@@ -37,20 +44,42 @@ def draw_blocks(agents: int, seats: int, blocks: int, rng: np.random.Generator) 
     return places[np.arange(blocks)[:, None, None], designs]
 
 
+def rivals(lineups: Ints, form: str) -> Ints:
+    """[tables, seats]: against whom each seat counts in the cross-table, or NOBODY.
+
+    That is the agent in the next seat. In pairs it is the host, and only the guest counts.
+    """
+    following = np.roll(lineups, -1, axis=1)
+    if form == MIXED or lineups.shape[1] == 2:
+        return following
+    is_guest = (lineups != following) & (lineups != np.roll(lineups, 1, axis=1))
+    return np.where(is_guest, following, NOBODY)
+
+
 @functools.lru_cache(maxsize=32)
-def _design(agents: int, seats: int) -> Ints:
+def _design(agents: int, seats: int, form: str) -> Ints:
+    if form == PAIRS and seats > 2:
+        hosts = np.arange(1, agents)[:, None, None]
+        return _waves((hosts * (1 - np.eye(seats, dtype=np.int64))).reshape(-1, seats), agents)
     if _is_complete(agents, seats):
-        return np.array(_all_seatings(agents, seats))
+        seatings = np.array(_all_seatings(agents, seats))
+        return _waves(seatings[seatings[:, 0] == 0], agents)
     if agents < seats:
         return _develop(np.arange(seats)[None] % agents, agents)
     return _develop(np.array(_balanced_tables(agents, seats)), agents)
 
 
 def _develop(tables: Ints, agents: int) -> Ints:
-    """[..., tables, seats]: each table with all numbers moved on round the clock, and rotated."""
+    """[..., tables, seats]: the wave of each table, in each rotation."""
+    waves = _waves(tables, agents)
+    return np.concatenate([np.roll(waves, turn, -1) for turn in range(tables.shape[-1])], axis=-2)
+
+
+def _waves(tables: Ints, agents: int) -> Ints:
+    """[..., tables, seats]: each table with all its numbers moved on round the clock."""
     *blocks, _, seats = tables.shape
-    shifted = (tables[..., None, :] + np.arange(agents)[:, None]).reshape(*blocks, -1, seats)
-    return np.concatenate([np.roll(shifted % agents, turn, -1) for turn in range(seats)], axis=-2)
+    shifted = tables[..., None, :] + np.arange(agents)[:, None]
+    return np.asarray(shifted.reshape(*blocks, -1, seats) % agents)
 
 
 def _is_complete(agents: int, seats: int) -> bool:

@@ -33,10 +33,14 @@ def read_plan(folder: Path) -> Plan:
         return Plan.from_dict(plain)
 
 
-def start(folder: Path, plan: Plan, overwrite: bool) -> None:
+def check_unused(folder: Path, overwrite: bool) -> None:
     if not overwrite and not files.is_unused(folder):
         advice = "--resume or --overwrite" if (folder / PLAN_FILE).exists() else "--overwrite"
         raise InputError(f"{folder} is not empty; choose another folder, or pass {advice}")
+
+
+def start(folder: Path, plan: Plan, overwrite: bool) -> None:
+    check_unused(folder, overwrite)
     for old in (CHECKPOINT_FILE, AGENT_FILE):
         (folder / old).unlink(missing_ok=True)
     remove_logs(folder)

@@ -6,14 +6,15 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ferbl_agents import files
+from ferbl_agents.bots import Player
 from ferbl_agents.exploitability import UNIT
 from ferbl_agents.learners import learner_class
 from ferbl_agents.learners.network_agent import NetworkAgent
 from ferbl_agents.logs import Log, Metrics, mean_metrics
-from ferbl_agents.progress import Report, progress_bar
+from ferbl_agents.progress import Report, progress_bar, silent
 from ferbl_agents.specs import DEFAULT_RULES, load
 from ferbl_agents.stopping import CHECKPOINT_SECONDS, DivergenceError, Timer, deferred_interrupt
 from ferbl_env.errors import InputError, brief, positive_number, whole_number
@@ -29,6 +30,11 @@ if TYPE_CHECKING:
 LOG_SECONDS = 2.0
 ASSESS_SECONDS = 60.0
 ASSESS_SHARE = 0.1  # of the time, at most
+
+
+class Stops(NamedTuple):
+    steps: float
+    seconds: float
 
 
 class TrainingError(RuntimeError):
@@ -80,40 +86,61 @@ def train(
     Both count from the start of the run. The defaults are `czech` and seed 0; with `resume`,
     whatever is not given is taken from the run.
     """
+    stops, folder = checked_stops(steps, minutes, resume, overwrite), Path(out)
+    plan = plan_for(learner, rules, seed, opponents, settings, folder, resume)
+    rivals = [load(spec, plan.rules) for spec in plan.settings.opponents]
+    with _torch_prepared(plan.settings.threads, device), files.owning(folder):
+        student = _learner(plan, rivals, device)
+        if not resume:
+            run_folder.start(folder, plan, overwrite)
+        with progress_bar(f"train {learner}", progress) as report:
+            return _Run(folder, plan, student).until(stops, report)
+
+
+def checked_stops(steps: int | None, minutes: float | None, resume: bool, overwrite: bool) -> Stops:
     if steps is None and minutes is None:
         raise InputError("say how long to train, with --steps or --minutes")
     if resume and overwrite:
         raise InputError("--resume and --overwrite exclude each other")
-    last_step = math.inf if steps is None else whole_number("steps", steps, 1)
-    last_second = math.inf if minutes is None else 60 * positive_number("minutes", minutes)
-    folder, wanted = Path(out), None if rules is None else as_rules(rules)
+    return Stops(
+        math.inf if steps is None else whole_number("steps", steps, 1),
+        math.inf if minutes is None else 60 * positive_number("minutes", minutes),
+    )
+
+
+def plan_for(
+    learner: str,
+    rules: Rules | str | None,
+    seed: int | None,
+    opponents: Sequence[files.PathLike] | None,
+    settings: Mapping[str, Any] | None,
+    folder: Path,
+    resume: bool,
+) -> Plan:
+    wanted = None if rules is None else as_rules(rules)
     given = {**(settings or {}), **({} if opponents is None else {"opponents": opponents})}
-    if resume:
-        plan = run_folder.read_plan(folder)
-        plan.check_same(learner, wanted, seed, given)
-    else:
-        plan = Plan.make(
+    if not resume:
+        return Plan.make(
             learner, wanted or as_rules(DEFAULT_RULES), 0 if seed is None else seed, given
         )
-    rivals = [load(spec, plan.rules) for spec in plan.settings.opponents]
+    plan = run_folder.read_plan(folder)
+    plan.check_same(learner, wanted, seed, given)
+    return plan
 
+
+def run_plan(
+    plan: Plan, rivals: Sequence[Player], folder: Path, stops: Stops, device: str
+) -> TrainingResult:
+    """Go on with the run that `folder` holds."""
     with _torch_prepared(plan.settings.threads, device), files.owning(folder):
-        student = learner_class(learner)(plan.rules, plan.settings, plan.seed, rivals, device)
-        if not resume:
-            run_folder.start(folder, plan, overwrite)
-        run = _Run(folder, plan, student)
-        with progress_bar(f"train {learner}", progress) as report:
-            try:
-                return run.until(last_step, last_second, report)
-            except DivergenceError as error:
-                raise TrainingError(
-                    f"training diverged after {student.steps:,} steps: {error}. "
-                    "Start a run with a lower learning_rate"
-                ) from error
+        return _Run(folder, plan, _learner(plan, rivals, device)).until(stops, silent)
 
 
-@contextlib.contextmanager
-def _torch_prepared(threads: int, device: str) -> Iterator[None]:
+def _learner(plan: Plan, rivals: Sequence[Player], device: str) -> "Learner[Any]":
+    return learner_class(plan.learner)(plan.rules, plan.settings, plan.seed, rivals, device)
+
+
+def check_device(device: str) -> None:
     import torch
 
     kind, _, index = str(device).partition(":")
@@ -121,6 +148,13 @@ def _torch_prepared(threads: int, device: str) -> Iterator[None]:
         raise InputError(f"the device must be cpu, cuda or cuda:N, not {brief(device)}")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InputError(f"torch finds no CUDA device for '{device}'; use --device cpu")
+
+
+@contextlib.contextmanager
+def _torch_prepared(threads: int, device: str) -> Iterator[None]:
+    import torch
+
+    check_device(device)
     users_threads = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
@@ -139,12 +173,21 @@ class _Run:
         self._unlogged: list[Metrics] = []
         self._logged_steps, self._learning_seconds, self._speed = learner.steps, 0.0, 0.0
 
-    def until(self, last_step: float, last_second: float, report: Report) -> TrainingResult:
+    def until(self, stops: Stops, report: Report) -> TrainingResult:
+        try:
+            return self._until(stops, report)
+        except DivergenceError as error:
+            raise TrainingError(
+                f"training diverged after {self._learner.steps:,} steps: {error}. "
+                "Start a run with a lower learning_rate"
+            ) from error
+
+    def _until(self, stops: Stops, report: Report) -> TrainingResult:
         learner, plan = self._learner, self._plan
         logs, checkpoints = Timer(LOG_SECONDS), Timer(CHECKPOINT_SECONDS)
         assessments = Timer(ASSESS_SECONDS)
         with deferred_interrupt() as interrupted:
-            while (done := max(learner.steps / last_step, self._seconds() / last_second)) < 1:
+            while (done := max(learner.steps / stops.steps, self._seconds() / stops.seconds)) < 1:
                 if interrupted.is_set():
                     break
                 report(done, self._status())

@@ -1,0 +1,99 @@
+"""`ferbl benchmark`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ferbl_experiments.cli import options, output
+
+if TYPE_CHECKING:
+    from ferbl_env import Rules
+    from ferbl_experiments.tournaments.benchmark import GameScore, Scorecard
+    from ferbl_experiments.tournaments.results import Estimate
+
+
+def benchmark(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
+    everything: Annotated[
+        bool, typer.Option("--all", help="All 18 games of the suite, not its six core ones.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for scorecard.json.")
+    ] = None,
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PRESET|FILE",
+            help="Play only this game of the suite, as a stored agent does with its own.",
+            rich_help_panel=options.RULES_PANEL,
+        ),
+    ] = None,
+    players: options.PlayersOption = None,
+    changes: options.SetOption = None,
+    time_limit: options.TimeLimitOption = None,
+    memory_limit: options.MemoryLimitOption = None,
+    fault_limit: options.FaultLimitOption = None,
+    workers: options.WorkersOption = 1,
+    seed: options.SeedOption = 0,
+    overwrite: options.OverwriteOption = False,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Score one agent on a fixed suite: the heuristics, expert and a best response."""
+    from ferbl_agents.expert import GAMES
+    from ferbl_agents.specs import default_rules
+    from ferbl_experiments.tournaments import benchmark as suite
+
+    games: list[Rules] = list(GAMES.values()) if everything else []
+    if rules is not None or players is not None or changes:
+        if everything:
+            raise typer.BadParameter("--all excludes --rules, --players and --set")
+        games = [options.chosen_rules(rules, players, changes, lambda: default_rules([spec]))]
+    with output.results_only():
+        scorecard = suite.benchmark(
+            spec,
+            games,
+            seed=seed,
+            out=out,
+            limits=options.bot_limits(time_limit, memory_limit, fault_limit),
+            workers=workers,
+            overwrite=overwrite,
+            progress=True,
+        )
+    if as_json:
+        output.print_json(scorecard.as_dict())
+    else:
+        _print(scorecard)
+
+
+def _print(scorecard: "Scorecard") -> None:
+    output.say(
+        f"{scorecard.agent} on suite {scorecard.suite_version}, seed {scorecard.seed}; "
+        "visos a deal, with 95% margins"
+    )
+    for score in scorecard.games:
+        output.say()
+        output.say(f"{score.game}: {_nash_conv(score)}")
+        output.print_table(
+            ["opponent", "wins at its table", "concedes to it"],
+            (
+                [name, _figure(won), _figure(score.concedes[name])]
+                for name, won in score.against.items()
+            ),
+            left=[0],
+        )
+
+
+def _figure(estimate: "Estimate") -> str:
+    return f"{estimate.mean:+z.4f} ± {estimate.ci95[1] - estimate.mean:.4f}"
+
+
+def _nash_conv(score: "GameScore") -> str:
+    if score.nash_conv is None:
+        return f"no NashConv, because of {score.faults:,} faults. The first: {score.first_fault}"
+    if score.exact:
+        return f"NashConv {score.nash_conv:.4f}, exact"
+    return f"NashConv at least {score.nash_conv:.4f}, a sampled lower bound"
+
+
+COMMANDS = (benchmark,)

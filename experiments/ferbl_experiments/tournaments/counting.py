@@ -1,0 +1,106 @@
+"""Counting what happens in a shard: winnings and luck by block, and each agent's habits."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.engine.play import FIRST_RAISE
+from ferbl_env.engine.records import BETTING, FACE_UP, NO_PAIR, SHOWDOWN, Config, State
+from ferbl_env.engine.seats import NOBODY, has, seat_of
+from ferbl_env.jit import inline, kernel
+from ferbl_env.rules import PASS, Rules
+
+WON, LUCK, DEALS = COLUMNS = range(3)
+BLUFF_STRENGTH = 0.5  # a bet on four cards weaker than this is a bluff
+MAX_STAGES = 50  # a match's deals are pooled into this many stretches
+
+HABITS = np.dtype(
+    [
+        ("deals", np.int64),
+        ("could_leave", np.int64),  # decisions on two cards at which passing was legal
+        ("stayed", np.int64),
+        ("could_raise", np.int64),
+        ("raised", np.int64),
+        ("four_card_bets", np.int64),
+        ("bluffs", np.int64),
+        ("showdowns", np.int64),
+        ("showdowns_won", np.int64),
+    ]
+)
+
+
+class Counts(NamedTuple):
+    by_position: Floats  # [blocks, agents, positions, COLUMNS]
+    by_rival: Floats  # [blocks, agents, agents, COLUMNS]
+    by_stage: Floats  # [blocks, agents, stages, COLUMNS]
+    habits: Array  # [agents]
+
+    @classmethod
+    def zeros(cls, rules: Rules, blocks: int, agents: int) -> Self:
+        position, rival, stage = (
+            np.zeros((blocks, agents, size, len(COLUMNS)))
+            for size in (rules.players, agents, min(rules.deals, MAX_STAGES))
+        )
+        return cls(position, rival, stage, np.zeros(agents, HABITS))
+
+
+@kernel
+def count_turns(
+    configs: Array, states: Array, rows: Ints, agents: Ints, actions: Ints, habits: Array
+) -> None:
+    """Count `actions` before they are played."""
+    config = configs[0]
+    for index in range(len(rows)):
+        state, action, habit = states[rows[index]], actions[index], habits[agents[index]]
+        if state.phase == FACE_UP:
+            continue
+        if not state.drawn and has(state.legal, PASS):
+            habit.could_leave += 1
+            habit.stayed += action != PASS
+        habit.could_raise += has(state.legal, FIRST_RAISE)
+        habit.raised += action >= FIRST_RAISE
+        if action >= FIRST_RAISE and state.phase == BETTING:
+            habit.four_card_bets += 1
+            habit.bluffs += _strength(config, state) < BLUFF_STRENGTH
+
+
+@inline
+def _strength(config: Config, state: State) -> float:
+    level = state.level[state.actor]
+    return float(config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2
+
+
+@kernel
+def count_deals(
+    configs: Array,
+    states: Array,
+    lineups: Ints,
+    rivals: Ints,
+    rewards: Floats,
+    luck: Floats,
+    counts: Counts,
+) -> None:
+    """Count finished deals, which come block by block. Only `luck` goes by position."""
+    config, per_block = configs[0], len(states) // len(counts.by_position)
+    for table in range(len(states)):
+        state, block = states[table], table // per_block
+        stage = state.deal * counts.by_stage.shape[2] // config.deals
+        for position in range(config.players):
+            seat = seat_of(config, state, position)
+            agent, won, lucky = lineups[table, seat], rewards[table, seat], luck[table, position]
+            _add(counts.by_position[block, agent, position], won, lucky)
+            _add(counts.by_stage[block, agent, stage], won, lucky)
+            if rivals[table, seat] != NOBODY:
+                _add(counts.by_rival[block, agent, rivals[table, seat]], won, lucky)
+            habit, shows = counts.habits[agent], state.outcome == SHOWDOWN
+            habit.deals += 1
+            habit.showdowns += shows * has(state.live, position)
+            habit.showdowns_won += shows * has(state.winners, position)
+
+
+@inline
+def _add(cell: Floats, won: float, luck: float) -> None:
+    cell[WON] += won
+    cell[LUCK] += luck
+    cell[DEALS] += 1

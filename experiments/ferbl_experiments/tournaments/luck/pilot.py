@@ -1,0 +1,55 @@
+"""The deals that are played before a tournament, only to fit the values that measure its luck."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ferbl_agents.heuristics import STYLES, Heuristic
+from ferbl_agents.hosting.competitors import Competitor
+from ferbl_agents.matches import Match
+from ferbl_agents.stored_agents import StoredAgent
+from ferbl_agents.yardsticks import CallAgent, PassAgent, RaiseAgent
+from ferbl_env.batch import Batch
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.policy import Agent, RandomAgent
+from ferbl_experiments.tournaments.luck.fitting import Fit
+from ferbl_experiments.tournaments.luck.values import Values
+from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
+from ferbl_experiments.tournaments.seatings import draw_blocks
+
+MIN_DEALS, MAX_DEALS = 1 << 15, 1 << 18
+_MAX_EPISODE = 8  # deals, enough to meet carried pots
+_PURPOSE = (0, 0)  # of the generator; a shard's is one number
+_QUICK = StoredAgent | Heuristic | RandomAgent | CallAgent | RaiseAgent | PassAgent
+
+
+def pilot_deals(plan: Plan) -> int:
+    tables, episode = _shape(plan)
+    wanted = min(max(plan.deals, MIN_DEALS), MAX_DEALS)
+    return -(-wanted // (tables * episode)) * tables * episode
+
+
+def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
+    """`equity` stands in for users' code, which may be slow, or may count its calls."""
+    rules, rng, (tables, episode) = plan.rules, plan.generator(*_PURPOSE), _shape(plan)
+    stand_in, fit = Heuristic(rules, STYLES["equity"]), Fit(rules)
+    agents: list[Agent] = [
+        each.agent if each.trusted and isinstance(each.agent, _QUICK) else stand_in
+        for each in competitors
+    ]
+    for _ in range(pilot_deals(plan) // (tables * episode)):
+        blocks = -(-tables // plan.block_size)
+        seatings = draw_blocks(len(agents), rules.players, blocks, rng, plan.seating)
+        lineups = rng.choice(np.concatenate(seatings), tables, replace=False)
+        batch = Batch.start(rules, make_streams(int(rng.integers(2**63)), tables))
+        for _ in range(episode):
+            Match(batch, agents, lineups).finish_deals(rng)
+            fit.add(batch, lineups)
+            batch.deal(batch.rows)
+    return fit.values()
+
+
+def _shape(plan: Plan) -> tuple[int, int]:
+    """The tables that play at once, and the deals that each plays."""
+    episode = min(plan.rules.deals, _MAX_EPISODE)
+    return min(SIDE_BY_SIDE, MIN_DEALS // episode), episode

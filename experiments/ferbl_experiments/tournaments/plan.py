@@ -1,0 +1,72 @@
+"""What a tournament is. The plan alone fixes its shards, whoever plays them."""
+
+import dataclasses
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ferbl_agents.hosting.limits import BotLimits
+from ferbl_env.rules import Rules
+from ferbl_experiments.tournaments.seatings import block_size
+
+MIN_BLOCKS = 2  # an interval needs two
+SIDE_BY_SIDE = 16_384  # tables that are played at once, at most
+_SHARD_DEALS = 131_072
+_SHARD_BLOCKS = 1024  # so many are worth starting a bot's process for
+
+
+@dataclass(frozen=True)
+class Plan:
+    rules: Rules
+    names: tuple[str, ...]
+    seating: str
+    seed: int
+    episodes: int  # as asked for
+    histories: bool
+    limits: BotLimits
+
+    @property
+    def block_size(self) -> int:
+        return block_size(len(self.names), self.rules.players, self.seating)
+
+    @property
+    def blocks(self) -> int:
+        return max(-(-self.episodes // self.block_size), MIN_BLOCKS)
+
+    @property
+    def deals(self) -> int:
+        return self.blocks * self.block_size * self.rules.deals
+
+    @property
+    def shards(self) -> int:
+        return -(-self.blocks // self._shard_blocks)
+
+    def blocks_of(self, shard: int) -> range:
+        return range(self.blocks)[shard * self._shard_blocks :][: self._shard_blocks]
+
+    def generator(self, *purpose: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))
+
+    def seed_for_bot(self, *sitting: int) -> int:
+        """A one-way hash, which tells a bot nothing of the cards."""
+        return int.from_bytes(hashlib.sha256(repr((self.seed, sitting)).encode()).digest()[:4])
+
+    def as_dict(self) -> dict[str, Any]:
+        """All that a resumed tournament must share with its start, in the user's words."""
+        return {
+            **self.rules.as_dict(),
+            "agents": list(self.names),
+            "format": self.seating,
+            "seed": self.seed,
+            "episodes": self.blocks * self.block_size,
+            "histories": self.histories,
+            "limits": dataclasses.asdict(self.limits),
+            "shards": self.shards,
+        }
+
+    @property
+    def _shard_blocks(self) -> int:
+        usual = max(SIDE_BY_SIDE // self.block_size, _SHARD_BLOCKS)
+        return max(min(usual, _SHARD_DEALS // self.rules.deals // self.block_size), 1)

@@ -1,0 +1,113 @@
+"""A tournament's report: one page of HTML that needs no other file."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ferbl_experiments.histories.page import viewer
+from ferbl_experiments.pages import render
+from ferbl_experiments.tournaments.results import FEW_BLOCKS, Estimate, TournamentResult
+from ferbl_experiments.tournaments.seatings import PAIRS
+
+# Paul Tol's colours, which stay apart for colour-blind readers. Lower ranks are grey.
+COLOURS = (
+    *("#0077bb", "#ee7733", "#009988", "#cc3311", "#aa4499"),
+    *("#33bbee", "#999933", "#332288", "#ee3377", "#117733"),
+)
+GREY = "#a8adb3"
+_WINS, _LOSES = "33 102 172", "200 70 40"
+_DEEPEST = 0.62  # opacity at which dark text still reads well
+_TICKS = 5
+
+
+class Axis(NamedTuple):
+    """A range that holds zero, with round ticks."""
+
+    low: float
+    high: float
+    ticks: list[float]
+
+    def share(self, value: float) -> float:
+        """How far along the axis `value` is, in per cent."""
+        return round(100 * (value - self.low) / (self.high - self.low), 2)
+
+
+class Chart(NamedTuple):
+    x: Axis
+    y: Axis
+    lines: list[str]  # by rank: SVG points in a square of 100
+
+
+def report_page(result: TournamentResult) -> str:
+    agents = result.agents
+    head_to_head = result.seating == PAIRS or result.rules.players == 2
+    return render(
+        "report.html",
+        result=result,
+        colours=list(
+            itertools.islice(itertools.chain(COLOURS, itertools.repeat(GREY)), len(agents))
+        ),
+        scale=_axis(bound for agent in agents for bound in agent.ci95),
+        ties=result.ties,
+        few_blocks=result.blocks < FEW_BLOCKS,
+        head_to_head=head_to_head,
+        rival_heat=_Heat(cell for agent in agents for cell in agent.against.values()),
+        seat_heat=_Heat(cell for agent in agents for cell in agent.by_position),
+        over_time=_over_time(result),
+        over_match=_over_match(result),
+        viewer=viewer(result.rules, [hand for _, hand in result.biggest_pots]),
+    )
+
+
+class _Heat:
+    def __init__(self, cells: Iterable[Estimate]) -> None:
+        self._largest = max((abs(cell.mean) for cell in cells), default=0) or 1
+
+    def __call__(self, cell: Estimate) -> str:
+        # The root keeps small figures visible beside a yardstick's huge losses.
+        opacity = _DEEPEST * math.sqrt(abs(cell.mean) / self._largest)
+        return f"rgb({_WINS if cell.mean > 0 else _LOSES} / {opacity:.2f})"
+
+
+def _over_time(result: TournamentResult) -> Chart | None:
+    if not (periods := len(result.agents[0].running_mean)):
+        return None
+    shares = [-(-done * result.blocks // periods) / result.blocks for done in range(periods + 1)]
+    totals = [
+        [
+            share * agent.deals * mean
+            for share, mean in zip(shares, (0, *agent.running_mean), strict=True)
+        ]
+        for agent in result.agents
+    ]
+    return _chart([share * result.episodes for share in shares], totals)
+
+
+def _over_match(result: TournamentResult) -> Chart | None:
+    stages, deals = len(result.agents[0].by_stage), result.rules.deals
+    if stages < 2:
+        return None
+    edges = [-(-stage * deals // stages) for stage in range(stages + 1)]
+    middles = [(start + 1 + stop) / 2 for start, stop in itertools.pairwise(edges)]
+    return _chart(middles, [[cell.mean for cell in agent.by_stage] for agent in result.agents])
+
+
+def _chart(xs: Sequence[float], series: Sequence[Sequence[float]]) -> Chart:
+    x, y = _axis(xs, margin=0), _axis(value for values in series for value in values)
+    lines = [
+        " ".join(f"{x.share(a)},{100 - y.share(b):.2f}" for a, b in zip(xs, values, strict=True))
+        for values in series
+    ]
+    return Chart(x, y, lines)
+
+
+def _axis(values: Iterable[float], margin: float = 0.04) -> Axis:
+    held = [0.0, *values]
+    span = max(held) - min(held)
+    room = margin * span if span > 1e-9 else 1
+    low, high = min(held) - room, max(held) + room
+    unit = 10 ** math.floor(math.log10((high - low) / _TICKS))
+    step = next(size * unit for size in (1, 2, 5, 10) if (high - low) / (size * unit) <= _TICKS + 2)
+    steps = range(math.ceil(low / step), math.floor(high / step) + 1)
+    return Axis(low, high, [round(count * step, 12) for count in steps])

@@ -1,0 +1,132 @@
+"""Playing one shard."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_agents.hosting.competitors import Competitor, Sitting
+from ferbl_agents.hosting.limits import Faults
+from ferbl_env.arrays import Floats, Ints
+from ferbl_env.batch import Batch
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.policy import pick_actions
+from ferbl_experiments.histories.hands import Hand, record_hand
+from ferbl_experiments.tournaments.counting import Counts, count_deals, count_turns
+from ferbl_experiments.tournaments.luck.meter import LuckMeter
+from ferbl_experiments.tournaments.luck.values import Values
+from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
+from ferbl_experiments.tournaments.seatings import draw_blocks, rivals
+from ferbl_experiments.tournaments.tally import BIGGEST_POTS, Pot, Tally, biggest
+
+
+class Group(NamedTuple):
+    """The tables that are played side by side: the same waves of each of a shard's blocks."""
+
+    batch: Batch
+    lineups: Ints  # [tables, seats]
+    episodes: Ints  # [tables]: their numbers in the tournament
+    sittings: dict[tuple[int, int], Sitting]  # by agent and seat
+
+
+class Shard:
+    def __init__(
+        self, plan: Plan, competitors: Sequence[Competitor], values: Values, number: int
+    ) -> None:
+        self._plan, self._competitors, self._values = plan, competitors, values
+        self._number, self._blocks = number, plan.blocks_of(number)
+        rng, blocks, agents = plan.generator(number), len(self._blocks), len(competitors)
+        self._seatings = draw_blocks(agents, plan.rules.players, blocks, rng, plan.seating)
+        cards, samples, self._draws = rng.integers(2**63, size=3).tolist()
+        self._cards, self._samples = make_streams(cards, blocks), make_streams(samples, blocks)
+        self._counts = Counts.zeros(plan.rules, blocks, agents)
+        self._faults = [Faults() for _ in competitors]
+        self._pots: list[Pot] = []
+        self._lines: list[tuple[int, int, str]] = []
+
+    def play(self) -> tuple[Tally, str]:
+        """Gives the shard's tally, and its lines of the hand history."""
+        wave, size = len(self._competitors), self._plan.block_size
+        isolated = any(competitor.isolated for competitor in self._competitors)
+        step = wave * (1 if isolated else max(SIDE_BY_SIDE // wave // len(self._blocks), 1))
+        for start in range(0, size, step):
+            with self._seated(range(size)[start : start + step]) as group:
+                self._play_episodes(group)
+        tally = Tally.of(self._plan, self._blocks, self._counts, self._faults, self._pots)
+        return tally, "".join(line for _, _, line in sorted(self._lines))
+
+    @contextlib.contextmanager
+    def _seated(self, seatings: range) -> Iterator[Group]:
+        plan, sittings = self._plan, {}
+        batch = Batch.start(plan.rules, self._cards.repeat(len(seatings)))
+        lineups = self._seatings[:, seatings].reshape(len(batch), -1)
+        episodes = np.add.outer(np.array(self._blocks) * plan.block_size, seatings).ravel()
+        with contextlib.ExitStack() as stack:
+            for agent, competitor in enumerate(self._competitors):
+                for seat in range(0 if competitor.trusted else plan.rules.players):
+                    tables = np.flatnonzero(lineups[:, seat] == agent)
+                    seed = plan.seed_for_bot(self._number, seatings.start, agent, seat)
+                    sitting = competitor.sit(batch, tables, seat, seed, self._faults[agent])
+                    sittings[agent, seat] = stack.enter_context(sitting)
+            yield Group(batch, lineups, episodes, sittings)
+
+    def _play_episodes(self, group: Group) -> None:
+        batch, lineups = group.batch, group.lineups
+        meter = LuckMeter(self._values, batch, lineups, self._samples)
+        against = rivals(lineups, self._plan.seating)
+        for deal in range(batch.rules.deals):
+            if deal:
+                batch.deal(batch.rows)
+            rewards = self._play_deal(group, meter, np.random.default_rng([self._draws, deal]))
+            count_deals(
+                batch.config, batch.states, lineups, against, rewards, meter.luck, self._counts
+            )
+            for sitting in group.sittings.values():
+                sitting.end_deal(rewards)
+            self._record(group, rewards)
+
+    def _play_deal(self, group: Group, meter: LuckMeter, rng: np.random.Generator) -> Floats:
+        """Gives the rewards [tables, seats]. A block shares its draws as it does its cards."""
+        batch, results = group.batch, np.zeros(group.lineups.shape)
+        rows, blocks = batch.rows, batch.rows // (len(batch) // len(self._blocks))
+        meter.see_cards()
+        while len(rows):
+            seats = batch.seats(rows)
+            agents = group.lineups[rows, seats]
+            chances = self._ask(group, rows, agents, seats)
+            actions = pick_actions(chances, rng.random(len(self._blocks))[blocks[rows]])
+            meter.see_turns(rows, chances, actions)
+            count_turns(batch.config, batch.states, rows, agents, actions, self._counts.habits)
+            rewards, over = batch.act(rows, actions)
+            results[rows[over]] = rewards[over]
+            rows = rows[~over]
+        return results
+
+    def _ask(self, group: Group, rows: Ints, agents: Ints, seats: Ints) -> Floats:
+        chances = np.empty((len(rows), group.batch.rules.num_actions))
+        for agent, competitor in enumerate(self._competitors):
+            turns = np.flatnonzero(agents == agent)
+            if competitor.trusted and len(turns):
+                chances[turns] = group.batch.ask(competitor.agent, rows[turns])
+            elif len(turns):
+                for seat in np.unique(seats[turns]).tolist():
+                    own = turns[seats[turns] == seat]
+                    chances[own] = group.sittings[agent, seat].probabilities(rows[own])
+        return chances
+
+    def _record(self, group: Group, rewards: Floats) -> None:
+        pots = group.batch.states["pot"].reshape(len(self._blocks), -1)
+        best = pots.argmax(axis=1) + np.arange(len(pots)) * pots.shape[1]
+        best = best[np.argsort(-pots.ravel()[best], kind="stable")[:BIGGEST_POTS]]
+        least = self._pots[-1][0] if len(self._pots) == BIGGEST_POTS else 0
+        found = [(int(pots.flat[row]), row) for row in best.tolist() if pots.flat[row] >= least]
+        self._pots = biggest([*self._pots, *((p, self._hand(group, rewards, r)) for p, r in found)])
+        for row in range(len(rewards) if self._plan.histories else 0):
+            hand = self._hand(group, rewards, row)
+            self._lines.append((hand.episode, hand.deal, hand.line()))
+
+    def _hand(self, group: Group, rewards: Floats, row: int) -> Hand:
+        players = [self._plan.names[agent] for agent in group.lineups[row].tolist()]
+        state, episode = group.batch.states[row], group.episodes[row]
+        return record_hand(self._plan.rules, state, episode, players, rewards[row].tolist())

@@ -1,0 +1,122 @@
+"""All that is kept of the shards played so far. Its size does not depend on their number."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ferbl_agents.hosting.limits import Faults
+from ferbl_agents.storage import Stored
+from ferbl_env.arrays import Array
+from ferbl_experiments.histories.hands import Hand
+from ferbl_experiments.tournaments.counting import COLUMNS, DEALS, LUCK, WON, Counts
+from ferbl_experiments.tournaments.moments import Moments
+from ferbl_experiments.tournaments.plan import Plan
+
+FOLDS = 2  # even and odd blocks; each sets the weight of the other's luck
+PERIODS = 100
+BIGGEST_POTS = 10
+
+Pot = tuple[int, Hand]
+
+
+@dataclass
+class Tally:
+    """`moments` has a list by fold for each of "agents", "positions", "rivals" and "stages"."""
+
+    shards: int
+    moments: dict[str, list[Moments]]
+    periods: Array  # [FOLDS, periods, agents, COLUMNS]
+    habits: Array  # [agents, habits]
+    faults: list[Faults]
+    pots: list[Pot]
+
+    @classmethod
+    def of(
+        cls, plan: Plan, blocks: range, counts: Counts, faults: list[Faults], pots: list[Pot]
+    ) -> Self:
+        totals, numbers = counts.by_position.sum(axis=2), np.array(blocks, np.int64)
+        means = [totals[..., column] / totals[..., DEALS] for column in (WON, LUCK)]
+        samples = {
+            "agents": np.hstack(means),
+            "positions": counts.by_position,
+            "rivals": counts.by_rival,
+            "stages": counts.by_stage,
+        }
+        moments = {
+            name: [Moments.of(rows[numbers % FOLDS == fold]) for fold in range(FOLDS)]
+            for name, rows in samples.items()
+        }
+        periods = np.zeros((FOLDS, min(PERIODS, plan.blocks), len(plan.names), len(COLUMNS)))
+        np.add.at(periods, (numbers % FOLDS, numbers * periods.shape[1] // plan.blocks), totals)
+        habits = counts.habits.view(np.int64).reshape(len(plan.names), -1)
+        return cls(int(len(blocks) > 0), moments, periods, habits, faults, pots)
+
+    @classmethod
+    def empty(cls, plan: Plan) -> Self:
+        counts = Counts.zeros(plan.rules, 0, len(plan.names))
+        return cls.of(plan, range(0), counts, [Faults() for _ in plan.names], [])
+
+    def merged(self, later: "Tally") -> "Tally":
+        return Tally(
+            self.shards + later.shards,
+            {
+                name: list(map(Moments.merged, folds, later.moments[name]))
+                for name, folds in self.moments.items()
+            },
+            self.periods + later.periods,
+            self.habits + later.habits,
+            list(map(_merged_faults, self.faults, later.faults)),
+            biggest([*self.pots, *later.pots]),
+        )
+
+    def stored(self) -> tuple[dict[str, Array], dict[str, Any]]:
+        """Its arrays, and the rest as JSON holds it."""
+        arrays = {
+            f"{name}/{fold}/{part}": np.asarray(array)
+            for name, folds in self.moments.items()
+            for fold, moments in enumerate(folds)
+            for part, array in moments._asdict().items()
+        }
+        details = {
+            "shards": self.shards,
+            "faults": [dataclasses.asdict(faults) for faults in self.faults],
+            "pots": [(pot, hand.as_dict()) for pot, hand in self.pots],
+        }
+        return {**arrays, "periods": self.periods, "habits": self.habits}, details
+
+    @classmethod
+    def from_stored(cls, plan: Plan, stored: Stored) -> Self:
+        like, details = cls.empty(plan), stored.details
+        arrays = {
+            name: stored.array(name, array.shape, array.dtype.kind)
+            for name, array in like.stored()[0].items()
+        }
+
+        def fold_of(name: str, fold: int) -> Moments:
+            samples, mean, products = (arrays[f"{name}/{fold}/{part}"] for part in Moments._fields)
+            return Moments(int(samples), mean, products)
+
+        return cls(
+            int(details["shards"]),
+            {name: [fold_of(name, fold) for fold in range(FOLDS)] for name in like.moments},
+            arrays["periods"],
+            arrays["habits"],
+            [Faults(**faults) for faults in details["faults"]],
+            [(int(pot), Hand.from_dict(hand)) for pot, hand in details["pots"]],
+        )
+
+
+def biggest(pots: list[Pot]) -> list[Pot]:
+    """The biggest pots, and of those on the same cards only one."""
+    by_cards: dict[tuple[str, ...], Pot] = {}
+    for pot, hand in sorted(pots, key=lambda pot: (-pot[0], pot[1].episode, pot[1].deal)):
+        by_cards.setdefault(hand.cards, (pot, hand))
+    return list(by_cards.values())[:BIGGEST_POTS]
+
+
+def _merged_faults(earlier: Faults, later: Faults) -> Faults:
+    first = earlier if earlier.count else later
+    count, forfeits = earlier.count + later.count, earlier.forfeits + later.forfeits
+    return Faults(count, forfeits, first.first, first.traceback)

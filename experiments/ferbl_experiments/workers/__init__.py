@@ -1,0 +1,48 @@
+"""Doing numbered jobs in other processes, or on other machines, with the results in order."""
+
+import collections
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from ferbl_env.errors import whole_number
+from ferbl_experiments.workers.contract import Pool, Work
+from ferbl_experiments.workers.local import local_pool
+from ferbl_experiments.workers.on_ray import ray_pool
+
+Result = TypeVar("Result")
+
+MAX_WORKERS = 1024
+_AHEAD = 3  # jobs under way or waiting for each worker; more would only fill the memory
+
+
+def checked_workers(workers: int) -> int:
+    return whole_number("workers", workers, 1, MAX_WORKERS)
+
+
+@contextlib.contextmanager
+def results_of(
+    work: Work[Result], jobs: Sequence[int], workers: int, ray: str | None = None
+) -> Iterator[Iterator[Result]]:
+    """Use the Ray cluster at that address if there is one, and else `workers` local processes."""
+    if runs_here(jobs, workers, ray):
+        with work.opened() as do:
+            yield map(do, jobs)
+    else:
+        with local_pool(work, workers) if ray is None else ray_pool(work, ray) as pool:
+            yield _in_order(pool, jobs)
+
+
+def runs_here(jobs: Sequence[int], workers: int, ray: str | None) -> bool:
+    return ray is None and min(workers, len(jobs)) <= 1
+
+
+def _in_order(pool: Pool[Result], jobs: Sequence[int]) -> Iterator[Result]:
+    started = map(pool.submit, jobs)
+    waiting: collections.deque[Callable[[], Result]] = collections.deque()
+    while True:
+        waiting.extend(itertools.islice(started, max(_AHEAD * pool.size() - len(waiting), 0)))
+        if not waiting:
+            return
+        yield waiting.popleft()()

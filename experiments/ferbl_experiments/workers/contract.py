@@ -1,0 +1,36 @@
+"""What the pools ask of work, and what they give."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import cloudpickle
+
+from ferbl_env.errors import InputError, describe_error
+
+Result = TypeVar("Result", covariant=True)
+
+ATTEMPTS = 5  # at one job, whose workers keep dying
+
+
+class WorkerError(OSError):
+    """The workers cannot finish a job."""
+
+
+class Work(Protocol[Result]):
+    """It is sent to each worker, which opens it once. Doing a job again must do no harm."""
+
+    def opened(self) -> AbstractContextManager[Callable[[int], Result]]: ...
+
+
+class Pool(NamedTuple, Generic[Result]):
+    size: Callable[[], int]
+    submit: Callable[[int], Callable[[], Result]]  # gives the function that awaits the result
+
+
+def serialised(work: Work[Result]) -> bytes:
+    """For Ferbl's own workers only. No pickle is ever stored, or read from a bot."""
+    try:
+        return bytes(cloudpickle.dumps(work))
+    except Exception as error:
+        raise InputError(f"an agent cannot be sent to workers: {describe_error(error)}") from error

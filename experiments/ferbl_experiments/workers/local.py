@@ -1,0 +1,107 @@
+"""Worker processes on this machine, each on pipes of its own.
+
+The standard library's pools share one pipe, so a worker that is killed while it writes can hang
+them all, and their workers outlive a parent that is killed.
+"""
+
+import contextlib
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from ferbl_experiments.workers.contract import ATTEMPTS, Pool, Work, WorkerError, serialised
+from ferbl_experiments.workers.serving import GRACE_SECONDS
+
+Result = TypeVar("Result")
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_PROGRAM = "from ferbl_experiments.workers.serving import serve; serve()"
+
+
+@contextlib.contextmanager
+def local_pool(work: Work[Result], workers: int) -> Iterator[Pool[Result]]:
+    crew, threads = _Crew(serialised(work)), ThreadPoolExecutor(workers)
+    try:
+        yield Pool(lambda: workers, lambda job: threads.submit(crew.do, job).result)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        crew.dismiss()
+        threads.shutdown()
+
+
+class _Crew:
+    """A process for each thread that asks, replaced when it dies."""
+
+    def __init__(self, work: bytes) -> None:
+        self._work, self._lock, self._dismissed = work, threading.Lock(), False
+        self._processes: dict[int, _Process] = {}
+
+    def do(self, job: int) -> Any:
+        for _ in range(ATTEMPTS):
+            process = self._own_process()
+            try:
+                error, result = process.ask(job)
+            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+                process.end()
+                continue
+            if error:
+                raise error
+            return result
+        raise WorkerError(f"{ATTEMPTS} workers in a row died at the same job; is memory short?")
+
+    def dismiss(self) -> None:
+        with self._lock:
+            self._dismissed = True
+        for process in self._processes.values():
+            process.hang_up()
+        for process in self._processes.values():
+            process.end()
+
+    def _own_process(self) -> "_Process":
+        with self._lock:
+            if self._dismissed:
+                raise WorkerError("the workers have been dismissed")
+            thread = threading.get_ident()
+            if thread not in self._processes or self._processes[thread].ended:
+                self._processes[thread] = _Process(self._work)
+            return self._processes[thread]
+
+
+class _Process:
+    def __init__(self, work: bytes) -> None:
+        self.ended, self._unsent = False, [sys.path, work]
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **_ONE_THREAD},
+            start_new_session=True,  # Ctrl-C is for the parent, which then hangs up
+        )
+        assert self._process.stdin and self._process.stdout  # noqa: PT018
+        self._requests, self._replies = self._process.stdin, self._process.stdout
+
+    def ask(self, job: int) -> Any:
+        messages, self._unsent = [*self._unsent, job], []
+        for message in messages:
+            pickle.dump(message, self._requests)
+        self._requests.flush()
+        return pickle.load(self._replies)
+
+    def hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            self._requests.close()
+
+    def end(self) -> None:
+        self.ended = True
+        self.hang_up()
+        try:
+            self._process.wait(GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._replies.close()

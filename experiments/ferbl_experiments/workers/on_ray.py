@@ -1,0 +1,98 @@
+"""Workers on a Ray cluster, whose nodes all have this version of Ferbl installed."""
+
+import contextlib
+import functools
+import logging
+import os
+import pickle
+import socket
+import uuid
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from ferbl_env.errors import InputError, brief, describe_error
+from ferbl_env.extras import extra
+from ferbl_env.provenance import VERSION
+from ferbl_experiments.workers.contract import ATTEMPTS, Pool, Work, WorkerError, serialised
+from ferbl_experiments.workers.serving import Server
+
+Result = TypeVar("Result")
+
+_CONNECTING_SECONDS = 5.0
+_KEYWORDS = ("auto", "local")  # which Ray takes in place of an address
+
+
+def check_cluster(address: str) -> None:
+    """Fail at once, where Ray itself would try for minutes."""
+    with extra("ray"):
+        import ray
+    if address in _KEYWORDS or ray.is_initialized():
+        return
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not host or not port.isdecimal():
+        raise InputError(f"a Ray address is HOST:PORT, auto or local, not {brief(address)}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECTING_SECONDS).close()
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise InputError(f"no Ray cluster answers at {brief(address)}: {error}") from None
+
+
+@contextlib.contextmanager
+def ray_pool(work: Work[Result], address: str) -> Iterator[Pool[Result]]:
+    with _connected(address) as ray:
+        # The mark keeps a worker from taking this work for an earlier one. Pickle ignores it.
+        shared = ray.put(serialised(work) + uuid.uuid4().bytes)
+        task, pending = ray.remote(num_cpus=1, max_retries=ATTEMPTS - 1)(_reply), set[Any]()
+
+        def result_of(reference: Any) -> Any:
+            try:
+                error, result = pickle.loads(ray.get(reference))
+            except ray.exceptions.RayError as failure:
+                cause = describe_error(failure).strip().splitlines()[-1]
+                raise WorkerError(f"the Ray cluster cannot finish a job: {cause}") from failure
+            pending.remove(reference)
+            if error:
+                raise error
+            return result
+
+        def submit(job: int) -> Any:
+            pending.add(reference := task.remote(VERSION, shared, job))
+            return functools.partial(result_of, reference)
+
+        try:
+            yield Pool(lambda: max(int(ray.cluster_resources().get("CPU", 0)), 1), submit)
+        finally:
+            for reference in pending:
+                ray.cancel(reference, force=True)
+
+
+@contextlib.contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    """Ray itself. A connection that the caller made is used, and left open."""
+    import ray
+
+    if ray.is_initialized():
+        yield ray
+        return
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    own = {"include_dashboard": False} if address == "local" else {}
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"cannot join the Ray cluster at {brief(address)}: {cause}") from None
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _reply(version: str, work: bytes, job: int) -> bytes:
+    if version != VERSION:
+        return pickle.dumps((InputError(f"a Ray node has Ferbl {VERSION}, not {version}"), None))
+    return pickle.dumps(_server().reply(work, job))
+
+
+@functools.cache
+def _server() -> Server:
+    return Server()

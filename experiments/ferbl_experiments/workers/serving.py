@@ -1,0 +1,65 @@
+"""The worker's side: opening the work, and doing its jobs."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+GRACE_SECONDS = 10.0  # for a dismissed worker to save its state and clear up
+
+Reply = tuple[Exception | None, Any]
+
+
+class Server:
+    """Keeps the latest work open from job to job."""
+
+    def __init__(self) -> None:
+        self._stack, self._work = contextlib.ExitStack(), b""
+        self._do: Callable[[int], Any]
+        atexit.register(self.close)
+
+    def reply(self, work: bytes, job: int) -> Reply:
+        try:
+            if work != self._work:
+                self.close()
+                self._do = self._stack.enter_context(pickle.loads(work).opened())
+                self._work = work
+            return None, self._do(job)
+        except Exception as error:
+            return error, None
+
+    def close(self) -> None:
+        self._work = b""
+        self._stack.close()
+
+
+def serve() -> None:
+    """Answer the parent on the standard streams, until it hangs up or dies."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # so that an agent may print
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    inbox: queue.Queue[Any] = queue.Queue()
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError), replies:
+        threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+        sys.path[:], work, server = inbox.get(), inbox.get(), Server()
+        while True:
+            pickle.dump(server.reply(work, inbox.get()), replies)
+            replies.flush()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _listen(requests: IO[bytes], inbox: "queue.Queue[Any]") -> None:
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            inbox.put(pickle.load(requests))
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(GRACE_SECONDS)
+    os._exit(1)

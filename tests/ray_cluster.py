@@ -1,0 +1,36 @@
+"""Runs `ferbl` command lines on a new two-node Ray cluster. Start it in a network namespace."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from commands import ferbl
+
+
+def main(lines):
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    from ray.cluster_utils import Cluster
+
+    home = Path.cwd()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # so that no relative path leads the nodes to our files
+        node = {"num_cpus": 1, "object_store_memory": 10**8}
+        head = {**node, "include_dashboard": False, "temp_dir": scratch}
+        cluster = Cluster(initialize_head=True, head_node_args=head)
+        try:
+            cluster.add_node(**node)
+            os.chdir(home)
+            for line in lines:
+                outcome = ferbl(f"{line} --ray {cluster.address}")
+                assert outcome.status == 0, outcome.err
+        finally:
+            cluster.shutdown()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
