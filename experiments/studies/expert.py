@@ -1,0 +1,81 @@
+"""How strong each expert is, as its file is stored.
+
+`python experiments/studies/expert.py FILE [GAME...]` takes about an hour of one core. It keeps its
+figures in the JSON file FILE, goes on from what that holds, and prints the manual's table.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ferbl_agents import BUILT_IN, exploit, files
+from ferbl_agents.expert import EXPERT, GAMES, file_of
+from ferbl_agents.expert.recipes import read_recipes
+from ferbl_agents.heuristics import STYLES
+from ferbl_env import Rules
+from ferbl_env.provenance import versions
+from ferbl_experiments import tournament
+
+SEED = 1  # the race used 0
+# A fifth of what the response to an expert gets, which can only lower the bar that these set.
+HEURISTIC_DEALS = 240_000
+PAIR_DEALS = 300_000
+
+Figures = dict[str, Any]
+
+
+def measure(rules: Rules) -> Figures:
+    found, samples = exploit(EXPERT, rules, seed=SEED), HEURISTIC_DEALS // rules.players
+    heuristics = {name: exploit(name, rules, samples=samples, seed=SEED) for name in STYLES}
+    guests, hosts = {}, {}
+    for name in BUILT_IN:
+        episodes = PAIR_DEALS // rules.deals
+        result = tournament([EXPERT, name], rules, episodes=episodes, format="pairs", seed=SEED)
+        guests[name] = vars(result.standing(name).against[EXPERT])
+        hosts[name] = vars(result.standing(EXPERT).against[name])
+    return {
+        "exact": found.exact,
+        "nash_conv": found.nash_conv,
+        "nash_conv_ci95": found.nash_conv_ci95,
+        "heuristics' nash_conv": {name: each.nash_conv for name, each in heuristics.items()},
+        "at a table of experts": guests,
+        "expert at a table of": hosts,
+    }
+
+
+def row(game: str, figures: Figures) -> str:
+    """With the opponents whose intervals come nearest to beating the expert."""
+    least, bar = min(figures["heuristics' nash_conv"].items(), key=lambda item: item[1])
+    guests, hosts = figures["at a table of experts"], figures["expert at a table of"]
+    guest = max(guests, key=lambda name: guests[name]["ci95"][1])
+    host = min(STYLES, key=lambda name: hosts[name]["ci95"][0])
+    gain = figures["nash_conv"]
+    cells = [
+        f"`{game}`",
+        read_recipes()[game].method,
+        f"{file_of(game).stat().st_size / 1e3:,.0f}",
+        f"{gain:.5f}, exact" if figures["exact"] else f"{gain:.3f} ({gain / bar:.0%})",
+        f"{bar:.3f} `{least}`",
+        f"{estimate(guests[guest])} `{guest}`",
+        f"{estimate(hosts[host])} `{host}`",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def estimate(figure: Figures) -> str:
+    return f"{figure['mean']:+.3f} ± {figure['ci95'][1] - figure['mean']:.3f}"
+
+
+def main(record: Path, games: list[str]) -> None:
+    results = json.loads(record.read_text())["games"] if record.exists() else {}
+    for game in games:
+        if game not in results:
+            results[game] = measure(GAMES[game])
+            about = {"unit": "visos a deal", "seed": SEED, "versions": versions()}
+            files.write_json(record, {"games": results, **about})
+        print(row(game, results[game]), flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or list(GAMES))

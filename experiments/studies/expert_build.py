@@ -1,0 +1,31 @@
+"""Rebuild experts from their recipes: `python experiments/studies/expert_build.py FOLDER [GAME...]`.
+
+It says whether each new file plays as the one in the package does. A network can differ on
+another processor, where torch rounds differently.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ferbl_agents import files
+from ferbl_agents.expert import GAMES, file_of
+from ferbl_agents.expert.recipes import build, read_recipes
+from ferbl_agents.stored_agents import open_agent
+
+
+def main(folder: Path, games: list[str]) -> None:
+    for game in games:
+        files.prepare_new_file(file_of(game, folder), overwrite=False)
+    for game in games:
+        build(game, read_recipes()[game], file_of(game, folder))
+        new, old = (
+            open_agent(path, None).arrays() for path in (file_of(game, folder), file_of(game))
+        )
+        same = all(np.array_equal(new[name], old[name]) for name in old)
+        print(f"{game}: {'the same' if same else 'different'}", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or list(GAMES))

@@ -1,0 +1,77 @@
+import shlex
+
+import numpy as np
+import pytest
+
+from commands import ferbl
+from ferbl_agents import exploit, load, solve, storage
+from ferbl_agents.expert import GAMES, file_of, has_expert
+from ferbl_agents.expert.recipes import Recipe, build, read_recipes, start_work, store
+from ferbl_env import InputError, Rules
+from ferbl_experiments import tournament
+
+
+def test_the_files_are_small_and_record_their_recipes():
+    assert len(GAMES) == 18
+    assert sum(file_of(game).stat().st_size for game in GAMES) <= 15_000_000
+    stored = {game: storage.read(file_of(game), storage.AGENT, with_arrays=False) for game in GAMES}
+    assert {game: each.rules for game, each in stored.items()} == GAMES
+    assert {game: Recipe(**each.details) for game, each in stored.items()} == read_recipes()
+
+
+@pytest.mark.parametrize(("game", "bound"), [("heads-up", 0.001), ("czech-3", 0.0005)])
+def test_the_tables_are_within_their_nash_conv_as_stored(game, bound):
+    result = exploit("expert", GAMES[game], method="exact")
+    assert 0 <= result.nash_conv <= bound
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_each_expert_wins_at_a_table_of_loose_players(game):
+    rules = GAMES[game]
+    result = tournament(["expert", "loose"], rules, episodes=20_000 // rules.deals, format="pairs")
+    assert result.standing("expert").against["loose"].ci95[0] > 0
+
+
+def test_options_that_change_nothing_keep_the_expert():
+    assert load("expert", Rules.preset("czech", deals=50)).rules == GAMES["czech-4"]
+    assert not has_expert(Rules.preset("hungarian", deals=50))
+
+
+@pytest.mark.parametrize(
+    ("rules", "limit"),
+    [
+        (Rules.preset("heads-up", ranks=3, max_raise=1, deals=9), "--iterations 1"),
+        (Rules.preset("hungarian", players=8), "--steps 1"),
+    ],
+    ids=str,
+)
+def test_other_rules_get_the_command_that_makes_an_expert(rules, limit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="expert has no strategy for") as refusal:
+        load("expert", rules)
+    command = str(refusal.value).partition(": ferbl ")[2]
+    assert ferbl(f"{command} {limit}").status == 0
+    assert load(shlex.split(command)[-1], rules).rules.players == rules.players
+
+
+def test_a_recipe_gives_the_same_file_each_time(tmp_path):
+    for name in "ab":
+        build("hungarian-3", Recipe("mccfr", 5, 1), tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_rounding_to_bytes_barely_moves_a_table(tmp_path):
+    agent = solve(Rules.preset("heads-up", ranks=3, max_raise=1), iterations=20).agent
+    store(agent, Recipe("cfr", 0, 20), tmp_path / "small")
+    small = load(tmp_path / "small")
+    for decision in range(len(agent.tree.decisions)):
+        np.testing.assert_allclose(small.strategy(decision), agent.strategy(decision), atol=1 / 255)
+
+
+def test_monte_carlo_cfr_learns_a_game_that_carries_pots():
+    rules = Rules.preset("hungarian", players=2, deals=3, max_raise=1, max_raises=1, ante=1)
+    work = start_work("mccfr", rules, 0)
+    for _ in range(3):
+        work.do_round()
+    gains = [exploit(agent, rules, samples=20_000).nash_conv for agent in (work.agent(), "tight")]
+    assert gains[0] < gains[1] / 4
