@@ -1,0 +1,1 @@
+"""The parts of `experiments/studies/rules.py`."""

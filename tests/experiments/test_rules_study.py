@@ -1,0 +1,174 @@
+import collections
+import functools
+
+import numpy as np
+import pytest
+
+import naive
+from brute_force import ORDERS, BruteForce
+from ferbl_agents.exact.classes import hand_classes
+from ferbl_agents.exact.table import TableAgent
+from ferbl_agents.exact.tree import build_tree
+from ferbl_agents.intervals import RunningMean
+from ferbl_agents.matches import Match
+from ferbl_env import Rules, observation_layout
+from ferbl_env.batch import Batch
+from ferbl_env.cards import parse_cards
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.hands import ACE
+from ferbl_experiments.rules_study import habits, rankings
+from ferbl_experiments.rules_study.look_cfr import LookCFR
+from ferbl_experiments.rules_study.looks import LOOKS, Model, look_of
+
+SMALL = Rules(players=3, ante=1, max_raise=1, max_raises=2, ranks=3)
+DEALS = 40_000
+
+
+class Tally(BruteForce):
+    """Counts the habits over every deal, with the naive rules."""
+
+    def __init__(self, rules, agent):
+        super().__init__(rules, [agent] * rules.players)
+        at = observation_layout(rules).strength.start
+        for game in self.games[0]:
+            while game.view(0).phase != "betting":
+                game.apply(naive.CALL)
+        self.weak = np.array([g.observe(0)[at] < 0.5 for g in self.games[0][:: len(ORDERS)]])
+        self.levels = {name: self._levels(name)[self.deals] for name in naive.LEVELS}
+        self.counts = collections.Counter()
+        self.shown = collections.Counter()
+        self.forced = np.zeros((2, len(self.dealt)))  # by hand: its chance, and its earnings
+        self.values_and_gains()
+
+    def _levels(self, ranking):
+        keys = [naive.hand_key(list(hand), ranking) for hand in self.hands]
+        return np.array([sorted(set(keys)).index(key) for key in keys])
+
+    def winners(self, ranking, seats):
+        return np.array(seats)[self.levels[ranking][:, seats].argmax(axis=1)]
+
+    def _at_end(self, actions, reach):
+        by_hand = [r.reshape(-1, len(ORDERS)).mean(axis=1) for r in reach]
+        chance = np.prod([by_hand[s][self.deals[:, s]] for s in self.seats], axis=0)
+        chance /= len(self.deals)
+        entered = list(self.seats)
+        for done, action in enumerate(actions):
+            game = self._oracle(0, actions[:done])
+            if game.phase == "entry" and action == naive.PASS:
+                entered.remove(game.seat)
+            if game.phase == "betting" and action > naive.CALL:
+                self.counts["bets"] += chance.sum()
+                self.counts["bluffs"] += chance @ self.weak[self.deals[:, game.seat]]
+        game = self._oracle(0, actions)
+        self.counts["entries"] += chance.sum() * len(entered)
+        self.counts["contests"] += chance.sum() * (len(entered) > 1)
+        if shown := game.shown[0]:
+            self.counts["showdowns"] += chance.sum()
+            differ = self.winners("czech", shown) != self.winners("austrian", shown)
+            levels = self.levels["czech"][:, shown]
+            self.shown["czech and austrian"] += chance @ differ
+            self.shown["tied"] += chance @ ((levels.max(axis=1) == levels.T).sum(axis=0) > 1)
+        else:
+            robbed = self.winners(self.rules.ranking, entered) != game.live.index(True)
+            self.counts["steals"] += chance @ robbed
+        values = super()._at_end(actions, reach)
+        if actions[0] == naive.PASS:
+            held = np.bincount(self.deals[:, 1], chance).repeat(len(ORDERS)) / len(ORDERS)
+            self.forced += held, values[1] * reach[1]
+        return values
+
+
+@functools.cache
+def counted(rules):
+    """A random table and its tally. It bets and passes so much that some forced hands lose."""
+    tree, classes, rng = build_tree(rules), hand_classes(rules), np.random.default_rng(0)
+    early = 0.2 + rng.random((tree.num_early_sequences, len(classes.pairs)))
+    late = 0.2 + rng.random((tree.num_sequences - len(early), len(classes.hands)))
+    actions, aces = tree.actions[len(early) :], (classes.hands // 4 == ACE).sum(axis=1)
+    early[(tree.actions == naive.CALL)[: len(early)] & (tree.owners[: len(early)] == 2)] *= 30
+    late[actions == naive.PASS] *= np.where(aces < 2, 1000, 0.2)
+    late[actions > naive.CALL] *= 10
+    late[(actions == naive.CALL) & (tree.owners[len(early) :] == 2)] /= 5
+    agent = TableAgent(rules, early, late)
+    return agent, Tally(rules, agent)
+
+
+@pytest.mark.parametrize("rules", [SMALL, SMALL.replace(opening="check", ties="split", ante=0)])
+def test_habits_agree_with_a_walk_over_every_deal(rules):
+    agent, tally = counted(rules)
+    assert min(tally.counts.values()) > 0.02
+    assert habits.exact_habits(rules, agent) == pytest.approx(tally.counts, abs=1e-9)
+    for name, (mean, margin) in habits.sampled_habits(rules, agent, DEALS, 0).items():
+        assert abs(mean - tally.counts[name]) < 2 * margin < mean / 5
+
+
+def test_the_forced_viso_agrees_with_a_walk_over_every_deal():
+    agent, tally = counted(SMALL)
+    chances, earned = (np.bincount(tally.first_pair, row) for row in tally.forced)
+    savings = -SMALL.ante * chances - earned
+    assert savings.min() < 0 < savings.max()
+    assert habits.forced_viso(agent) == pytest.approx(
+        {"forced": chances.sum(), "saved by passing": savings[savings > 0].sum()}, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("group", [("czech",), *rankings.GROUPS])
+def test_common_wins_agree_with_a_walk_over_every_deal(group):
+    winners = np.array([counted(SMALL)[1].winners(name, [0, 1, 2]) for name in group])
+    expected = [(winners == seat).all(axis=0).mean() for seat in range(3)]
+    assert rankings.common_wins(SMALL, group) == pytest.approx(expected, abs=1e-12)
+
+
+def test_disputed_showdowns_agree_with_a_walk_over_every_deal():
+    agent, tally = counted(SMALL)
+    found = rankings.disputed_showdowns(agent, DEALS, 0)
+    for name, chance in tally.shown.items():
+        share, margin = found[name]
+        assert abs(share - chance / tally.counts["showdowns"]) < 2 * margin < share / 5
+
+
+def test_the_known_numbers_of_hands():
+    assert list(rankings.kinds_of_hand("czech").values()) == [8, 896, 35_056]
+    assert list(rankings.kinds_of_hand("austrian").values()) == [8, 280, 896, 5376, 29_400]
+    assert list(rankings.kinds_of_hand("hungarian").items()) == [
+        ("four of a kind", 8),
+        ("four of a suit", 280),
+        ("three of a kind", 896),
+        ("three of a suit", 5376),
+        ("two aces", 2016),
+        ("two of a suit", 23_814),
+        ("four suits", 3570),
+    ]
+
+
+def modelled(rules, heeded, iterations, seed=None):
+    solver = LookCFR(Model(rules, heeded), seed)
+    for _ in range(iterations):
+        solver.iterate()
+    return solver
+
+
+def test_each_look():
+    pairs = ["Ah Th", "Kb Ub", "Al 8l", "7h 7a", "Ah 7b", "Kh Ob", "Th 9l", "9h 8a"]
+    assert [look_of(*parse_cards(pair)) for pair in pairs] == list(range(len(LOOKS)))
+
+
+def test_the_model_of_hidden_cards_finds_the_known_equilibrium_of_czech():
+    values, nash_conv = modelled(Rules(players=3, face_up=True), False, 120).measure()
+    assert 0 < nash_conv < 0.003
+    assert values == pytest.approx([0, -0.091, 0.091], abs=0.005)
+
+
+def test_the_model_earns_its_values_in_the_engine_when_hands_are_independent():
+    rules = SMALL.replace(ranks=8, face_up=True)
+    solver = modelled(rules, True, 4, seed=0)
+    batch, *others = (Batch.start(rules, make_streams(seed, 2 * DEALS)) for seed in range(3))
+    for seat, other in enumerate(others, start=1):
+        batch.states["cards"][:, seat] = other.states["cards"][:, seat]
+    match = Match(batch, [solver.agent()], np.zeros((len(batch), 3), int))
+    earned = RunningMean.empty(3)
+    earned.add(match.finish_deals(np.random.default_rng(0)))
+    values, nash_conv = solver.measure()
+    assert (abs(earned.mean - values) < 2 * earned.margins).all()
+    assert sum(values) == pytest.approx(0, abs=1e-5)
+    assert modelled(rules, True, 20).measure()[1] < nash_conv / 3
