@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --constraint requirements.txt --editable
 
-.PHONY: setup demo test lint bench-setup
+.PHONY: setup demo test test-all lint bench-setup
 
 setup: $(READY)
 
@@ -17,7 +19,12 @@ demo: setup
 	$(BIN)/ferbl demo
 
 test: setup
-	$(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+	$(PYTEST) --ignore tests/extras
+
+# Also the tests that need Stable-Baselines3 and OpenSpiel, and those that install the package.
+test-all: setup
+	$(INSTALL) '.[sb3,openspiel]'
+	$(PYTEST)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -26,4 +33,4 @@ lint: setup
 
 # The other libraries that the studies measure against.
 bench-setup: setup
-	$(BIN)/python -m pip install --quiet --no-build-isolation --constraint requirements.txt --editable '.[bench]'
+	$(INSTALL) '.[bench]'

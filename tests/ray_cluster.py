@@ -14,13 +14,15 @@ def main(lines):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    from ray.cluster_utils import Cluster
-
+    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # of compiled code
     home = Path.cwd()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= {"HOME": scratch, "RAY_TMPDIR": scratch}  # Ray leaves a token and logs
+        from ray.cluster_utils import Cluster
+
         os.chdir(scratch)  # so that no relative path leads the nodes to our files
         node = {"num_cpus": 1, "object_store_memory": 10**8}
-        head = {**node, "include_dashboard": False, "temp_dir": scratch}
+        head = {**node, "include_dashboard": False}
         cluster = Cluster(initialize_head=True, head_node_args=head)
         try:
             cluster.add_node(**node)

@@ -43,3 +43,31 @@ ferbl_experiments.tournament([{str(tmp_path / "solved")!r}, "equity"], episodes=
 def test_help_imports_nothing_heavy():
     code = "from ferbl_experiments.cli.main import main; main(['train', '--help'])"
     assert not modules_after(code) & {"numpy", "numba", "torch"}
+
+
+def test_every_module_imports_without_what_only_unix_has():
+    code = """
+import importlib, os, pkgutil, select, signal, socket, sys
+import filelock, gymnasium, matplotlib.pyplot, numba, pettingzoo, psutil, rich.console, typer
+import concurrent.futures.process, scipy.stats, torch.utils.tensorboard
+for name in "fcntl grp pty pwd readline resource termios tty".split():
+    sys.modules[name] = None
+for module, names in {
+    os: "fork getpgid getuid killpg sched_getaffinity sched_setaffinity setsid wait4 WNOHANG",
+    select: "epoll poll",
+    signal: "SIGALRM SIGCHLD SIGHUP SIGKILL SIGPIPE SIGUSR1 alarm pthread_sigmask setitimer",
+    socket: "AF_UNIX recv_fds send_fds",
+}.items():
+    for name in names.split():
+        vars(module).pop(name, None)
+for package in ("ferbl_env", "ferbl_agents", "ferbl_experiments"):
+    root = importlib.import_module(package).__path__[0]
+    for folder, _, files in os.walk(root):
+        prefix = package + folder.removeprefix(root).replace(os.sep, ".") + "."
+        for found in pkgutil.iter_modules([folder], prefix):
+            if not any(word in found.name for word in ("sb3", "openspiel", "__main__", "zygote")):
+                importlib.import_module(found.name)
+"""
+    imported = modules_after(code)
+    assert "ferbl_agents.hosting.hosted" in imported
+    assert "ferbl_agents.hosting.zygote" not in imported  # a program, started only where fork is

@@ -11,7 +11,8 @@ from ferbl_agents.learners import LEARNERS, learner_class
 from ferbl_env import Rules, observation_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
 from ferbl_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
-from ferbl_experiments.tournaments import results
+from ferbl_experiments.histories import hands
+from ferbl_experiments.tournaments import benchmark, results
 from ferbl_experiments.training import folder
 
 ROOT = Path(__file__).parents[1]
@@ -31,8 +32,9 @@ def table(page, first_header):
 def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = page.read_text(encoding="utf-8")
-    for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(snippet, {})
+    if page.name != "ecosystem.md":  # whose snippets need the extras, and run in tests/extras
+        for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+            exec(snippet, {})
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target
 
@@ -83,5 +85,7 @@ def test_the_table_of_formats():
         **storage.FORMAT_VERSIONS,
         folder.FORMAT: folder.FORMAT_VERSION,
         results.FORMAT: results.FORMAT_VERSION,
+        benchmark.FORMAT: benchmark.FORMAT_VERSION,
+        hands.FORMAT: hands.FORMAT_VERSION,
         "observation": OBSERVATION_VERSION,
     }

@@ -14,6 +14,7 @@ from ferbl_agents.learners import LEARNERS
 from ferbl_env import Game, Rules
 
 SAMPLES = Path(__file__).parent / "samples" / "v1"
+SECOND = SAMPLES.with_name("v2")
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
 
 
@@ -75,3 +76,17 @@ def test_tournament_files_keep_their_fields(tmp_path):
         for at in (SAMPLES / "tournament", tmp_path)
     )
     assert old == new[: len(old)]
+
+
+def test_a_packed_agent_holds_what_was_packed():
+    np.testing.assert_equal(
+        load(SECOND / "packed.safetensors").arrays(), load(SAMPLES / "table.safetensors").arrays()
+    )
+
+
+def test_a_tournaments_checkpoint_gives_its_results(tmp_path):
+    shutil.copy(SECOND / "tournament/tournament.safetensors", tmp_path)
+    line = f"tournament tight call --players 3 --episodes 60 --out {tmp_path} --resume --json"
+    stored = json.loads((SECOND / "tournament/results.json").read_text())
+    for old, new in zip(stored["agents"], ferbl(line).json["agents"], strict=True):
+        assert (new["name"], new["ci95"]) == (old["name"], pytest.approx(old["ci95"]))

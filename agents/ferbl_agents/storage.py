@@ -108,7 +108,7 @@ def damage_reported(path: Path) -> Iterator[None]:
         yield
     except KeyError as error:
         raise InputError(f"{path} is damaged: {error} is missing") from None
-    except (ValueError, TypeError, RuntimeError) as error:
+    except (ValueError, TypeError, RuntimeError, ArithmeticError, IndexError) as error:
         raise InputError(f"{path} is damaged: {str(error).splitlines()[0]}") from None
 
 

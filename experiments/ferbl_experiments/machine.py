@@ -1,18 +1,47 @@
-"""What a published figure says about where it was measured."""
+"""Measuring time and memory for a published figure, and saying on what machine."""
 
+import os
 import platform
 import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 from ferbl_env.provenance import versions
 
+Figures = dict[str, Any]
 
-def describe_machine(*libraries: str) -> dict[str, Any]:
+
+def describe_machine(*libraries: str) -> Figures:
     """The processor, and the versions of Ferbl and `libraries`."""
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    return {
-        "processor": model[1] if model else platform.processor(),
-        "versions": versions(*libraries),
-    }
+    processor = _from_linux("/proc/cpuinfo", "model name") or platform.processor()
+    return {"processor": processor, "versions": versions(*libraries)}
+
+
+def use_one_core() -> None:
+    """Pin this process and those that it starts, where the system can."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def apart(work: Callable[..., Figures], *arguments: Any) -> Figures:
+    """Do `work` in a new process, where nothing built earlier helps, and add its time and memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measured, work, *arguments).result()
+
+
+def _measured(work: Callable[..., Figures], *arguments: Any) -> Figures:
+    start = time.perf_counter()
+    figures = work(*arguments)
+    seconds, peak = time.perf_counter() - start, _from_linux("/proc/self/status", "VmHWM")
+    gigabytes = peak and round(int(peak.removesuffix("kB")) * 1024 / 1e9, 3)
+    return {"seconds": round(seconds, 2), "gigabytes": gigabytes, **figures}
+
+
+def _from_linux(file: str, key: str) -> str | None:
+    text = Path(file).read_text() if Path(file).exists() else ""
+    found = re.search(rf"{key}\s*:\s*(.*)", text)
+    return found[1] if found else None

@@ -6,45 +6,21 @@ It prints the figures and draws `docs/images/equilibria.png`.
 
 import json
 import math
-import resource
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 from ferbl_agents import exploit, solve
 from ferbl_agents.exact.tree import tree_size
 from ferbl_env import Rules
 from ferbl_experiments import train
-from ferbl_experiments.machine import describe_machine
+from ferbl_experiments.machine import Figures, apart, describe_machine
 
 PICTURE = Path(__file__).parents[2] / "docs/images/equilibria.png"
 HEADS_UP, CZECH = Rules.preset("heads-up"), Rules.preset("czech", players=3)
 TARGETS = {HEADS_UP: 0.001, CZECH: 0.0005, CZECH.replace(ante=1): 0.002}
 LEDUC_TARGET = 0.001
 LEDUC_INTERVAL = 20  # iterations between measurements, as for heads-up
-
-Figures = dict[str, Any]
-
-
-def apart(work: Callable[..., Figures], *arguments: Any) -> Figures:
-    """Do `work` in a new process, so that no table built earlier helps it."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(timed, work, *arguments).result()
-
-
-def timed(work: Callable[..., Figures], *arguments: Any) -> Figures:
-    start = time.perf_counter()
-    figures = work(*arguments)
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return {
-        "seconds": round(time.perf_counter() - start, 2),
-        "gigabytes": round(gigabytes, 2),
-        **figures,
-    }
 
 
 def solve_ferbl(rules: Rules, target: float, out: Path) -> Figures:

@@ -7,7 +7,6 @@ figures in the JSON file FILE, goes on from what that holds, and prints the manu
 import json
 import sys
 from pathlib import Path
-from typing import Any
 
 from ferbl_agents import BUILT_IN, exploit, files
 from ferbl_agents.expert import EXPERT, GAMES, file_of
@@ -16,13 +15,12 @@ from ferbl_agents.heuristics import STYLES
 from ferbl_env import Rules
 from ferbl_env.provenance import versions
 from ferbl_experiments import tournament
+from ferbl_experiments.machine import Figures
 
 SEED = 1  # the race used 0
 # A fifth of what the response to an expert gets, which can only lower the bar that these set.
 HEURISTIC_DEALS = 240_000
 PAIR_DEALS = 300_000
-
-Figures = dict[str, Any]
 
 
 def measure(rules: Rules) -> Figures:

@@ -1,7 +1,7 @@
-"""Rebuild experts from their recipes: `python experiments/studies/expert_build.py FOLDER [GAME...]`.
+"""Rebuild experts from their recipes.
 
-It says whether each new file plays as the one in the package does. A network can differ on
-another processor, where torch rounds differently.
+`python experiments/studies/expert_build.py FOLDER [GAME...]` says whether each new file plays as
+the one in the package does. A network can differ on a processor where torch rounds differently.
 """
 
 import sys

@@ -15,9 +15,3 @@ def test_snippets_run_and_their_assertions_hold(snippet, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert "assert" in snippet
     exec(snippet, {})
-
-
-def test_links_lead_somewhere():
-    targets = re.findall(r"\]\(([^)#]+)", TEXT)
-    assert targets
-    assert [target for target in targets if not (PAGE.parent / target).exists()] == []

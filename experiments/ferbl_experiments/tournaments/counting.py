@@ -13,7 +13,7 @@ from ferbl_env.rules import PASS, Rules
 
 WON, LUCK, DEALS = COLUMNS = range(3)
 BLUFF_STRENGTH = 0.5  # a bet on four cards weaker than this is a bluff
-MAX_STAGES = 50  # a match's deals are pooled into this many stretches
+MAX_STAGES = 10  # a match's deals are pooled into this many stretches
 
 HABITS = np.dtype(
     [

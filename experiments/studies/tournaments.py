@@ -1,0 +1,151 @@
+"""The speed, memory and precision of tournaments, and the speed of `expert`.
+
+Run it on an idle machine: `python experiments/studies/tournaments.py`. It uses one core.
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import norm
+
+from ferbl_agents import load
+from ferbl_agents.expert import EXPERT, GAMES
+from ferbl_agents.heuristics import STYLES
+from ferbl_agents.matches import Match
+from ferbl_env import Rules, Tables
+from ferbl_env.batch import Batch
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.policy import pick_actions
+from ferbl_experiments import tournament
+from ferbl_experiments.machine import Figures, apart, describe_machine, use_one_core
+
+SEED = 0
+CZECH = Rules.preset("czech")
+LUCK_EPISODES = 200_000
+LUCK_SEEDS = 5
+TABLES, STEPS = 4096, 100
+Z95 = norm.ppf(0.975)
+
+TRIVIAL_BOT = """
+import os
+from pathlib import Path
+
+class Trivial:
+    def act(self, view):
+        return view.legal_actions[-1]
+
+class Counted(Trivial):
+    def act(self, view):
+        os.write(TALLY, b".")
+        return super().act(view)
+
+TALLY = os.open(Path(__file__).with_suffix(".tally"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+"""
+LOADING = """
+import sys, time
+from ferbl_agents import load
+from ferbl_agents.expert import GAMES
+from ferbl_env import Game
+game = Game(GAMES[sys.argv[1]], seed=0)
+observations, masks = game.observe(game.seat)[None], game.mask()[None]
+start = time.perf_counter()
+agent = load("expert", game.rules)
+loaded = time.perf_counter()
+agent.probabilities(observations, masks)
+print(loaded - start, time.perf_counter() - start)
+"""
+
+
+def heuristics(episodes: int) -> Figures:
+    """The whole call, with the pilot, the luck, the statistics and the files."""
+    tournament(list(STYLES), CZECH, episodes=1)  # loads the compiled code
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        result = tournament(list(STYLES), CZECH, episodes=episodes, seed=SEED, out=out)
+        return {"deals a second": round(result.episodes / (time.perf_counter() - start))}
+
+
+def trivial_bot() -> Figures:
+    """A twin that plays the same moves counts the decisions, so that counting is not timed."""
+    with tempfile.TemporaryDirectory() as scratch:
+        bot = Path(scratch, "trivial.py")
+        bot.write_text(TRIVIAL_BOT)
+        for name in ("Counted", "Trivial"):
+            start = time.perf_counter()
+            tournament([f"{bot}:{name}", "tight", "loose", "equity"], CZECH, seed=SEED)
+        seconds, decisions = time.perf_counter() - start, bot.with_suffix(".tally").stat().st_size
+    return {"decisions": decisions, "decisions a second": round(decisions / seconds)}
+
+
+def luck(agents: list[str], rules: Rules) -> Figures:
+    """How many times more deals plain sampling needs for the interval of the first agent."""
+    plain, corrected, duplicate = plain_variance(agents, rules), [], []
+    for seed in range(LUCK_SEEDS):
+        result = tournament(agents, rules, episodes=LUCK_EPISODES, seed=seed)
+        own = result.standing(agents[0])
+        assert own.raw is not None
+        for factors, (low, high) in ((corrected, own.ci95), (duplicate, own.raw.ci95)):
+            factors.append(plain / result.episodes / ((high - low) / 2 / Z95) ** 2)
+    factor = statistics.median(corrected)
+    return {
+        "duplicate deals alone": round(statistics.median(duplicate), 1),
+        "with luck taken off": round(factor, 1),
+        "least and most": [round(min(corrected), 1), round(max(corrected), 1)],
+        "pilot deals": result.pilot_deals,
+    }
+
+
+def plain_variance(agents: list[str], rules: Rules) -> float:
+    """Of the first agent's winnings in one deal, with fresh cards and seats each time."""
+    rng, seats = np.random.default_rng(SEED), np.arange(rules.players)
+    lineups = rng.permuted(np.tile(seats, (LUCK_EPISODES, 1)), axis=1)
+    batch = Batch.start(rules, make_streams(SEED, LUCK_EPISODES))
+    returns = Match(batch, [load(name, rules) for name in agents], lineups).play_episodes(rng)
+    return float(returns[lineups == 0].var())
+
+
+def expert_rate(rules: Rules) -> int:
+    """Decisions a second in self-play, the engine's time included."""
+    agent, tables = load(EXPERT, rules), Tables(rules, TABLES, seed=SEED)
+    rng, step, times = np.random.default_rng(SEED), tables.reset(), []
+    for _ in range(STEPS):
+        start = time.perf_counter()
+        chances = agent.probabilities(step.observation, step.mask)
+        step = tables.step(pick_actions(chances, rng.random(TABLES)))
+        times.append(time.perf_counter() - start)
+    return round(TABLES / statistics.median(times))
+
+
+def expert_loading(game: str) -> Figures:
+    """In a new process, with compiled code cached by the first of two."""
+    for _ in range(2):
+        printed = subprocess.check_output([sys.executable, "-c", LOADING, game], text=True)
+    loaded, answered = (round(float(seconds), 2) for seconds in printed.split())
+    return {"seconds to load": loaded, "to the first answer": answered}
+
+
+def main() -> None:
+    use_one_core()
+    results = {
+        "luck": {
+            "heads-up": luck([EXPERT, "equity"], Rules.preset("heads-up")),
+            "czech": luck([EXPERT, "equity", "tight", "loose"], CZECH),
+        },
+        "heuristics": {size: apart(heuristics, size) for size in (1_000_000, 10_000_000)},
+        "trivial bot": trivial_bot(),
+        "expert": {
+            game: {"decisions a second": expert_rate(rules), **expert_loading(game)}
+            for game, rules in GAMES.items()
+        },
+    }
+    print(json.dumps({**results, "seed": SEED, **describe_machine()}, indent=2))
+
+
+if __name__ == "__main__":
+    main()
