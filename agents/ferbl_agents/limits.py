@@ -7,8 +7,7 @@ import psutil
 
 from ferbl_agents.bots import Player
 from ferbl_agents.exact.classes import hand_classes
-from ferbl_agents.exact.table import MAX_SEATS
-from ferbl_agents.exact.table import BYTES_PER_SEQUENCE
+from ferbl_agents.exact.table import BYTES_PER_SEQUENCE, MAX_SEATS
 from ferbl_agents.exact.tree import tree_size
 from ferbl_env.errors import InputError, positive_number
 from ferbl_env.policy import Agent

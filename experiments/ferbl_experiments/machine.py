@@ -28,7 +28,7 @@ def use_one_core() -> None:
 
 
 def apart(work: Callable[..., Figures], *arguments: Any) -> Figures:
-    """Do `work` in a new process, where nothing built earlier helps, and add its time and memory."""
+    """Do `work` in a new process, where nothing built earlier helps. Adds its time and memory."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_measured, work, *arguments).result()
 

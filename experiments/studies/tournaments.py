@@ -15,7 +15,7 @@ import numpy as np
 from scipy.stats import norm
 
 from ferbl_agents import load
-from ferbl_agents.expert import EXPERT, GAMES
+from ferbl_agents.expert import EXPERT, GAMES, load_expert
 from ferbl_agents.heuristics import STYLES
 from ferbl_agents.matches import Match
 from ferbl_env import Rules, Tables
@@ -85,7 +85,7 @@ def trivial_bot() -> Figures:
 
 def luck(agents: list[str], rules: Rules) -> Figures:
     """How many times more deals plain sampling needs for the interval of the first agent."""
-    plain, corrected, duplicate = plain_variance(agents, rules), [], []
+    plain, corrected, duplicate = plain_variance(agents, rules), list[float](), list[float]()
     for seed in range(LUCK_SEEDS):
         result = tournament(agents, rules, episodes=LUCK_EPISODES, seed=seed)
         own = result.standing(agents[0])
@@ -112,7 +112,7 @@ def plain_variance(agents: list[str], rules: Rules) -> float:
 
 def expert_rate(rules: Rules) -> int:
     """Decisions a second in self-play, the engine's time included."""
-    agent, tables = load(EXPERT, rules), Tables(rules, TABLES, seed=SEED)
+    agent, tables = load_expert(rules), Tables(rules, TABLES, seed=SEED)
     rng, step, times = np.random.default_rng(SEED), tables.reset(), []
     for _ in range(STEPS):
         start = time.perf_counter()

@@ -6,6 +6,7 @@ import pytest
 
 from commands import ferbl
 from ferbl_env import Rules
+from ferbl_experiments.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 TINY = "--rules heads-up --set max_raise=1 --set ranks=4"
@@ -147,3 +148,12 @@ def test_bad_input_gets_one_line_and_status_2_and_leaves_nothing(line, message):
     assert message in err.splitlines()[-1]
     assert len(err.splitlines()) == 1
     assert [path.name for path in Path().iterdir()] == ["file.txt"]
+
+
+@pytest.mark.parametrize(
+    "command", ["", *(each.callback.__name__ for each in app.registered_commands)]
+)
+def test_help_shows_flags_without_a_value(command):
+    printed = ferbl(f"{command} --help").out
+    assert "--help" in printed
+    assert "<bool>" not in printed

@@ -15,7 +15,7 @@ def exploit(
     specs: Annotated[
         list[str],
         typer.Argument(
-            metavar="SPEC...", help=f"One for all seats, or one for each. {options.SPECS_HELP}"
+            metavar="SPEC", help=f"One for all seats, or one for each. {options.SPECS_HELP}"
         ),
     ],
     out: Annotated[

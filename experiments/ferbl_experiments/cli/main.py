@@ -4,9 +4,10 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import metadata
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from ferbl_experiments.cli import (
     benchmarking,
@@ -20,10 +21,29 @@ from ferbl_experiments.cli.output import printable
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+def _with_plain_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help writes `<bool>` after a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_plain_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_plain_flags(super().get_params(ctx))
+
+
+app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
 for module in (tournaments, benchmarking, training, equilibria, playing, replaying):
     for command in module.COMMANDS:
-        app.command()(command)
+        app.command(cls=_Command)(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -14,7 +14,7 @@ _EPISODES = "Episodes in all, rounded up to whole blocks."
 
 
 def tournament(
-    specs: Annotated[list[str], typer.Argument(metavar="SPEC...", help=options.SPECS_HELP)],
+    specs: Annotated[list[str], typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
     episodes: Annotated[
         int | None, typer.Option(help=_EPISODES, show_default="200,000, or 2M deals if fewer")
     ] = None,
