@@ -26,6 +26,8 @@ _SWITCH_WORDS = {
 _TYPESET = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
 # A line such as `preset = czech` or `face_up = True`, which TOML forbids.
 _BARE_WORD = re.compile(r"^([ \t]*[\w-]+[ \t]*=[ \t]*)([A-Za-z][\w-]*)(?=[ \t]*(?:#|$))", re.M)
+# A thousand to a Czech or an Austrian, and one to TOML.
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -125,6 +127,11 @@ def _plain_value(key: str, value: Any, source: str) -> Any:
             return word if is_name else value
         if key == "device":
             return word
+        if _THOUSANDS.fullmatch(word):
+            raise InputError(
+                f"{source} gives {brief(key)} as {word}, which is ambiguous: "
+                f"write {word[:-4]} or {word[:-4]}000"
+            )
         if key != "rules":
             value = {"true": True, "false": False}.get(word, _number(value))
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
@@ -158,6 +165,6 @@ def _toml(text: str) -> dict[str, Any]:
     if text.count(".") > MAX_DOTS:
         raise ValueError(f"it has more than the limit of {MAX_DOTS:,} dots")
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=lambda n: n if _THOUSANDS.fullmatch(n) else float(n))
     except RecursionError:
         raise ValueError("it is nested too deeply") from None

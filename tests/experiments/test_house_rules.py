@@ -185,3 +185,13 @@ def test_the_printed_rules():
     printed = " ".join(ferbl("rules --set ante=2").out.split())
     assert "pays an ante of 2 visos" in printed
     assert "three aces to three sevens 896 2.49% 40.1 41 to 34 points 280" in printed
+
+
+@pytest.mark.parametrize("number", ["1.000", "'20.000'"])
+def test_a_dot_that_may_mark_thousands_is_not_guessed(number):
+    whole = number.strip("'").removesuffix(".000")
+    with pytest.raises(InputError, match=f"'deals' .* ambiguous: write {whole} or {whole}000"):
+        rules_from(f"deals = {number}")
+    with pytest.raises(InputError, match="ambiguous"):
+        parse_assignments([f"steps={number}"])
+    assert parse_assignments(["a=1.0", "b=0.000", "c=1.250"]) == {"a": 1, "b": 0, "c": 1.25}
