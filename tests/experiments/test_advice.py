@@ -17,7 +17,7 @@ from ferbl_env import Game, Rules, hand_name, observation_layout
 from ferbl_env.moves import move_name
 from ferbl_env.rules import CHOICES
 from ferbl_experiments.advice import odds
-from ferbl_experiments.advice.advise import advise
+from ferbl_experiments.advice.advise import advise, describe_hand
 from ferbl_experiments.advice.chart import make_chart
 from sampling import lively_action, random_cards, random_rules, replayed
 
@@ -238,3 +238,17 @@ def test_the_picture_shows_the_strategy():
     assert share_of(grey, picture) > 0.1
     assert 0.05 < share_of(grey, "charts/chart.png") != share_of(grey, picture)
     assert share_of((143, 193, 227), "charts/chart.png") > 0.05
+
+
+@pytest.mark.parametrize(
+    ("preset", "cards", "value"),
+    [
+        ("czech", "Ah Ab", "11 points in one suit"),
+        ("austrian", "Ah Ab", "22 points as a pair"),
+        ("austrian", "Kh Ob", "10 points in one suit"),
+        ("hungarian", "Ah Ab", "two aces"),
+        ("hungarian", "Kh Kb", "10 points in one suit"),
+    ],
+)
+def test_two_cards_are_valued_by_the_ranking_in_force(preset, cards, value):
+    assert describe_hand(cards.split(), Rules.preset(preset)) == value

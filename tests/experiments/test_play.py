@@ -16,7 +16,7 @@ import pytest
 from commands import COMMAND, ferbl
 from ferbl_env import Game, Rules
 from ferbl_experiments.advice import odds
-from ferbl_experiments.table import seating
+from ferbl_experiments.table import seating, session
 
 CARD = r"\b[AKOUT987][hbla]\b"
 
@@ -216,3 +216,23 @@ def test_bad_input_is_refused_before_the_game(play, flags, message):
     status, out, err = play(flags)
     assert (status, out, message in err) == (2, "", True)
     assert [path.read_text() for path in Path().iterdir()] == ["kept"]
+
+
+def test_a_hint_says_when_the_adviser_would_not_be_in_this_spot(play, monkeypatch):
+    def notes(adviser):
+        monkeypatch.setattr(session, "house_agent", lambda rules: adviser)
+        out = play("raise --players 2 --seat 0 --deals 2", "hint\nviso\nhint\npass\n" * 2).out
+        return ["mean little" in after for after in out.split("would play")[1:]]
+
+    assert notes("pass") == [False, True] * 2
+    assert notes("call") == [False] * 4
+
+
+def test_a_tie_is_explained_by_position_since_seats_keep_their_numbers(play):
+    flags = "call --players 2 --set ranks=4 --set suits=2 --set deals=20 --deals 20 --seed 1"
+    assert "The earliest position wins a tie." in " ".join(play(flags, "call\n" * 60).out.split())
+
+
+def test_the_parting_command_can_be_pasted(play):
+    out = play("call --deals 1 --out 'my game.jsonl'", "pass\n").out
+    assert ferbl(out.rpartition("ferbl ")[2]).status == 0

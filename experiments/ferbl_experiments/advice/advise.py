@@ -19,6 +19,7 @@ from ferbl_experiments.advice.odds import Odds, showdown_odds
 from ferbl_experiments.advice.spots import check_hand, filled, find_spot, walk
 
 BOT_ASKS = 500  # a bot gives one action at a time, so its probabilities are frequencies
+RARE_REACH = 0.01  # below it, an answer comes with a warning
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,12 @@ def advise(agent: Entrant, rules: Rules, cards: str, moves: str = "", seed: int 
 
 
 def describe_hand(cards: Sequence[str], rules: Rules) -> str:
-    """A whole hand's name, or the suit total of two cards."""
+    """A whole hand's name, or what two cards are worth so far."""
     if len(cards) == HAND_SIZE:
         return hand_name(cards, rules.ranking)
     ranks, suits = np.divmod(parse_cards(cards), NUM_SUITS)
+    if ranks[0] == ranks[1] and rules.ranking == "austrian":
+        return f"{2 * POINTS[ranks[0]]} points as a pair"
+    if not ranks.any() and rules.ranking == "hungarian":
+        return "two aces"
     return f"{np.bincount(suits, np.take(POINTS, ranks)).max():.0f} points in one suit"

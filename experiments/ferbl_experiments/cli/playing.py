@@ -11,7 +11,6 @@ import typer
 from ferbl_experiments.cli import options, output
 
 PICTURES = (".png", ".svg", ".pdf")
-RARE_REACH = 0.01
 _MOVES_HELP = (
     'The decisions so far, such as "viso pass viso raise 2". Forced payments are not moves.'
 )
@@ -109,7 +108,7 @@ def advise(
     rows = ([move_name(view, action), f"{p:.1%}"] for action, p in advice.probabilities.items())
     column = f"of {advice.asks} answers" if advice.asks else "probability"
     output.print_table([f"{output.printable(advice.agent)} plays", column], rows, left=[0])
-    if advice.reach < RARE_REACH:
+    if advice.reach < adviser.RARE_REACH:
         output.say(
             f"With these cards it makes this seat's earlier moves {advice.reach:.1%} of the time, "
             "so its answer may mean little."
@@ -120,7 +119,10 @@ def chart(
     spec: SpecArgument,
     moves: Annotated[
         str | None,
-        typer.Option(help=f"{_MOVES_HELP} By default all stay in until the betting on four cards."),
+        typer.Option(
+            help=f"{_MOVES_HELP} By default the first decision on four cards, "
+            "after the agent's commoner moves at entry."
+        ),
     ] = None,
     out: Annotated[
         Path | None,

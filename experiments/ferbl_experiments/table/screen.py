@@ -1,5 +1,6 @@
 """The terminal game as the person sees it."""
 
+import shlex
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from ferbl_env.moves import describe_choices, move_name
 from ferbl_env.rendering.text import HIDDEN, visible_cards
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, Event, View
-from ferbl_experiments.advice.advise import describe_hand
+from ferbl_experiments.advice.advise import RARE_REACH, describe_hand
 from ferbl_experiments.advice.odds import Odds
 from ferbl_experiments.cli.output import printable
 from ferbl_experiments.table.page import Page
@@ -65,7 +66,7 @@ class Screen(Page):
             self.scores(names, scores)
             if left := round(-sum(scores)):
                 self.indented(Text(f"A carried pot of {left} stays on the table."))
-            self.say(f"To see the hands again: ferbl replay {history}")
+            self.say(f"To see the hands again: ferbl replay {shlex.quote(str(history))}")
 
     def complain(self, message: str) -> None:
         self.indented(Text(printable(message), "red"))
@@ -101,10 +102,13 @@ class Screen(Page):
     def odds(self, odds: Odds) -> None:
         self.indented(Text(f"Your chance to win: {odds}", "cyan"))
 
-    def hint(self, view: View, adviser: str, chances: Floats) -> None:
+    def hint(self, view: View, adviser: str, chances: Floats, reach: float) -> None:
         likely = sorted(view.legal_actions, key=lambda action: -chances[action])
         plays = [f"{move_name(view, a)} {chances[a]:.0%}" for a in likely if chances[a] >= 0.005]
         self.indented(Text(f"{adviser} would play: {', '.join(plays)}", "cyan"))
+        if reach < RARE_REACH:
+            note = "It all but never plays these cards as you have, so this may mean little."
+            self.indented(Text(note, "cyan"))
 
     def end_deal(self, view: View, result: DealResult) -> None:
         self.follow(view)
@@ -120,7 +124,7 @@ class Screen(Page):
             verb = "goes to" if len(result.winners) == 1 else "is split between"
             story = f"The pot of {result.pot} {verb} {winners}, with {hand}."
             ties = [describe_hand(cards, view.rules) for cards in result.shown if cards].count(hand)
-            story += " The earliest seat wins a tie." * (ties > len(result.winners))
+            story += " The earliest position wins a tie." * (ties > len(result.winners))
         else:
             story = f"The pot of {result.pot} goes to {winners}, without showing."
         self.indented(Text.assemble((story, "bold"), " You: ", _visos(result.rewards[view.seat])))

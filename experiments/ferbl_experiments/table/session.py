@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -42,6 +43,7 @@ class Session:
         self._returns = np.zeros(rules.players)  # by seat, in this episode
         self._last_deal: DealResult | None = None
         self._idle_deals = 0
+        self._decisions: list[tuple[Batch, int]] = []  # the person's in this deal, for hints
 
     def run(self, save: Callable[[Hand], None], deals: int | None = None) -> None:
         """Play until `deals` are over or the person leaves. An unfinished deal does not count."""
@@ -76,11 +78,13 @@ class Session:
         names = [self.seating.names[player] for player in order]
         self._screen.begin_deal(self.deals + 1, names, self._view(yours))
         self._idle_deals += not self._keyboard.is_terminal
+        self._decisions.clear()
         while True:
             view = self._view(yours)
             self._screen.follow(view)
             if view.to_act == yours:
                 action = self._your_move(view)
+                self._decisions.append((batch.take(batch.rows), action))
             else:
                 action = self._move_of(opponents[view.to_act], view.to_act)
             (rewards,), (over,) = batch.act(batch.rows, [action])
@@ -120,8 +124,9 @@ class Session:
     def _hint(self, view: View) -> None:
         self._screen.odds(showdown_odds(view))
         adviser = house_agent(self.rules)
-        chances = Respondent(self.seating.shared(adviser), self.rules).ask(self._batch)
-        self._screen.hint(view, adviser, chances[0])
+        ask = Respondent(self.seating.shared(adviser), self.rules).ask
+        reach = math.prod(ask(before)[0, action] for before, action in self._decisions)
+        self._screen.hint(view, adviser, ask(self._batch)[0], reach)
 
     def _wait(self) -> None:
         while line := self._keyboard.read("Press Enter for the next deal, or q to leave > "):
