@@ -422,3 +422,11 @@ def test_the_manual_s_example_replays(file):
     assert f"at most {page.MAX_HANDS:,} hands" in manual
     assert f"up to {page.MAX_HANDS:,}" in ferbl("replay --help").out
     assert f"over {MAX_LINE:,} characters" in manual
+
+
+@pytest.mark.parametrize(("opening", "moves"), [("last", ["close"]), ("check", ["check"] * 2)])
+def test_the_last_seat_closes_as_it_does_at_the_table(opening, moves):
+    actions = (1,) * (2 + len(moves))
+    hand = Hand(0, 0, 0, PLAYERS[:2], CARRYING.cards[:2], actions, (1.0, -1.0))
+    steps = tell(replay_hand(Rules(players=2, opening=opening), hand), 1).steps
+    assert [step.text for step in steps if step.seat is not None] == ["viso", "viso", *moves]

@@ -128,3 +128,11 @@ def test_the_viewer_inside_another_page(tmp_path):
             page.keyboard.press("p")
             assert page.inner_text(".fv-title") == "Hand 1"
     assert viewer(rules, []) == ""
+
+
+def test_the_log_keeps_the_numbers_that_tell_equal_names_apart(tmp_path):
+    text = history_text(RULES, [dataclasses.replace(HAND, players=("bluffer two",) * 3)])
+    with opened(page_of(text, tmp_path)) as page:
+        page.keyboard.press("End")
+        cut = "names => names.map(name => name.scrollWidth > name.clientWidth)"
+        assert page.eval_on_selector_all(".fv-line .fv-name", cut) == [False] * len(HAND.actions)

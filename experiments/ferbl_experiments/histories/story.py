@@ -115,6 +115,8 @@ def _steps(replay: Replay, result: DealResult, seats: tuple[Seat, ...]) -> Itera
         if event.kind != "ante":
             pot += event.paid
             move = f"call {event.paid}" if event.kind == "call" else event.move
+            if (event.kind, event.phase, replay.rules.opening) == ("check", "betting", "last"):
+                move = "close"  # as `play` and `advise` call it
             yield Step(_ROUNDS[event.phase], event.kind, event.seat, move, event.paid, pot)
     yield Step("result", "result", None, _ending(replay, result, seats), 0, result.pot)
 
