@@ -17,7 +17,7 @@ from ferbl_experiments.cli import (
     tournaments,
     training,
 )
-from ferbl_experiments.cli.output import printable
+from ferbl_experiments.text import printable
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -6,17 +6,14 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ferbl_experiments.text import printable
+
 
 @contextlib.contextmanager
 def results_only() -> Iterator[None]:
     """Send whatever users' bots print to standard error, so that standard output stays a result."""
     with contextlib.redirect_stdout(sys.stderr):
         yield
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelt out, so that it cannot drive the terminal."""
-    return "".join(sign if sign.isprintable() else ascii(sign)[1:-1] for sign in text)
 
 
 def say(text: str = "") -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from ferbl_experiments.cli import options, output
+from ferbl_experiments.text import printable
 
 PICTURES = (".png", ".svg", ".pdf")
 _MOVES_HELP = (
@@ -107,7 +108,7 @@ def advise(
     output.say(f"Chance to win: {advice.odds}")
     rows = ([move_name(view, action), f"{p:.1%}"] for action, p in advice.probabilities.items())
     column = f"of {advice.asks} answers" if advice.asks else "probability"
-    output.print_table([f"{output.printable(advice.agent)} plays", column], rows, left=[0])
+    output.print_table([f"{printable(advice.agent)} plays", column], rows, left=[0])
     if advice.reach < adviser.RARE_REACH:
         output.say(
             f"With these cards it makes this seat's earlier moves {advice.reach:.1%} of the time, "

@@ -9,6 +9,7 @@ import typer
 
 from ferbl_experiments.cli import output
 from ferbl_experiments.cli.options import JsonOption
+from ferbl_experiments.text import printable
 
 if TYPE_CHECKING:
     from ferbl_experiments.histories.reading import Header
@@ -52,7 +53,7 @@ def replay(
     warnings: list[str] = []
 
     def warn(message: str) -> None:
-        print(f"ferbl: warning: {output.printable(message)}", file=sys.stderr)
+        print(f"ferbl: warning: {printable(message)}", file=sys.stderr)
         if len(warnings) < _MAX_WARNINGS:
             warnings.append(message)
 
@@ -79,7 +80,7 @@ def replay(
     if html is not None:
         if not stories:
             raise InputError(f"{file} holds no whole hand to draw")
-        name = output.printable(file.name)
+        name = printable(file.name)
         source = f"{name}: {_source(shared, seat) if shared else 'joined histories'}"
         write_text(html, page.replay_page(stories, seat, name, source))
     if as_json:
@@ -109,7 +110,7 @@ def _source(header: "Header", seat: int | None) -> str:
         parts.append(f"seed {header.seed}")
     if "ferbl" in header.versions:
         parts.append(f"Ferbl {str(header.versions['ferbl'])[:40]}")
-    return output.printable("; ".join([*parts, "in visos"]))
+    return printable("; ".join([*parts, "in visos"]))
 
 
 COMMANDS = (replay,)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ferbl_experiments.cli import options, output
+from ferbl_experiments.text import printable
 
 if TYPE_CHECKING:
     from ferbl_experiments.tournaments.results import Standing, TournamentResult
@@ -113,9 +114,9 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
         notify(f"{result.blocks} blocks are too few to trust the intervals; raise --episodes")
     for agent in result.agents:
         if agent.faults:
-            notify(output.printable(f"first fault of {agent.name}: {agent.first_fault}"))
+            notify(printable(f"first fault of {agent.name}: {agent.first_fault}"))
         if agent.forfeits:
-            notify(output.printable(f"{agent.forfeits:,} moves were made for {agent.name} unasked"))
+            notify(printable(f"{agent.forfeits:,} moves were made for {agent.name} unasked"))
     if as_json:
         output.print_json(result.as_dict())
         return

@@ -11,8 +11,8 @@ from ferbl_env.cards import HAND_SIZE, card_names
 from ferbl_env.hands import hand_name
 from ferbl_env.narration import make_result
 from ferbl_env.views import DealResult
-from ferbl_experiments.cli.output import printable
 from ferbl_experiments.histories.replay import Replay
+from ferbl_experiments.text import printable
 
 MAX_NAME = 40  # characters shown of a name
 

@@ -6,7 +6,7 @@ import io
 import sys
 
 from ferbl_env.moves import MAX_TEXT, plain
-from ferbl_experiments.cli.output import printable
+from ferbl_experiments.text import printable
 
 _REQUESTS = {
     "hint": "hint h advise advice rada porad napoveda",

@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from ferbl_env.rules import Rules
-from ferbl_experiments.cli.output import printable
 from ferbl_experiments.rulebook import describe_rules, hand_kinds
+from ferbl_experiments.text import printable
 
 _INDENT = "  "
 

@@ -15,8 +15,8 @@ from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, Event, View
 from ferbl_experiments.advice.advise import RARE_REACH, describe_hand
 from ferbl_experiments.advice.odds import Odds
-from ferbl_experiments.cli.output import printable
 from ferbl_experiments.table.page import Page
+from ferbl_experiments.text import printable
 
 PAUSE = 0.45  # seconds before an opponent's move appears
 MAX_NAME = 20
