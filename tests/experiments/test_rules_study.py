@@ -15,12 +15,13 @@ from ferbl_env import Rules, observation_layout
 from ferbl_env.batch import Batch
 from ferbl_env.cards import parse_cards
 from ferbl_env.engine.streams import make_streams
-from ferbl_env.hands import ACE
+from ferbl_env.hands import ACE, strength
 from ferbl_experiments.rules_study import habits, rankings
 from ferbl_experiments.rules_study.look_cfr import LookCFR
-from ferbl_experiments.rules_study.looks import LOOKS, Model, look_of
+from ferbl_experiments.rules_study.looks import LOOKS, SIGHTS, Model, look_of
 
 SMALL = Rules(players=3, ante=1, max_raise=1, max_raises=2, ranks=3)
+FACE_UP = SMALL.replace(ranks=8, face_up=True)
 DEALS = 40_000
 
 
@@ -127,22 +128,15 @@ def test_disputed_showdowns_agree_with_a_walk_over_every_deal():
         assert abs(share - chance / tally.counts["showdowns"]) < 2 * margin < share / 5
 
 
-def test_the_known_numbers_of_hands():
-    assert list(rankings.kinds_of_hand("czech").values()) == [8, 896, 35_056]
-    assert list(rankings.kinds_of_hand("austrian").values()) == [8, 280, 896, 5376, 29_400]
-    assert list(rankings.kinds_of_hand("hungarian").items()) == [
-        ("four of a kind", 8),
-        ("four of a suit", 280),
-        ("three of a kind", 896),
-        ("three of a suit", 5376),
-        ("two aces", 2016),
-        ("two of a suit", 23_814),
-        ("four suits", 3570),
-    ]
+def test_a_bluff_is_what_tournaments_call_one():
+    rules = Rules(players=3)
+    weak = habits.is_weak(rules)
+    assert weak[strength("Ah 8h 7b 7l")]  # 19 points, of strength 0.44
+    assert not weak[strength("Ah 9h 7b 7l")]
 
 
-def modelled(rules, heeded, iterations, seed=None):
-    solver = LookCFR(Model(rules, heeded), seed)
+def modelled(rules, looks, iterations, seed=None):
+    solver = LookCFR(Model(rules, looks), seed)
     for _ in range(iterations):
         solver.iterate()
     return solver
@@ -153,15 +147,27 @@ def test_each_look():
     assert [look_of(*parse_cards(pair)) for pair in pairs] == list(range(len(LOOKS)))
 
 
+@pytest.mark.parametrize("looks", SIGHTS)
+def test_a_model_tells_its_number_of_looks_apart(looks):
+    assert np.unique(Model(FACE_UP, looks).look).tolist() == list(range(looks))
+
+
+def test_cards_shown_at_random_share_a_suit_7_times_in_31():
+    agent = modelled(FACE_UP, 1, 0).agent()
+    share, margin = habits.suited_shown(agent.rules, agent, DEALS, 0)
+    assert abs(share - 7 / 31) < 2 * margin < 0.02
+
+
 def test_the_model_of_hidden_cards_finds_the_known_equilibrium_of_czech():
-    values, nash_conv = modelled(Rules(players=3, face_up=True), False, 120).measure()
+    values, nash_conv = modelled(Rules(players=3, face_up=True), 1, 120).measure()
     assert 0 < nash_conv < 0.003
+    # Dealing hands independently moves the values by 0.004.
     assert values == pytest.approx([0, -0.091, 0.091], abs=0.005)
 
 
 def test_the_model_earns_its_values_in_the_engine_when_hands_are_independent():
-    rules = SMALL.replace(ranks=8, face_up=True)
-    solver = modelled(rules, True, 4, seed=0)
+    rules = FACE_UP
+    solver = modelled(rules, 8, 4, seed=0)
     batch, *others = (Batch.start(rules, make_streams(seed, 2 * DEALS)) for seed in range(3))
     for seat, other in enumerate(others, start=1):
         batch.states["cards"][:, seat] = other.states["cards"][:, seat]
@@ -171,4 +177,4 @@ def test_the_model_earns_its_values_in_the_engine_when_hands_are_independent():
     values, nash_conv = solver.measure()
     assert (abs(earned.mean - values) < 2 * earned.margins).all()
     assert sum(values) == pytest.approx(0, abs=1e-5)
-    assert modelled(rules, True, 20).measure()[1] < nash_conv / 3
+    assert modelled(rules, 8, 20).measure()[1] < nash_conv / 3

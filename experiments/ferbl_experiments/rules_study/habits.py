@@ -23,10 +23,12 @@ from ferbl_agents.intervals import RunningMean
 from ferbl_agents.matches import Match
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.batch import Batch
+from ferbl_env.cards import NUM_SUITS
 from ferbl_env.engine.records import NO_PAIR, SHOWDOWN, UNCONTESTED, configure
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import Agent
 from ferbl_env.rules import PASS, Rules
+from ferbl_experiments.tournaments.counting import BLUFF_STRENGTH
 
 HABITS = ("entries", "contests", "showdowns", "bets", "bluffs", "steals")
 FORCED_SEAT = 1
@@ -76,6 +78,17 @@ def sampled_habits(rules: Rules, agent: Agent, deals: int, seed: int) -> dict[st
     return with_margins(HABITS, means)
 
 
+def suited_shown(rules: Rules, agent: Agent, deals: int, seed: int) -> list[float]:
+    """How often the first seat to show turns up two cards of one suit, with the margin."""
+    share = RunningMean.empty(1)
+    for ends in play_deals(rules, agent, deals, seed):
+        drawn = ends[ends["drawn"] != 0]
+        first = seats_in(rules, drawn["drawn"]).argmax(axis=1)
+        suits = drawn["up"][np.arange(len(drawn)), first] % NUM_SUITS
+        share.add((suits[:, :1] == suits[:, 1:]).astype(float))
+    return [*share.mean, *share.margins]
+
+
 def with_margins(names: Iterable[str], means: RunningMean) -> dict[str, list[float]]:
     return dict(zip(names, np.column_stack([means.mean, means.margins]).tolist(), strict=True))
 
@@ -93,7 +106,7 @@ def play_deals(rules: Rules, agent: Agent, deals: int, seed: int) -> Iterator[Ar
 def is_weak(rules: Rules) -> Bools:
     """[levels]: where the observation's `strength` is below 0.5."""
     below = configure(rules)["below"][0, NO_PAIR]
-    return np.asarray((below[:-1] + below[1:]) / 2 < 0.5)
+    return np.asarray((below[:-1] + below[1:]) / 2 < BLUFF_STRENGTH)
 
 
 def seats_in(rules: Rules, bits: Ints) -> Bools:

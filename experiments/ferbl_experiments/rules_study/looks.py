@@ -4,7 +4,7 @@ Rivals see only which of a few *looks* two face-up cards have, and hands are dea
 A seat remembers its own look. The buckets of Monte Carlo CFR all but forget it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,18 @@ def look_of(one: int, other: int) -> int:
     return [*fits, high == 11, low == 10, high == 10, True].index(True)
 
 
+def fine_look_of(one: int, other: int) -> int:
+    """Also tells both cards' points, where they share neither suit nor rank."""
+    look = look_of(one, other)
+    if look <= LOOKS.index("a pair"):
+        return look
+    return 2 ** POINTS[one // NUM_SUITS] + 2 ** POINTS[other // NUM_SUITS]
+
+
+# By the number of looks. With a single look the cards might as well be face down.
+SIGHTS: dict[int, Callable[[int, int], int]] = {1: lambda *_: 0, 8: look_of, 15: fine_look_of}
+
+
 @dataclass(eq=False)
 class Node:
     """A point of the betting. The choice of a look has one child for all looks."""
@@ -56,18 +68,20 @@ class Node:
 
 
 class Model:
-    """With `heeded` false there is a single look, so the cards might as well be face down.
+    """The game as it is for seats that tell `num_looks` looks apart.
 
     A seat holds a class of pairs at entry, a *type* when it chooses a look, and then a level.
     A type is a level with the looks that the hand can show.
     """
 
-    def __init__(self, rules: Rules, heeded: bool) -> None:
-        plain = rules.ties == "first" and rules.early_betting == "none" and not rules.can_carry
-        assert rules.face_up and rules.deals == 1 and plain
-        self.rules, self.num_looks = rules, len(LOOKS) if heeded else 1
+    def __init__(self, rules: Rules, num_looks: int) -> None:
+        modelled = {"face_up": True, "deals": 1, "ties": "first", "early_betting": "none"}
+        if rules != rules.replace(**modelled) or rules.can_carry:
+            raise ValueError(f"the model needs {modelled}, and no carried pots")
+        self.rules, self.num_looks = rules, num_looks
         cards, classes = range(NUM_CARDS), hand_classes(rules)
-        self.look = heeded * np.array([[look_of(one, other) for one in cards] for other in cards])
+        seen = np.array([[SIGHTS[num_looks](one, other) for one in cards] for other in cards])
+        self.look = np.searchsorted(np.unique(seen), seen)
         offered = np.bitwise_or.reduce(1 << self.looks_in(classes.hands), axis=1)
         types, self.type_of_hand = np.unique(
             np.column_stack([classes.levels, offered]), axis=0, return_inverse=True

@@ -20,15 +20,19 @@ class Game(NamedTuple):
     rules: Rules
     iterations: tuple[int, int] = (150, 250)  # by ante
     runs: int = RUNS
+    looks: int = 1  # of face-up cards, that a model tells apart
 
 
 BEGUN = "baseline, one iteration"  # shows how far apart the starts are
-EXACT = {
-    "baseline": Game(SHORT),
+CHANGES = {
     "raising=last": Game(SHORT.replace(raising="last")),
     "raising=anyone": Game(SHORT.replace(raising="anyone")),
     "opening=check": Game(SHORT.replace(opening="check")),
     "ties=split": Game(SHORT.replace(ties="split"), (100, 150)),
+}
+EXACT = {
+    "baseline": Game(SHORT),
+    **CHANGES,
     "three bets": Game(CZECH, runs=1),
     "three bets, raising=last": Game(CZECH.replace(raising="last"), runs=1),
     "three bets, raising=anyone": Game(CZECH.replace(raising="anyone"), runs=1),
@@ -39,8 +43,11 @@ SAMPLED = {
     "Monte Carlo, hidden": Game(SHORT, (48, 48), runs=1),
     "Monte Carlo, face up": Game(FACE_UP, (48, 48), runs=1),
 }
-HEEDED = "model, face up"
-MODELLED = {"model, hidden": Game(FACE_UP, (250, 400), runs=1), HEEDED: Game(FACE_UP, (250, 400))}
+MODELLED = {
+    "model, hidden": Game(FACE_UP, (250, 400)),
+    "model, 8 looks": Game(FACE_UP, (250, 400), looks=8),
+    "model, 15 looks": Game(FACE_UP, (250, 400), runs=1, looks=15),
+}
 
 
 class Results(NamedTuple):
@@ -57,7 +64,7 @@ def carry_out(runs: Runs, seed: int) -> Results:
             return runs.exact(rules, start, iterations)
         if name in SAMPLED:
             return runs.sampled(rules, sampling, iterations)
-        return runs.modelled(rules, name == HEEDED, start, iterations, sampling)
+        return runs.modelled(rules, MODELLED[name].looks, start, iterations, sampling)
 
     done = {
         (name, ante): [

@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ferbl_env.hands import RANKINGS
-from ferbl_experiments.rules_study import rankings
+from ferbl_env.rules import Rules
+from ferbl_experiments.rulebook import hand_kinds
 from ferbl_experiments.rules_study.plan import ANTES, MODELLED, Results
 from ferbl_experiments.rules_study.tables import habit, over_runs
 
-_BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#e69f00", "#009e73", "#999999"
+_BLUE, _SKY, _ORANGE, _GREEN, _GREY = "#0072b2", "#56b4e9", "#e69f00", "#009e73", "#999999"
 _ANTE_TITLES = ("no ante", "an ante of one viso")
 _CHANGES = {
     "baseline": "baseline",
@@ -28,20 +29,21 @@ def draw_all(results: Results, folder: Path) -> None:
 
 
 def _rarity() -> Figure:
-    figure = Figure((9, 2.9), layout="constrained")
-    kinds = {ranking: rankings.kinds_of_hand(ranking) for ranking in RANKINGS}
+    figure = Figure((10, 2.9), layout="constrained")
+    kinds = {ranking: hand_kinds(Rules(ranking=ranking)) for ranking in RANKINGS}
     for axes, (ranking, steps) in zip(figure.subplots(1, len(kinds)), kinds.items(), strict=True):
-        counts = np.array(list(steps.values()))
-        misplaced = counts < np.maximum.accumulate(counts)
-        bars = axes.barh(list(steps), counts, color=np.where(misplaced, _ORANGE, _BLUE), log=True)
+        counts = np.array([step.hands for step in steps])
+        colours = np.where(counts < np.maximum.accumulate(counts), _ORANGE, _BLUE)
+        colours[-1] = _GREY
+        bars = axes.barh([step.title for step in steps], counts, color=colours, log=True)
         axes.bar_label(bars, [f"{count:,}" for count in counts], padding=3)
         lowest = max(map(len, kinds.values())) - 0.4
-        axes.set(title=ranking, xlim=(1, 3e6), ylim=(lowest, -0.6))
+        axes.set(title=ranking, xlim=(1, 3e7), ylim=(lowest, -0.6))
         axes.xaxis.set_visible(False)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.supxlabel(
-        "Hands of each kind, best at the top, on a logarithmic scale. "
-        "Orange loses to a more common kind.",
+        "Hands of each kind, best first, on a logarithmic scale. "
+        "Orange loses to a more common kind. Grey has no combination.",
         fontsize="medium",
     )
     return figure
@@ -67,18 +69,19 @@ def _seats(results: Results) -> Figure:
 
 
 def _face_up(results: Results) -> Figure:
-    figure = Figure((9, 3.2), layout="constrained")
+    figure = Figure((10, 3.2), layout="constrained")
     names = ("bets", "bluffs", "steals", "showdowns")
-    sides = list(zip(MODELLED, ("cards hidden", "two cards face up"), (_GREY, _BLUE), strict=True))
+    labels = ("cards hidden", "face up, 8 looks", "face up, 15 looks")
+    sides = list(zip(MODELLED, labels, (_GREY, _SKY, _BLUE), strict=True))
     panels = figure.subplots(1, len(names))
     for axes, name in zip(panels, names, strict=True):
         for side, (game, label, colour) in enumerate(sides):
             means, margins, _ = np.transpose([habit(results.runs[game, a], name) for a in ANTES])
-            places = np.add(ANTES, 0.4 * side - 0.2)
-            bars = axes.bar(places, means, 0.38, yerr=margins, color=colour, label=label)
-            axes.bar_label(bars, fmt="%.1f", padding=2)
+            places = np.add(ANTES, 0.31 * (side - 1))
+            bars = axes.bar(places, means, 0.29, yerr=margins, color=colour, label=label)
+            axes.bar_label(bars, fmt="%.1f", padding=2, fontsize="small")
         axes.set_xticks(ANTES, ("no ante", "ante"))
         axes.set(title=f"{name} in 100 deals")
         axes.margins(y=0.12)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

@@ -1,6 +1,5 @@
-"""How rare hands are, and how often the rankings name different winners."""
+"""How often the rankings name different winners."""
 
-import collections
 import itertools
 
 import numpy as np
@@ -19,15 +18,6 @@ from ferbl_experiments.rules_study.habits import play_deals, seats_in, with_marg
 # The rankings that are compared: each two, and then all three.
 GROUPS = (*itertools.combinations(RANKINGS, 2), RANKINGS)
 _CHUNK = 32  # hands whose rivals are counted at once
-
-
-def kinds_of_hand(ranking: str) -> dict[str, int]:
-    """How many hands each step of a ranking holds, from the best down."""
-    classes, names = hand_classes(Rules(ranking=ranking)), ranking_table(ranking).names
-    counts: dict[str, int] = collections.defaultdict(int)
-    for name, hands in zip(names, np.bincount(classes.levels, classes.hand_orbits), strict=True):
-        counts[_kind(name)] += int(hands)
-    return dict(reversed(counts.items()))
 
 
 def common_wins(rules: Rules, group: tuple[str, ...]) -> Floats:
@@ -69,14 +59,6 @@ def disputed_showdowns(agent: TableAgent, deals: int, seed: int) -> dict[str, li
         *_, second, best = np.sort(levels[rules.ranking], axis=1).T
         shares.add(np.column_stack([*differ, second == best]).astype(float))
     return with_margins([*map(" and ".join, GROUPS), "tied"], shares)
-
-
-def _kind(name: str) -> str:
-    if name.endswith("points"):
-        return "points"
-    if name.endswith(")") or name == "two aces":
-        return name.split(" (")[0]
-    return f"{name.split()[0]} of a kind"
 
 
 def _cards(hands: Ints) -> Ints:

@@ -36,19 +36,18 @@ class Runs:
         """Discounted CFR from an even start, or from a random one."""
 
         def work(path: Path) -> Figures:
-            solver, history = VectorCFR(rules, seed), []
+            solver = VectorCFR(rules, seed)
             for iteration in range(1, iterations + 1):
                 solver.iterate()
+                # Measuring also refreshes the solver's correction for rivals that share cards.
                 if iteration % solver.measuring_interval == 0 or iteration == iterations:
                     found = solver.measure(solver.agent())
-                    history.append([iteration, sum(found.gains), *found.values])
             agent = solver.agent()
             save(agent, path, overwrite=True)
             return {
                 "agent": path.name,
                 "values": found.values,
                 "nash_conv": sum(found.gains),
-                "history": history,
                 **habits.exact_habits(rules, agent),
                 **habits.forced_viso(agent),
             }
@@ -76,23 +75,24 @@ class Runs:
         return self._kept("sampled", work, rules, seed=seed, **sizes)
 
     def modelled(
-        self, rules: Rules, heeded: bool, start: int | None, iterations: int, seed: int
+        self, rules: Rules, looks: int, start: int | None, iterations: int, seed: int
     ) -> Figures:
         """The model of face-up cards, solved and then played on real deals from `seed`."""
 
         def work(_: Path) -> Figures:
-            solver = LookCFR(Model(rules, heeded), start)
+            solver = LookCFR(Model(rules, looks), start)
             for _iteration in range(iterations):
                 solver.iterate()
             agent, (values, nash_conv) = solver.agent(), solver.measure()
             figures: Figures = {"model_values": values, "model_nash_conv": nash_conv}
-            if heeded and start is None:  # a sampled response takes as long as the solving
+            if looks > 1 and start is None:  # a sampled response takes as long as the solving
                 found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
                 figures |= {"nash_conv": found.nash_conv, "lower_bound": True}
+            figures["suited"] = habits.suited_shown(rules, agent, DEALS, seed)
             return figures | habits.sampled_habits(rules, agent, DEALS, seed)
 
         sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
-        return self._kept("model", work, rules, heeded=heeded, start=start, seed=seed, **sizes)
+        return self._kept("model", work, rules, looks=looks, start=start, seed=seed, **sizes)
 
     def common_wins(self, rules: Rules, group: tuple[str, ...]) -> list[float]:
         def work(_: Path) -> Figures:

@@ -7,16 +7,27 @@ import numpy as np
 from ferbl_agents.exact.classes import hand_classes
 from ferbl_env.arrays import Floats
 from ferbl_env.hands import RANKINGS, ranking_table
+from ferbl_env.rules import Rules
+from ferbl_experiments.rulebook import hand_kinds
 from ferbl_experiments.rules_study import habits, rankings
-from ferbl_experiments.rules_study.plan import ANTES, CZECH, EXACT, MODELLED, SAMPLED, Results
+from ferbl_experiments.rules_study.plan import (
+    ANTES,
+    CHANGES,
+    CZECH,
+    EXACT,
+    MODELLED,
+    SAMPLED,
+    Results,
+)
 from ferbl_experiments.rules_study.runs import Figures
 
-SHOWN_HABITS = ("contests", "bets", "bluffs", "steals", "showdowns")
+_HABIT_COLUMNS = (*habits.HABITS, "bluffs of bets", "spread")
 
 
 def report(results: Results) -> Iterator[str]:
     for ranking in RANKINGS:
-        yield f"Hands in {ranking}: {rankings.kinds_of_hand(ranking)}"
+        kinds = {kind.title: kind.hands for kind in hand_kinds(Rules(ranking=ranking))}
+        yield f"Hands in {ranking}: {kinds}"
     classes, weak = hand_classes(CZECH), habits.is_weak(CZECH)
     share = classes.hand_chances @ weak[classes.levels]
     yield f"Weak hands: up to {ranking_table(CZECH.ranking).names[weak.sum() - 1]}, {share:.1%}"
@@ -24,10 +35,12 @@ def report(results: Results) -> Iterator[str]:
     tied = ", ".join(_percent(*results.showdowns[ante]["tied"]) for ante in ANTES)
     yield f"Best hand of three, by seat: {wins}. Tied showdowns, by ante: {tied}"
     yield _values(results)
+    yield _changes(results)
     yield _disputes(results)
     yield _forced_viso(results)
     yield _exact_habits(results)
     yield _face_up(results)
+    yield _suited(results)
 
 
 def over_runs(runs: list[Figures], name: str) -> Floats:
@@ -52,6 +65,23 @@ def _values(results: Results) -> str:
     return _table(
         ["game", "no ante", "NashConv", "spread", "ante", "NashConv", "spread"],
         ([name, *(c for a in ANTES for c in cells(results.runs[name, a]))] for name in EXACT),
+    )
+
+
+def _changes(results: Results) -> str:
+    """What each seat gains on the baseline, and the widest range over pairs of starts."""
+
+    def cells(name: str, ante: int) -> list[str]:
+        new, old = (over_runs(results.runs[game, ante], "values") for game in (name, "baseline"))
+        gains = (new[:, None] - old).reshape(-1, CZECH.players)
+        return [
+            ", ".join(f"{gain:+z.3f}" for gain in gains.mean(axis=0)),
+            f"{np.ptp(gains, axis=0).max():.4f}",
+        ]
+
+    return _table(
+        ["change from the baseline", "no ante", "spread", "ante", "spread"],
+        ([name, *(c for ante in ANTES for c in cells(name, ante))] for name in CHANGES),
     )
 
 
@@ -88,7 +118,7 @@ def _forced_viso(results: Results) -> str:
 
 def _exact_habits(results: Results) -> str:
     return _table(
-        ["in 100 deals", "ante", *SHOWN_HABITS, "spread"],
+        ["in 100 deals", "ante", *_HABIT_COLUMNS],
         (
             [name, str(ante), *_habits(results.runs[name, ante])]
             for ante in ANTES
@@ -109,7 +139,7 @@ def _face_up(results: Results) -> str:
         return " ".join(real)
 
     return _table(
-        ["in 100 deals", "ante", *SHOWN_HABITS, "spread", "NashConv"],
+        ["in 100 deals", "ante", *_HABIT_COLUMNS, "NashConv"],
         (
             [name, str(ante), *_habits(runs := results.runs[name, ante]), nash_conv(runs)]
             for ante in ANTES
@@ -118,10 +148,26 @@ def _face_up(results: Results) -> str:
     )
 
 
+def _suited(results: Results) -> str:
+    return _table(
+        ["the first to show turns up one suit", "no ante", "ante"],
+        (
+            [name, *(_percent(*results.runs[name, ante][0]["suited"]) for ante in ANTES)]
+            for name in MODELLED
+        ),
+    )
+
+
 def _habits(runs: list[Figures]) -> list[str]:
-    found = [habit(runs, name) for name in SHOWN_HABITS]
-    cells = [f"{mean:.1f}" + (f" ± {margin:.2f}" if margin else "") for mean, margin, _ in found]
-    return [*cells, _spread(runs, max(spread for _, _, spread in found), 1)]
+    found = {name: habit(runs, name) for name in habits.HABITS}
+    return [
+        *(
+            f"{mean:.1f}" + (f" ± {margin:.2f}" if margin else "")
+            for mean, margin, _ in found.values()
+        ),
+        f"{found['bluffs'][0] / found['bets'][0]:.0%}",
+        _spread(runs, max(spread for _, _, spread in found.values()), 1),
+    ]
 
 
 def _spread(runs: list[Figures], spread: float, digits: int) -> str:
