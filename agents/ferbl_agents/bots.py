@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
@@ -55,7 +56,7 @@ def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Playe
         try:
             return kind(**arguments)
         except (Exception, SystemExit) as error:
-            raise InputError(f"{class_name}() in {path} raised {describe_error(error)}") from error
+            raise InputError(f"{class_name}() in {path} {_raised(error, path)}") from error
 
     return build
 
@@ -86,8 +87,14 @@ def _run(path: Path) -> dict[str, object]:
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise InputError(f"running {path} raised {describe_error(error)}") from error
+        raise InputError(f"running {path} {_raised(error, path)}") from error
     return vars(module)
+
+
+def _raised(error: BaseException, path: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+    return f"raised {describe_error(error)}" + (f" (line {lines[-1]})" if lines else "")
 
 
 def _import_from(folder: Path) -> None:

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,15 @@ def test_where_no_bucket_fits_equity_plays(preset):
             stranger.probabilities(*step[:2]), equity.probabilities(*step[:2])
         )
         step = tables.step(random_actions(step.mask, rng))
+
+
+def test_the_seed_reproduces_a_bot_that_draws_from_global_generators():
+    class Dice:
+        def act(self, view):
+            return random.choice(view.legal_actions)
+
+    before = random.getstate()
+    first, second = (exploit(Dice(), "heads-up", samples=1000, seed=2**70) for _ in range(2))
+    assert (first, random.getstate()) == (second, before)
+    random.random()
+    assert exploit(Dice(), "heads-up", samples=1000, seed=2**70) == first

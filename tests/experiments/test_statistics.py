@@ -109,7 +109,7 @@ def test_luck_has_a_mean_of_zero_even_by_absurd_values(rules):
                 meter.see_turns(rows, chances, actions)
             rows = rows[~batch.act(rows, actions)[1]]
 
-    batch, fit = Batch.start(rules, make_streams(0, tables)), Fit(rules)
+    batch, fit = Batch.start(rules, make_streams(0, tables)), Fit(rules, np.arange(rules.players))
     play(batch)
     fit.add(batch, lineups)
     values = fit.values()
@@ -129,3 +129,16 @@ def test_merged_moments_are_those_of_all_the_samples():
     merged = Moments.of(samples[:0]).merged(Moments.of(samples[:7])).merged(Moments.of(samples[7:]))
     np.testing.assert_allclose(merged.mean, samples.mean(axis=0))
     np.testing.assert_allclose(merged.errors, np.cov(samples.T) / 50)
+
+
+def test_luck_cancels_between_agents_that_play_alike():
+    result = tournament(["equity", "equity", "tight", "loose"], "czech", episodes=5000)
+    (twins,) = (d for d in result.differences if {d.ahead, d.behind} == {"equity", "equity#2"})
+    assert twins.ci95 == pytest.approx((0, 0), abs=1e-6)
+
+
+def test_carried_pots_do_not_look_like_learning():
+    result = tournament(["tight", "loose", "equity", "bluffer"], "hungarian", episodes=2000)
+    stages = np.array([[stage.mean for stage in agent.by_stage] for agent in result.agents])
+    np.testing.assert_allclose(stages.sum(axis=0), 0, atol=1e-6)
+    np.testing.assert_allclose(stages.mean(axis=1), [a.mean for a in result.agents], atol=1e-6)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from commands import ferbl
+from commands import ferbl, ferbl_apart
 from ferbl_agents import load
 from ferbl_env import Game, InputError, Rules, observation_layout
 from ferbl_experiments import BotLimits, tournament
@@ -275,3 +275,63 @@ def test_a_bots_process_meets_no_cards_twice_and_plays_one_seat():
         0,
         1,
     )
+
+
+TIRING = """
+import itertools
+CALLS = itertools.count()
+
+class Tiring:
+    def act(self, view):
+        assert next(CALLS) < 30
+        return 1 if 1 in view.legal_actions else view.legal_actions[-1]
+"""
+
+
+def test_a_retired_bot_brings_a_warning_and_keeps_its_own_style():
+    Path("tiring.py").write_text(TIRING)
+    line = "tournament tiring.py:Tiring call --players 3 --deals 50 --episodes 12 --fault-limit 1"
+    outcome = ferbl(f"{line} --out run --json")
+    (bot,) = (agent for agent in outcome.json["agents"] if agent["name"] == "Tiring")
+    assert (bot["forfeits"] > 0, bot["style"]["enters"]) == (True, 1)
+    for text in (outcome.err, Path("run/report.html").read_text(encoding="utf-8")):
+        assert "moves were made for Tiring after faults" in text
+
+
+def test_pairs_print_who_beats_whom():
+    printed = ferbl("tournament tight call --format pairs --episodes 800").out
+    assert ["call", "tight"] in [line.split()[:2] for line in printed.splitlines()]
+
+
+def test_resuming_tells_built_in_objects_apart():
+    tournament({"x": load("tight"), "y": "call"}, episodes=10, out="run")
+    with pytest.raises(InputError, match="'x' has changed"):
+        tournament({"x": load("loose"), "y": "call"}, episodes=10, out="run", resume=True)
+
+
+def test_a_name_that_is_not_unicode_is_spelt_out():
+    tournament({"a\udcff": "tight", "b": "call"}, episodes=10, out="run", histories=True)
+    assert "a\\udcff" in Path("run/results.csv").read_text()
+
+
+def test_many_bots_get_the_descriptors_that_they_need():
+    resource = pytest.importorskip("resource")
+    Path("tiring.py").write_text(TIRING)
+    limits = (32, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    outcome = ferbl_apart(
+        "tournament tiring.py:Tiring call --players 8 --format pairs --episodes 1",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, limits),
+    )
+    assert outcome.status == 0, outcome.err
+
+
+def test_a_bot_that_fails_to_load_is_told_the_line():
+    Path("typo.py").write_text("import random\n\nrandum.seed(1)")
+    assert "is not defined (line 3)" in ferbl("tournament typo.py:Bot call").err
+
+
+def test_clashing_or_mistyped_arguments_are_refused():
+    assert "disagree" in ferbl("tournament tight --deals 3 --set deals=5").err
+    for wrong in ({"limits": {"seconds": 1}}, {"ray": True}):
+        with pytest.raises(InputError, match="takes"):
+            tournament(["tight"], **wrong)

@@ -67,6 +67,7 @@ def open_competitor(
         if not spec.path.is_file():
             raise InputError(f"there is no file {spec.path}")
         if processes.can_isolate():
+            processes.allow_many_files()
             host = Host(processes.BotFile(spec.path, spec.class_name, rules, limits, log))
             try:
                 yield Competitor(host)

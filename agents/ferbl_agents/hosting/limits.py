@@ -32,6 +32,12 @@ class BotLimits:
         return max(LOAD_SECONDS, self.seconds)
 
 
+def checked_limits(limits: BotLimits | None) -> BotLimits:
+    if limits is not None and not isinstance(limits, BotLimits):
+        raise InputError(f"limits takes a BotLimits, not {brief(limits)}")
+    return limits or BotLimits()
+
+
 @dataclass
 class Faults:
     """One entrant's record in one shard."""

@@ -3,10 +3,8 @@
 import contextlib
 import itertools
 import os
-import random
 import signal
 import socket
-import sys
 import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -16,6 +14,7 @@ from typing import cast
 import numpy as np
 
 from ferbl_agents.bots import Bot, Player
+from ferbl_agents.generators import seed_generators
 from ferbl_agents.hosting.calls import MAX_TRACEBACK_CHARACTERS, BotError, Instances, raised
 from ferbl_agents.hosting.copies import is_small
 from ferbl_agents.hosting.mailbox import CALLS, COUNT, DONE, SEAT, SEED, WIDTH, Bell, Mailbox
@@ -25,15 +24,6 @@ from ferbl_env.narration import make_result
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult
-
-
-def seed_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
-    if generator := getattr(sys.modules.get("torch"), "default_generator", None):
-        generator.manual_seed(seed)
-        if sys.modules["torch"].cuda.is_initialized():
-            sys.modules["torch"].cuda.manual_seed_all(seed)
 
 
 def serve(

@@ -31,10 +31,21 @@ _MAX_REPLY_BYTES = 2**16
 _NO_SIGPIPE = getattr(socket, "MSG_NOSIGNAL", 0)
 _THREAD_COUNTS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 _COMMAND_LINES = ("_", "SUDO_COMMAND", "SSH_ORIGINAL_COMMAND", "MAKEFLAGS")
+_OPEN_FILES = 10_240  # enough for 200 bots at 8 seats, and the most that macOS allows
 
 
 def can_isolate() -> bool:
     return hasattr(os, "fork") and hasattr(socket, "AF_UNIX") and hasattr(socket, "send_fds")
+
+
+def allow_many_files() -> None:
+    """Each seat of each bot takes three descriptors, and a process may start with only 256."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 class Failure(NamedTuple):

@@ -21,6 +21,7 @@ import numpy as np
 import psutil
 
 from ferbl_agents.bots import Player, bot_builder
+from ferbl_agents.generators import seed_generators
 from ferbl_agents.hosting import player
 from ferbl_agents.hosting.calls import has_hook
 from ferbl_agents.hosting.processes import PID_BYTES
@@ -43,7 +44,7 @@ def main(control: socket.socket, path: Path, class_name: str, rules: Rules, memo
     viewer = _rehearse(rules)
     _limit_memory(memory)
     reply()
-    player.seed_generators(0)
+    seed_generators(0)
     try:
         build = bot_builder(path, class_name, rules)
         trial = build()

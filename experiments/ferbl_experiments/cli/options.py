@@ -89,11 +89,13 @@ def chosen_rules(
     players: int | None,
     changes: list[str] | None,
     default: "Callable[[], Rules | str]" = lambda: "czech",
+    deals: int | None = None,
 ) -> "Rules":
-    """The rules that the three flags ask for. `default` is asked only without `--rules`."""
+    """The rules that the flags ask for. `default` is asked only without `--rules`."""
     from ferbl_experiments.config_files import make_rules, parse_assignments
 
     overrides = parse_assignments(changes or [])
-    if players is not None and overrides.setdefault("players", players) != players:
-        raise typer.BadParameter("--players and --set players disagree")
+    for name, value in (("players", players), ("deals", deals)):
+        if value is not None and overrides.setdefault(name, value) != value:
+            raise typer.BadParameter(f"--{name} and --set {name} disagree")
     return make_rules(default() if source is None else source, overrides)

@@ -55,11 +55,11 @@ def tournament(
     from ferbl_agents.specs import default_rules
     from ferbl_experiments.tournaments import runner
 
-    game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs))
+    game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs), deals)
     with output.results_only():
         result = runner.tournament(
             specs,
-            game if deals is None else game.replace(deals=deals),
+            game,
             episodes=episodes,
             format=form,
             seed=seed,
@@ -108,15 +108,12 @@ def report(
 def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> None:
     from ferbl_agents.progress import notify
     from ferbl_experiments.tournaments.result_files import REPORT_FILE
-    from ferbl_experiments.tournaments.results import FEW_BLOCKS
 
-    if result.blocks < FEW_BLOCKS:
-        notify(f"{result.blocks} blocks are too few to trust the intervals; raise --episodes")
     for agent in result.agents:
         if agent.faults:
             notify(printable(f"first fault of {agent.name}: {agent.first_fault}"))
-        if agent.forfeits:
-            notify(printable(f"{agent.forfeits:,} moves were made for {agent.name} unasked"))
+    for warning in result.warnings:
+        notify(printable(warning))
     if as_json:
         output.print_json(result.as_dict())
         return
@@ -133,8 +130,23 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
         output.say(
             f"The data cannot separate ranks {first} {'and' if last == first + 1 else 'to'} {last}."
         )
+    if result.seating == "pairs":
+        _print_duels(result)
     if folder:
         output.say(f"Open {folder / REPORT_FILE}")
+
+
+def _print_duels(result: "TournamentResult") -> None:
+    output.say()
+    output.print_table(
+        ["guest", "at a table of", "wins", "95% interval"],
+        (
+            [agent.name, host, f"{won.mean:+z.4f}", output.interval(won.ci95)]
+            for agent in result.agents
+            for host, won in agent.against.items()
+        ),
+        left=[0, 1],
+    )
 
 
 def _cells(agent: "Standing") -> list[str]:

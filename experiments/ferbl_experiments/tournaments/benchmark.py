@@ -13,7 +13,7 @@ from typing import Any
 from ferbl_agents import files
 from ferbl_agents.expert import GAMES, game_of
 from ferbl_agents.exploitability import UNIT, exploit
-from ferbl_agents.hosting.limits import BotLimits
+from ferbl_agents.hosting.limits import BotLimits, checked_limits
 from ferbl_agents.intervals import Interval
 from ferbl_agents.progress import progress_bar
 from ferbl_agents.specs import Entrant, label_of, rules_of
@@ -83,7 +83,7 @@ def benchmark(
     name, own = label_of(agent), rules_of(agent)
     wanted = [games] if isinstance(games, str | Rules) else games or ([own] if own else CORE_GAMES)
     chosen = list(dict.fromkeys(map(_name_in_suite, wanted)))
-    suite = _Suite(agent, chosen, checked_seed(seed), limits or BotLimits())
+    suite = _Suite(agent, chosen, checked_seed(seed), checked_limits(limits))
     workers, jobs, scores = checked_workers(workers), range(len(chosen)), []
     if out is not None:
         files.prepare_new_file(Path(out, SCORECARD_FILE), overwrite)

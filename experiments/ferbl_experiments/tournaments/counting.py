@@ -8,6 +8,7 @@ from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.engine.play import FIRST_RAISE
 from ferbl_env.engine.records import BETTING, FACE_UP, NO_PAIR, SHOWDOWN, Config, State
 from ferbl_env.engine.seats import NOBODY, has, seat_of
+from ferbl_env.engine.settling import is_last_deal, leftover
 from ferbl_env.jit import inline, kernel
 from ferbl_env.rules import PASS, Rules
 
@@ -86,11 +87,14 @@ def count_deals(
     for table in range(len(states)):
         state, block = states[table], table // per_block
         stage = state.deal * counts.by_stage.shape[2] // config.deals
+        # Or early deals would seem to lose what they carry on, and late ones to win it.
+        carried_on = leftover(state) * (not is_last_deal(config, state))
+        kept = (carried_on - state.carried) / config.players
         for position in range(config.players):
             seat = seat_of(config, state, position)
             agent, won, lucky = lineups[table, seat], rewards[table, seat], luck[table, position]
             _add(counts.by_position[block, agent, position], won, lucky)
-            _add(counts.by_stage[block, agent, stage], won, lucky)
+            _add(counts.by_stage[block, agent, stage], won + kept, lucky)
             if rivals[table, seat] != NOBODY:
                 _add(counts.by_rival[block, agent, rivals[table, seat]], won, lucky)
             habit, shows = counts.habits[agent], state.outcome == SHOWDOWN

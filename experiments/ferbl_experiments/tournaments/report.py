@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from ferbl_experiments.histories.page import viewer
 from ferbl_experiments.pages import render
-from ferbl_experiments.tournaments.results import FEW_BLOCKS, Estimate, TournamentResult
-from ferbl_experiments.tournaments.seatings import PAIRS
+from ferbl_experiments.tournaments.results import Estimate, TournamentResult
 
 # Paul Tol's colours, which stay apart for colour-blind readers. Lower ranks are grey.
 COLOURS = (
@@ -41,7 +40,6 @@ class Chart(NamedTuple):
 
 def report_page(result: TournamentResult) -> str:
     agents = result.agents
-    head_to_head = result.seating == PAIRS or result.rules.players == 2
     return render(
         "report.html",
         result=result,
@@ -50,8 +48,6 @@ def report_page(result: TournamentResult) -> str:
         ),
         scale=_axis(bound for agent in agents for bound in agent.ci95),
         ties=result.ties,
-        few_blocks=result.blocks < FEW_BLOCKS,
-        head_to_head=head_to_head,
         rival_heat=_Heat(cell for agent in agents for cell in agent.against.values()),
         seat_heat=_Heat(cell for agent in agents for cell in agent.by_position),
         over_time=_over_time(result),

@@ -12,7 +12,7 @@ from ferbl_agents.intervals import Interval
 from ferbl_env import provenance
 from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand
-from ferbl_experiments.tournaments.seatings import MIXED
+from ferbl_experiments.tournaments.seatings import MIXED, PAIRS
 
 FORMAT, FORMAT_VERSION = "tournament", 2
 FEW_BLOCKS = 100  # with fewer, rare big pots can leave the intervals too narrow
@@ -30,7 +30,7 @@ class Style:
 
     enters: float | None  # of its decisions on two cards at which it could pass
     raises: float | None  # bets or raises, of its decisions at which it could
-    bluffs: float | None  # of its bets and raises on four cards, those on the weaker half of hands
+    bluffs: float | None  # of its bets and raises on four cards, those on hands weaker than most
     showdowns: float | None  # of its deals
     showdowns_won: float | None  # of its showdowns
 
@@ -95,6 +95,26 @@ class TournamentResult:
             if not spans or last > spans[-1][1]:
                 spans.append((first, last))
         return spans
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the intervals may be too narrow."""
+        found = []
+        if self.blocks < FEW_BLOCKS:
+            found.append(
+                f"{self.blocks} blocks are too few to trust the intervals; play more episodes"
+            )
+        if retired := [agent.name for agent in self.agents if agent.forfeits]:
+            found.append(
+                f"moves were made for {', '.join(retired)} after faults; no agent's interval "
+                "allows for when that began, so another seed may give quite different figures"
+            )
+        return found
+
+    @property
+    def has_duels(self) -> bool:
+        """Whether the cross-table is of each agent against one other."""
+        return self.seating == PAIRS or self.rules.players == 2
 
     def standing(self, name: str) -> Standing:
         return {agent.name: agent for agent in self.agents}[name]

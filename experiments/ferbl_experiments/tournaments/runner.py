@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ferbl_agents import files
-from ferbl_agents.hosting.limits import BotLimits
+from ferbl_agents.hosting.limits import BotLimits, checked_limits
 from ferbl_agents.progress import Report, progress_bar
 from ferbl_agents.specs import Entrant, default_rules, label_of
 from ferbl_agents.stopping import Timer
@@ -67,7 +67,7 @@ def tournament(
         seed=checked_seed(seed),
         episodes=whole_number("episodes", episodes, 1, MAX_EPISODES),
         histories=bool(histories),
-        limits=limits or BotLimits(),
+        limits=checked_limits(limits),
     )
     workers = checked_workers(workers)
     if out is not None:

@@ -78,10 +78,13 @@ class Shard:
         for deal in range(batch.rules.deals):
             if deal:
                 batch.deal(batch.rows)
+            habits = self._counts.habits.copy()
             rewards = self._play_deal(group, meter, np.random.default_rng([self._draws, deal]))
             count_deals(
                 batch.config, batch.states, lineups, against, rewards, meter.luck, self._counts
             )
+            retired = np.array([faults.retired for faults in self._faults])
+            self._counts.habits[retired] = habits[retired]  # moves made for a bot are not its style
             for sitting in group.sittings.values():
                 sitting.end_deal(rewards)
             self._record(group, rewards)

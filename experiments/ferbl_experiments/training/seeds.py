@@ -56,6 +56,8 @@ def train_seeds(
     With `resume`, the seeds that have a run go on from it, and the others start.
     """
     stops, workers = checked_stops(steps, minutes, resume, overwrite), checked_workers(workers)
+    if not isinstance(seeds, Sequence):
+        raise InputError(f"seeds takes a list, not {brief(seeds)}")
     if not 1 <= len(seeds) <= MAX_SEEDS or len({*map(checked_seed, seeds)}) < len(seeds):
         raise InputError(f"give 1 to {MAX_SEEDS:,} seeds, all different")
     folders = [_folder_of(Path(out), seed) for seed in seeds]

@@ -24,6 +24,8 @@ _KEYWORDS = ("auto", "local")  # which Ray takes in place of an address
 
 def check_cluster(address: str) -> None:
     """Fail at once, where Ray itself would try for minutes."""
+    if not isinstance(address, str):
+        raise InputError(f"ray takes an address such as 'auto', not {brief(address)}")
     with extra("ray"):
         import ray
     if address in _KEYWORDS or ray.is_initialized():

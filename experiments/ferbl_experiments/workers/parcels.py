@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from ferbl_agents.heuristics import Heuristic
 from ferbl_agents.hosting.files import bot_files
 from ferbl_agents.specs import Entrant, load, parse_spec
+from ferbl_agents.stored_agents import StoredAgent
 from ferbl_env.rules import Rules
 
 
@@ -43,7 +46,11 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
 
 
 def fingerprint(entrant: Entrant) -> str:
-    """What changes when an entrant's files do. Of an object, only the class is known."""
+    """What changes when an entrant does. Of a user's object, only the class is known."""
+    if isinstance(entrant, Heuristic):
+        return repr(entrant.style)
+    if isinstance(entrant, StoredAgent):
+        return _digest(entrant.KIND, (array.tobytes() for array in entrant.arrays().values()))
     if not isinstance(entrant, str | os.PathLike):
         return type(entrant).__qualname__
     spec = parse_spec(entrant)
@@ -52,7 +59,11 @@ def fingerprint(entrant: Entrant) -> str:
     if spec.class_name is None:
         with spec.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    digest = hashlib.sha256(spec.class_name.encode())
-    for _, content in sorted(bot_files(spec.path).items()):
-        digest.update(hashlib.sha256(content).digest())
+    return _digest(spec.class_name, (text for _, text in sorted(bot_files(spec.path).items())))
+
+
+def _digest(name: str, parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256(name.encode())
+    for part in parts:
+        digest.update(hashlib.sha256(part).digest())
     return digest.hexdigest()

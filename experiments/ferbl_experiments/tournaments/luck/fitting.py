@@ -48,8 +48,8 @@ class Replay(NamedTuple):
 
 
 class Fit:
-    def __init__(self, rules: Rules) -> None:
-        self._values = empty_values(rules)
+    def __init__(self, rules: Rules, kinds: Ints) -> None:
+        self._values = empty_values(rules, kinds)
         by_row, by_cell = np.zeros((2, MAX_ROWS), np.int64), np.zeros((2, MAX_ROWS, CELLS), "f4")
         self._sums = Sums(np.array([NO_ROW + 1]), *by_row, *by_cell)
         seats = rules.players
@@ -57,7 +57,8 @@ class Fit:
 
     def add(self, batch: Batch, lineup: Ints) -> None:
         """Learn from tables whose deals are over. `lineup` [tables, seats] says who played."""
-        _add_deals(batch.config, self._values, self._sums, self._replay, batch.states, lineup)
+        kinds = self._values.kinds[lineup]
+        _add_deals(batch.config, self._values, self._sums, self._replay, batch.states, kinds)
 
     def values(self) -> Values:
         sums, used = self._sums, int(self._sums.used[0])

@@ -27,7 +27,7 @@ _FIRST_CARDS = 2
 
 
 class Sheet(NamedTuple):
-    lineups: Ints  # [tables, seats]
+    lineups: Ints  # [tables, seats]: kinds of agent
     blocks: Ints  # [tables]
     streams: Array  # [blocks]: for sampling
     other_deals: Array  # [blocks, OTHER_DEALS, positions]: ranks
@@ -46,7 +46,7 @@ class LuckMeter:
     def __init__(self, values: Values, batch: Batch, lineups: Ints, streams: Array) -> None:
         self._values, self._batch, seats = values, batch, batch.rules.players
         self._sheet = Sheet(
-            lineups=lineups,
+            lineups=values.kinds[lineups],
             blocks=batch.rows // (len(batch) // len(streams)),
             streams=streams.copy(),
             other_deals=np.zeros((len(streams), OTHER_DEALS, seats), np.int16),

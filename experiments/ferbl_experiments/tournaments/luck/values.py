@@ -39,11 +39,13 @@ class Values(NamedTuple):
     surplus: Floats  # [rows, CELLS]
     pair_ranks: Array  # [NUM_PAIRS]
     grades: Array  # [2, ranks]
+    kinds: Ints  # [agents]: those of one kind share their values
 
 
-def empty_values(rules: Rules) -> Values:
+def empty_values(rules: Rules, kinds: Ints) -> Values:
     surplus = np.zeros((1, CELLS), np.float32)
-    return Values(np.zeros(SLOTS, np.uint64), np.zeros(SLOTS, np.int32), surplus, *_grading(rules))
+    keys, rows = np.zeros(SLOTS, np.uint64), np.zeros(SLOTS, np.int32)
+    return Values(keys, rows, surplus, *_grading(rules), kinds)
 
 
 @functools.lru_cache(maxsize=16)

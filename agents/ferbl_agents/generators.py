@@ -1,0 +1,35 @@
+"""The global generators that users' bots draw from: `random`'s, numpy's and torch's."""
+
+import contextlib
+import random
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+
+def seed_generators(seed: int) -> None:
+    seed %= 2**63
+    random.seed(seed)
+    np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
+    if generator := _torch_generator():
+        generator.manual_seed(seed)
+        if sys.modules["torch"].cuda.is_initialized():
+            sys.modules["torch"].cuda.manual_seed_all(seed)
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the generators for a while, and then give the caller's back."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        if generator := _torch_generator():
+            stack.callback(generator.set_state, generator.get_state())
+        seed_generators(seed)
+        yield
+
+
+def _torch_generator() -> Any:
+    return getattr(sys.modules.get("torch"), "default_generator", None)
