@@ -152,12 +152,6 @@ def test_a_model_tells_its_number_of_looks_apart(looks):
     assert np.unique(Model(FACE_UP, looks).look).tolist() == list(range(looks))
 
 
-def test_cards_shown_at_random_share_a_suit_7_times_in_31():
-    agent = modelled(FACE_UP, 1, 0).agent()
-    share, margin = habits.suited_shown(agent.rules, agent, DEALS, 0)
-    assert abs(share - 7 / 31) < 2 * margin < 0.02
-
-
 def test_the_model_of_hidden_cards_finds_the_known_equilibrium_of_czech():
     values, nash_conv = modelled(Rules(players=3, face_up=True), 1, 120).measure()
     assert 0 < nash_conv < 0.003

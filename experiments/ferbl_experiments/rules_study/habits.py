@@ -23,7 +23,6 @@ from ferbl_agents.intervals import RunningMean
 from ferbl_agents.matches import Match
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.batch import Batch
-from ferbl_env.cards import NUM_SUITS
 from ferbl_env.engine.records import NO_PAIR, SHOWDOWN, UNCONTESTED, configure
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import Agent
@@ -76,17 +75,6 @@ def sampled_habits(rules: Rules, agent: Agent, deals: int, seed: int) -> dict[st
         counts["steals"] = _won_unseen(ends) & (ends["live"] != 1 << best)
         means.add(np.column_stack([counts[name] for name in HABITS]).astype(float))
     return with_margins(HABITS, means)
-
-
-def suited_shown(rules: Rules, agent: Agent, deals: int, seed: int) -> list[float]:
-    """How often the first seat to show turns up two cards of one suit, with the margin."""
-    share = RunningMean.empty(1)
-    for ends in play_deals(rules, agent, deals, seed):
-        drawn = ends[ends["drawn"] != 0]
-        first = seats_in(rules, drawn["drawn"]).argmax(axis=1)
-        suits = drawn["up"][np.arange(len(drawn)), first] % NUM_SUITS
-        share.add((suits[:, :1] == suits[:, 1:]).astype(float))
-    return [*share.mean, *share.margins]
 
 
 def with_margins(names: Iterable[str], means: RunningMean) -> dict[str, list[float]]:

@@ -123,7 +123,7 @@ class LookCFR:
         state, rivals = node.state, [other for other in range(len(reach)) if other != seat]
         live, pot, paid = int(state["live"]), int(state["pot"]), int(state["paid"][seat])
         masses = {rival: reach[rival].sum(axis=0, keepdims=True) for rival in rivals}
-        chance = np.asarray(math.prod(masses.values()))
+        chance: Floats = np.asarray(math.prod(masses.values()))
         if not live >> seat & 1:
             return -paid * chance
         if state["outcome"] != SHOWDOWN:

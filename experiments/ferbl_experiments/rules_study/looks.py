@@ -43,7 +43,7 @@ def fine_look_of(one: int, other: int) -> int:
     look = look_of(one, other)
     if look <= LOOKS.index("a pair"):
         return look
-    return 2 ** POINTS[one // NUM_SUITS] + 2 ** POINTS[other // NUM_SUITS]
+    return (1 << POINTS[one // NUM_SUITS]) + (1 << POINTS[other // NUM_SUITS])
 
 
 # By the number of looks. With a single look the cards might as well be face down.

@@ -61,7 +61,7 @@ def _seats(results: Results) -> Figure:
             axes.bar_label(bars, [f"{value:z.3f}" for value in worth], padding=3, fontsize="small")
         axes.axvline(0, color="black", linewidth=0.8)
         axes.set(title=_ANTE_TITLES[ante], xlabel="visos a deal")
-        axes.margins(x=0.15)
+        axes.margins(x=0.22)
     panels[0].set_yticks(rows, _CHANGES.values())
     panels[0].invert_yaxis()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)

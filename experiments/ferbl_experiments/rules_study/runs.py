@@ -67,7 +67,7 @@ class Runs:
             return {
                 "agent": path.name,
                 "nash_conv": found.nash_conv,
-                "lower_bound": not found.exact,
+                "nash_conv_ci95": found.nash_conv_ci95,
                 **habits.sampled_habits(rules, agent, DEALS, seed),
             }
 
@@ -85,10 +85,9 @@ class Runs:
                 solver.iterate()
             agent, (values, nash_conv) = solver.agent(), solver.measure()
             figures: Figures = {"model_values": values, "model_nash_conv": nash_conv}
-            if looks > 1 and start is None:  # a sampled response takes as long as the solving
+            if start is None:  # a sampled response takes as long as the solving
                 found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
-                figures |= {"nash_conv": found.nash_conv, "lower_bound": True}
-            figures["suited"] = habits.suited_shown(rules, agent, DEALS, seed)
+                figures |= {"nash_conv": found.nash_conv, "nash_conv_ci95": found.nash_conv_ci95}
             return figures | habits.sampled_habits(rules, agent, DEALS, seed)
 
         sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}

@@ -40,7 +40,6 @@ def report(results: Results) -> Iterator[str]:
     yield _forced_viso(results)
     yield _exact_habits(results)
     yield _face_up(results)
-    yield _suited(results)
 
 
 def over_runs(runs: list[Figures], name: str) -> Floats:
@@ -50,7 +49,7 @@ def over_runs(runs: list[Figures], name: str) -> Floats:
 def habit(runs: list[Figures], name: str) -> tuple[float, float, float]:
     """In 100 deals: the mean of the runs, its sampling margin, and how far the runs lie apart."""
     means, *margins = 100 * over_runs(runs, name).reshape(len(runs), -1).T
-    return means.mean(), float(np.max(margins, initial=0)), np.ptp(means)
+    return float(means.mean()), float(np.max(margins, initial=0)), float(np.ptp(means))
 
 
 def _values(results: Results) -> str:
@@ -128,32 +127,19 @@ def _exact_habits(results: Results) -> str:
 
 
 def _face_up(results: Results) -> str:
-    def nash_conv(runs: list[Figures]) -> str:
-        real = [
-            f"{'≥ ' if run.get('lower_bound') else ''}{run['nash_conv']:.3f}"
-            for run in runs[:1]
-            if "nash_conv" in run
-        ]
-        if "model_nash_conv" in runs[0]:
-            real.append(f"({over_runs(runs, 'model_nash_conv').max():.3f})")
-        return " ".join(real)
+    def nash_convs(runs: list[Figures]) -> list[str]:
+        run = runs[0]
+        bounds = run["nash_conv_ci95"]
+        real = "≥ {:.3f} to {:.3f}".format(*bounds) if bounds else f"{run['nash_conv']:.3f}"
+        modelled = "model_nash_conv" in run
+        return [real, f"{over_runs(runs, 'model_nash_conv').max():.4f}" if modelled else ""]
 
     return _table(
-        ["in 100 deals", "ante", *_HABIT_COLUMNS, "NashConv"],
+        ["in 100 deals", "ante", *_HABIT_COLUMNS, "NashConv", "in the model"],
         (
-            [name, str(ante), *_habits(runs := results.runs[name, ante]), nash_conv(runs)]
+            [name, str(ante), *_habits(runs := results.runs[name, ante]), *nash_convs(runs)]
             for ante in ANTES
-            for name in ("baseline", *SAMPLED, *MODELLED)
-        ),
-    )
-
-
-def _suited(results: Results) -> str:
-    return _table(
-        ["the first to show turns up one suit", "no ante", "ante"],
-        (
-            [name, *(_percent(*results.runs[name, ante][0]["suited"]) for ante in ANTES)]
-            for name in MODELLED
+            for name in (*SAMPLED, *MODELLED)
         ),
     )
 
