@@ -61,13 +61,18 @@ class Heuristic:
 def _decide(configs: Array, style: Style, observations: Floats, masks: Bools, out: Floats) -> None:
     config = configs[0]
     for row in range(len(masks)):
-        observation = observations[row]
-        if config.face_up and observation[config.offsets.phase + FACE_UP]:
-            out[row, _turn_up(config, style, observation)] = 1
-        elif observation[config.offsets.phase + ENTRY]:
-            out[row, CALL if _enters(config, style, observation) else PASS] = 1
-        else:
-            _bet(config, style, observation, masks[row], out[row])
+        decide(config, style, observations[row], masks[row], out[row])
+
+
+@inline
+def decide(config: Config, style: Style, observation: Floats, mask: Bools, out: Floats) -> None:
+    """Put the probabilities in `out` [A], which holds zeros."""
+    if config.face_up and observation[config.offsets.phase + FACE_UP]:
+        out[_turn_up(config, style, observation)] = 1
+    elif observation[config.offsets.phase + ENTRY]:
+        out[CALL if _enters(config, style, observation) else PASS] = 1
+    else:
+        _bet(config, style, observation, mask, out)
 
 
 @inline

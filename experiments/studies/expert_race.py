@@ -30,6 +30,8 @@ RESPONSE_DEALS = {"czech": 240_000, "hungarian": 240_000, "austrian": 60_000}
 GUEST_DEALS = 300_000
 # NFSP and Deep CFR trail PPO wherever they were measured, so they race at one size of a preset.
 FULL_FIELDS = ("czech-4", "hungarian-2", "austrian-3")
+# At large tables self-play alone loses to a table of loose players, which it never meets.
+SPARRING, SPARRING_SEATS = 0.1, 5
 
 
 def solved(game: str, folder: Path) -> dict[str, Any]:
@@ -59,13 +61,14 @@ def raced(game: str, folder: Path) -> dict[str, Any]:
 
 
 def run(method: str, rules: Rules, seconds: float, path: Path) -> Recipe:
-    work, rounds = start_work(method, rules, SEED), 1
+    sparring = SPARRING * (method == MONTE_CARLO and rules.players >= SPARRING_SEATS)
+    work, rounds = start_work(method, rules, SEED, sparring), 1
     work.do_round()  # so that compiling is not timed
     end = time.process_time() + seconds
     while time.process_time() < end:
         work.do_round()
         rounds += 1
-    recipe = Recipe(method, SEED, rounds)
+    recipe = Recipe(method, SEED, rounds, sparring)
     store(work.agent(), recipe, path)
     return recipe
 

@@ -7,6 +7,7 @@ from commands import ferbl
 from ferbl_agents import exploit, load, solve, storage
 from ferbl_agents.expert import GAMES, file_of, has_expert
 from ferbl_agents.expert.recipes import Recipe, build, read_recipes, start_work, store
+from ferbl_agents.heuristics import STYLES
 from ferbl_env import InputError, Rules
 from ferbl_experiments import tournament
 
@@ -75,3 +76,14 @@ def test_monte_carlo_cfr_learns_a_game_that_carries_pots():
         work.do_round()
     gains = [exploit(agent, rules, samples=20_000).nash_conv for agent in (work.agent(), "tight")]
     assert gains[0] < gains[1] / 4
+
+
+def test_sparring_trades_exploitability_for_winnings_against_the_heuristics():
+    rules, figures = Rules.preset("heads-up", ranks=4, max_raise=1, max_raises=2), []
+    for sparring in (0, 0.8):
+        work = start_work("mccfr", rules, 0, sparring)
+        for _ in range(3):
+            work.do_round()
+        won = sum(exploit([work.agent(), name], rules).values[0] for name in STYLES)
+        figures.append((won, exploit(work.agent()).nash_conv))
+    assert np.greater(figures[1], figures[0]).all()

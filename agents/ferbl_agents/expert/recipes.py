@@ -29,6 +29,7 @@ class Recipe(NamedTuple):
     method: str  # EXACT, MONTE_CARLO or a learner's name
     seed: int
     rounds: int  # a solver's iterations, or a learner's updates with its default settings
+    sparring: float = 0.0  # the share of Monte Carlo CFR's deals at a table of a heuristic
 
 
 class Work(NamedTuple):
@@ -40,9 +41,9 @@ def read_recipes() -> dict[str, Recipe]:
     return {game: Recipe(**each) for game, each in json.loads(RECIPES_FILE.read_text()).items()}
 
 
-def start_work(method: str, rules: Rules, seed: int) -> Work:
+def start_work(method: str, rules: Rules, seed: int, sparring: float = 0.0) -> Work:
     if method == MONTE_CARLO:
-        solver = MonteCarloCFR(rules, seed, _BUCKETS)
+        solver = MonteCarloCFR(rules, seed, _BUCKETS, sparring)
         return Work(solver.iterate, solver.agent)
     import torch
 
@@ -56,7 +57,7 @@ def build(game: str, recipe: Recipe, path: Path) -> None:
     if recipe.method == EXACT:
         agent = solve(GAMES[game], method="exact", iterations=recipe.rounds).agent
     else:
-        work = start_work(recipe.method, GAMES[game], recipe.seed)
+        work = start_work(recipe.method, GAMES[game], recipe.seed, recipe.sparring)
         for _ in range(recipe.rounds):
             work.do_round()
         agent = work.agent()

@@ -6,6 +6,9 @@ of its own: the seat plays its current strategy while all others play a fixed on
 
 Where pots are carried from deal to deal, an episode of self-play runs beside the traversals and
 gives each its deal's number and its pot. What a deal leaves counts as shared equally.
+
+With `sparring`, the others are one of the heuristics in that share of the traversals. That seeks a
+restricted Nash response: nearly an equilibrium, but ready for tables that self-play seldom meets.
 """
 
 from typing import NamedTuple
@@ -13,14 +16,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.exact.tree import tree_size
+from ferbl_agents.heuristics import STYLES, Style, decide
 from ferbl_agents.reading import NUM_FACE_UP_CHOICES
 from ferbl_agents.sampled.abstraction import FULL, SUMMARY, abstract_actions, situation_key
 from ferbl_agents.sampled.bucket_agent import BucketAgent
 from ferbl_agents.solvers.buckets import NO_ROW, Buckets, find_row, insert_all, new_buckets
 from ferbl_agents.storage import Stored
-from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine.dealing import shuffle
-from ferbl_env.engine.encoding import clear, write_observation
+from ferbl_env.engine.encoding import clear, write_mask, write_observation
 from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
 from ferbl_env.engine.records import MAX_DECISIONS, OVER, STATE, Config, State, configure
 from ferbl_env.engine.sampling import weighted_choice
@@ -36,6 +40,7 @@ MAX_FULL_HISTORIES = 20_000  # larger public trees are summarised
 # The fixed play of the other seats in the averaging pass, as weights. The other actions share 1.
 _FIXED_PASS, _FIXED_CALL = 1.5, 2.0
 DEAL, CARRIED = range(2)  # in `Walk.episode`
+SELF_PLAY = -1  # in place of a sparring partner
 
 
 class Walk(NamedTuple):
@@ -48,6 +53,7 @@ class Walk(NamedTuple):
     strategies: Floats  # [levels, A]
     values: Floats  # [levels, A]
     observation: Floats
+    mask: Bools
     looks: Floats
     rewards: Floats
     streams: Array  # [1]
@@ -58,13 +64,15 @@ class Setting(NamedTuple):
     detail: int
     weight: float  # of this iteration
     carries: bool
+    sparring: float
+    partners: tuple[Style, ...]
 
 
 class MonteCarloCFR:
     KIND = "Monte Carlo CFR"
 
-    def __init__(self, rules: Rules, seed: int, rows: int) -> None:
-        self.rules, self.iterations = rules, 0
+    def __init__(self, rules: Rules, seed: int, rows: int, sparring: float = 0.0) -> None:
+        self.rules, self.iterations, self._sparring = rules, 0, sparring
         small = tree_size(rules, MAX_FULL_HISTORIES).decisions <= MAX_FULL_HISTORIES
         self._detail = FULL if small else SUMMARY
         self._carries = rules.can_carry and rules.deals > 1
@@ -78,6 +86,7 @@ class MonteCarloCFR:
             strategies=np.zeros(by_action),
             values=np.zeros(by_action),
             observation=np.zeros(observation_layout(rules).size, np.float32),
+            mask=np.zeros(rules.num_actions, np.bool_),
             looks=np.zeros(NUM_FACE_UP_CHOICES),
             rewards=np.zeros(rules.players),
             streams=make_streams(seed, 1),
@@ -86,7 +95,8 @@ class MonteCarloCFR:
 
     def iterate(self) -> None:
         self.iterations += 1
-        setting = Setting(self._detail, float(self.iterations), self._carries)
+        weight, partners = float(self.iterations), tuple(STYLES.values())
+        setting = Setting(self._detail, weight, self._carries, self._sparring, partners)
         _iterate(configure(self.rules), setting, self._buckets, self._walk)
 
     def agent(self) -> BucketAgent:
@@ -134,6 +144,26 @@ def _draw(walk: Walk) -> float:
     return float(fraction(walk.streams[0]) / (1 << FRACTION_BITS))
 
 
+@inline
+def _draw_partner(setting: Setting, walk: Walk) -> int:
+    if setting.sparring == 0:
+        return SELF_PLAY
+    draw = _draw(walk) / setting.sparring
+    return int(draw * len(setting.partners)) if draw < 1 else SELF_PLAY
+
+
+@helper
+def _spar(config: Config, style: Style, walk: Walk, level: int) -> None:
+    """Let a heuristic act."""
+    state, chances = walk.states[level], walk.strategies[level]
+    clear(walk.observation)
+    clear(chances)
+    write_observation(config, state, state.actor, walk.observation)
+    write_mask(state.legal, walk.mask)
+    decide(config, style, walk.observation, walk.mask, chances)
+    _play(config, state, weighted_choice(chances, _draw(walk)))
+
+
 @helper
 def _deal(config: Config, walk: Walk) -> None:
     root = walk.states[0]
@@ -178,6 +208,7 @@ def _update_regrets(
 ) -> int:
     """One traversal, depth first: `seat` tries every action, the others sample theirs."""
     _deal(config, walk)
+    partner = _draw_partner(setting, walk)
     level = decisions = 0
     while level >= 0:
         state = walk.states[level]
@@ -185,8 +216,11 @@ def _update_regrets(
             value = _value(config, state, walk, seat)
             level = _hand_back(config, setting, buckets, walk, level, value)
             continue
-        _look_up(config, setting, buckets, walk, level)
         decisions += 1
+        if state.actor != seat and partner != SELF_PLAY:
+            _spar(config, setting.partners[partner], walk, level)
+            continue
+        _look_up(config, setting, buckets, walk, level)
         if state.actor == seat:
             walk.trying[level] = -1
             level += _try_next(config, walk, level)
