@@ -32,6 +32,7 @@ GUEST_DEALS = 300_000
 FULL_FIELDS = ("czech-4", "hungarian-2", "austrian-3")
 # At large tables self-play alone loses to a table of loose players, which it never meets.
 SPARRING, SPARRING_SEATS = 0.1, 5
+SMALL_POTS = {"czech-6": 3, "czech-7": 3, "czech-8": 3}  # a forced viso, and a summarised tree
 
 
 def solved(game: str, folder: Path) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def raced(game: str, folder: Path) -> dict[str, Any]:
     rules, preset = GAMES[game], game.partition("-")[0]
     methods = [MONTE_CARLO, "ppo", *(["nfsp", "deep-cfr"] if game in FULL_FIELDS else [])]
     paths = {method: file_of(f"{game}.{method}", folder) for method in methods}
-    recipes = {method: run(method, rules, SECONDS[preset], paths[method]) for method in methods}
+    recipes = {method: run(method, game, SECONDS[preset], paths[method]) for method in methods}
     agents = {method: open_agent(path, rules) for method, path in paths.items()}
     samples, gains = RESPONSE_DEALS[preset] // rules.players, {}
     for method, agent in agents.items():
@@ -60,15 +61,16 @@ def raced(game: str, folder: Path) -> dict[str, Any]:
     return {"recipe": recipes[winner]._asdict(), "seconds": SECONDS[preset], "gains": gains}
 
 
-def run(method: str, rules: Rules, seconds: float, path: Path) -> Recipe:
-    sparring = SPARRING * (method == MONTE_CARLO and rules.players >= SPARRING_SEATS)
-    work, rounds = start_work(method, rules, SEED, sparring), 1
+def run(method: str, game: str, seconds: float, path: Path) -> Recipe:
+    recipe = Recipe(method, SEED, rounds=1)
+    if method == MONTE_CARLO and GAMES[game].players >= SPARRING_SEATS:
+        recipe = recipe._replace(sparring=SPARRING, small_pots=SMALL_POTS.get(game, 0))
+    work = start_work(recipe, GAMES[game])
     work.do_round()  # so that compiling is not timed
     end = time.process_time() + seconds
     while time.process_time() < end:
         work.do_round()
-        rounds += 1
-    recipe = Recipe(method, SEED, rounds, sparring)
+        recipe = recipe._replace(rounds=recipe.rounds + 1)
     store(work.agent(), recipe, path)
     return recipe
 

@@ -8,7 +8,7 @@ from ferbl_agents import exploit, load, solve, storage
 from ferbl_agents.expert import GAMES, file_of, has_expert
 from ferbl_agents.expert.recipes import Recipe, build, read_recipes, start_work, store
 from ferbl_agents.heuristics import STYLES
-from ferbl_env import InputError, Rules
+from ferbl_env import CALL, PASS, Game, InputError, Rules
 from ferbl_experiments import tournament
 
 
@@ -71,7 +71,7 @@ def test_rounding_to_bytes_barely_moves_a_table(tmp_path):
 
 def test_monte_carlo_cfr_learns_a_game_that_carries_pots():
     rules = Rules.preset("hungarian", players=2, deals=3, max_raise=1, max_raises=1, ante=1)
-    work = start_work("mccfr", rules, 0)
+    work = start_work(Recipe("mccfr", 0, 3), rules)
     for _ in range(3):
         work.do_round()
     gains = [exploit(agent, rules, samples=20_000).nash_conv for agent in (work.agent(), "tight")]
@@ -81,9 +81,23 @@ def test_monte_carlo_cfr_learns_a_game_that_carries_pots():
 def test_sparring_trades_exploitability_for_winnings_against_the_heuristics():
     rules, figures = Rules.preset("heads-up", ranks=4, max_raise=1, max_raises=2), []
     for sparring in (0, 0.8):
-        work = start_work("mccfr", rules, 0, sparring)
+        work = start_work(Recipe("mccfr", 0, 3, sparring), rules)
         for _ in range(3):
             work.do_round()
         won = sum(exploit([work.agent(), name], rules).values[0] for name in STYLES)
         figures.append((won, exploit(work.agent()).nash_conv))
     assert np.greater(figures[1], figures[0]).all()
+
+
+def test_an_expert_at_a_large_table_knows_who_was_forced_to_enter():
+    """The last seat is alone with one rival, whose cards are any if it had to pay."""
+    agent, entries = load("expert", GAMES["czech-6"]), []
+    for first in (PASS, CALL):
+        games = [Game(agent.rules, seed=seed) for seed in range(300)]
+        for game in games:
+            game.apply(first)
+            while game.seat != 5:
+                game.apply(PASS)
+        seen = np.array([game.observe(5) for game in games]), np.array([g.mask() for g in games])
+        entries.append(agent.probabilities(*seen)[:, CALL].mean())
+    assert entries[0] > 2 * entries[1]

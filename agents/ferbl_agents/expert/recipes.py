@@ -29,7 +29,9 @@ class Recipe(NamedTuple):
     method: str  # EXACT, MONTE_CARLO or a learner's name
     seed: int
     rounds: int  # a solver's iterations, or a learner's updates with its default settings
-    sparring: float = 0.0  # the share of Monte Carlo CFR's deals at a table of a heuristic
+    # Options of Monte Carlo CFR:
+    sparring: float = 0.0
+    small_pots: int = 0
 
 
 class Work(NamedTuple):
@@ -41,15 +43,15 @@ def read_recipes() -> dict[str, Recipe]:
     return {game: Recipe(**each) for game, each in json.loads(RECIPES_FILE.read_text()).items()}
 
 
-def start_work(method: str, rules: Rules, seed: int, sparring: float = 0.0) -> Work:
-    if method == MONTE_CARLO:
-        solver = MonteCarloCFR(rules, seed, _BUCKETS, sparring)
+def start_work(recipe: Recipe, rules: Rules) -> Work:
+    if recipe.method == MONTE_CARLO:
+        solver = MonteCarloCFR(rules, recipe.seed, _BUCKETS, recipe.sparring, recipe.small_pots)
         return Work(solver.iterate, solver.agent)
     import torch
 
     torch.set_num_threads(1)  # results repeat only for the same number
-    kind = learner_class(method)
-    learner = kind(rules, kind.SETTINGS(), seed)
+    kind = learner_class(recipe.method)
+    learner = kind(rules, kind.SETTINGS(), recipe.seed)
     return Work(learner.update, learner.agent)
 
 
@@ -57,7 +59,7 @@ def build(game: str, recipe: Recipe, path: Path) -> None:
     if recipe.method == EXACT:
         agent = solve(GAMES[game], method="exact", iterations=recipe.rounds).agent
     else:
-        work = start_work(recipe.method, GAMES[game], recipe.seed, recipe.sparring)
+        work = start_work(recipe, GAMES[game])
         for _ in range(recipe.rounds):
             work.do_round()
         agent = work.agent()

@@ -9,6 +9,9 @@ gives each its deal's number and its pot. What a deal leaves counts as shared eq
 
 With `sparring`, the others are one of the heuristics in that share of the traversals. That seeks a
 restricted Nash response: nearly an equilibrium, but ready for tables that self-play seldom meets.
+
+A summary of the betting forgets who was forced to enter. With `small_pots`, the whole history is
+kept at entry and wherever no more than that many seats drew, however large the tree is.
 """
 
 from typing import NamedTuple
@@ -26,9 +29,9 @@ from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine.dealing import shuffle
 from ferbl_env.engine.encoding import clear, write_mask, write_observation
 from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
-from ferbl_env.engine.records import MAX_DECISIONS, OVER, STATE, Config, State, configure
+from ferbl_env.engine.records import ENTRY, MAX_DECISIONS, OVER, STATE, Config, State, configure
 from ferbl_env.engine.sampling import weighted_choice
-from ferbl_env.engine.seats import seat_of
+from ferbl_env.engine.seats import count, seat_of
 from ferbl_env.engine.settling import is_last_deal, leftover, write_rewards
 from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction, make_streams
 from ferbl_env.jit import helper, inline, kernel
@@ -62,6 +65,7 @@ class Walk(NamedTuple):
 
 class Setting(NamedTuple):
     detail: int
+    small_pots: int
     weight: float  # of this iteration
     carries: bool
     sparring: float
@@ -71,11 +75,19 @@ class Setting(NamedTuple):
 class MonteCarloCFR:
     KIND = "Monte Carlo CFR"
 
-    def __init__(self, rules: Rules, seed: int, rows: int, sparring: float = 0.0) -> None:
-        self.rules, self.iterations, self._sparring = rules, 0, sparring
+    def __init__(
+        self, rules: Rules, seed: int, rows: int, sparring: float = 0.0, small_pots: int = 0
+    ) -> None:
+        self.rules, self.iterations = rules, 0
         small = tree_size(rules, MAX_FULL_HISTORIES).decisions <= MAX_FULL_HISTORIES
-        self._detail = FULL if small else SUMMARY
-        self._carries = rules.can_carry and rules.deals > 1
+        self._setting = Setting(
+            detail=FULL if small else SUMMARY,
+            small_pots=small_pots,
+            weight=0.0,
+            carries=rules.can_carry and rules.deals > 1,
+            sparring=float(sparring),
+            partners=tuple(STYLES.values()),
+        )
         self._buckets = new_buckets(rows, rules.num_actions)
         levels, by_action = MAX_DECISIONS + 1, (MAX_DECISIONS + 1, rules.num_actions)
         self._walk = Walk(
@@ -95,8 +107,7 @@ class MonteCarloCFR:
 
     def iterate(self) -> None:
         self.iterations += 1
-        weight, partners = float(self.iterations), tuple(STYLES.values())
-        setting = Setting(self._detail, weight, self._carries, self._sparring, partners)
+        setting = self._setting._replace(weight=float(self.iterations))
         _iterate(configure(self.rules), setting, self._buckets, self._walk)
 
     def agent(self) -> BucketAgent:
@@ -185,7 +196,7 @@ def _look_up(config: Config, setting: Setting, buckets: Buckets, walk: Walk, lev
     clear(walk.observation)
     write_observation(config, state, state.actor, walk.observation)
     abstract_actions(config, walk.observation, state.legal, walk.looks, real)
-    key = situation_key(config, walk.observation, state.legal, setting.detail)
+    key = situation_key(config, walk.observation, state.legal, _detail(setting, state))
     row = walk.rows[level] = find_row(buckets, key)
     total, options = 0.0, 0
     for action in range(len(real)):
@@ -194,6 +205,12 @@ def _look_up(config: Config, setting: Setting, buckets: Buckets, walk: Walk, lev
         options += real[action] >= 0
     for action in range(len(real)):
         strategy[action] = strategy[action] / total if total > 0 else (real[action] >= 0) / options
+
+
+@inline
+def _detail(setting: Setting, state: State) -> int:
+    small = state.phase == ENTRY or 0 < count(state.drawn) <= setting.small_pots
+    return FULL if setting.small_pots and small else setting.detail
 
 
 @inline
