@@ -28,6 +28,11 @@ def table(page, first_header):
     ]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -35,8 +40,10 @@ def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     if page.name != "ecosystem.md":  # whose snippets need the extras, and run in tests/extras
         for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
             exec(snippet, {})
-    for target in re.findall(r"\]\(([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", text)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), (file, anchor)
 
 
 def test_the_table_of_options():

@@ -3,10 +3,11 @@
 It needs the extra `openspiel`, and a small deck to learn much.
 """
 
-import pyspiel
-
 from ferbl_env import Rules
 from ferbl_env.adapters.openspiel import PolicyAgent, load_game
+
+# isort: split
+import pyspiel  # after the adapter, whose error says how to install it
 
 
 class MCCFR(PolicyAgent):

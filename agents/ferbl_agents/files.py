@@ -2,10 +2,12 @@
 
 import codecs
 import contextlib
+import itertools
 import json
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -65,6 +67,13 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def new_run_path(stem: str, suffix: str = "") -> Path:
+    """A name under `./runs`, with the time in it, that nothing has yet."""
+    name = time.strftime(f"{stem}-%Y%m%d-%H%M%S")
+    names = itertools.chain([name], (f"{name}-{attempt}" for attempt in itertools.count(2)))
+    return next(path for each in names if not (path := Path("runs", each + suffix)).exists())
 
 
 def prepare_new_file(path: Path, overwrite: bool) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -88,6 +89,11 @@ def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
         raise
     # The last three come from types and shapes that numpy lacks.
     except (safetensors.SafetensorError, TypeError, AttributeError, ValueError) as error:
+        if zipfile.is_zipfile(path):
+            raise InputError(
+                f"{path} is a zip, not a Ferbl {form}; store a Stable-Baselines3 model with "
+                "ferbl_agents.sb3.export"
+            ) from None
         cause = brief(str(error))
         raise InputError(f"{path} is cut off, or is not a Ferbl {form} ({cause})") from None
     except OSError as error:

@@ -28,6 +28,10 @@ _TYPESET = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u00a0", '"""\'\' ')
 _BARE_WORD = re.compile(r"^([ \t]*[\w-]+[ \t]*=[ \t]*)([A-Za-z][\w-]*)(?=[ \t]*(?:#|$))", re.M)
 # A thousand to a Czech or an Austrian, and one to TOML.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
+_LARGE_COUNTS = (
+    *("deals", "steps", "seed", "tables", "minibatch", "replay", "reservoir"),
+    *("horizon", "bonus_horizon", "pool_interval"),
+)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
@@ -76,8 +80,6 @@ def make_rules(source: str | Mapping[str, Any] | Rules, overrides: Mapping[str, 
 
 def _read_rules(path: Path, changes: Mapping[str, Any]) -> Rules:
     table = read_config(path)
-    if not table:
-        raise InputError(f'{path} holds no rules; begin it with a line such as preset = "czech"')
     for key, value in table.items():
         if isinstance(value, dict):
             raise InputError(
@@ -127,7 +129,7 @@ def _plain_value(key: str, value: Any, source: str) -> Any:
             return word if is_name else value
         if key == "device":
             return word
-        if _THOUSANDS.fullmatch(word):
+        if key in _LARGE_COUNTS and _THOUSANDS.fullmatch(word):
             raise InputError(
                 f"{source} gives {brief(key)} as {word}, which is ambiguous: "
                 f"write {word[:-4]} or {word[:-4]}000"

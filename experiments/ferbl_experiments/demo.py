@@ -1,12 +1,10 @@
 """The demonstration: PPO learns `czech` from nothing, and then enters a tournament."""
 
-import itertools
-import time
 from pathlib import Path
 
 from ferbl_agents import BUILT_IN
 from ferbl_agents.expert import EXPERT, has_expert
-from ferbl_agents.files import make_folder
+from ferbl_agents.files import make_folder, new_run_path
 from ferbl_agents.heuristics import STYLES
 from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import whole_number
@@ -16,26 +14,12 @@ from ferbl_experiments.tournaments.runner import MAX_EPISODES, tournament
 from ferbl_experiments.training.runner import train
 
 
-def _new_folder() -> Path:
-    """A folder under `./runs` that did not exist before."""
-    runs, name = Path("runs"), time.strftime("demo-%Y%m%d-%H%M%S")
-    make_folder(runs)
-    for attempt in itertools.count(1):
-        folder = runs / (name if attempt == 1 else f"{name}-{attempt}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        return folder
-    raise AssertionError
-
-
 def run_demo(rules: Rules, steps: int, episodes: int, seed: int) -> tuple[TournamentResult, Path]:
     """Train against the heuristics only, so the learner first meets the yardsticks in earnest."""
     whole_number("steps", steps, 1)
     whole_number("episodes", episodes, 1, MAX_EPISODES)
     checked_seed(seed)
-    folder = _new_folder()
+    make_folder(folder := new_run_path("demo"))
     run = train(
         "ppo",
         rules,

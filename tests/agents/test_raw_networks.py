@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from brute_force import BruteForce
 from ferbl_agents import exploit, load
 from ferbl_agents.exact import reach
 from ferbl_agents.learners.network_agent import RawNetworkAgent, RawTanhNetworkAgent
-from ferbl_env import Game, Rules, observation_layout
+from ferbl_env import Game, InputError, Rules, observation_layout
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v2"
 EXPECTED = json.loads((SAMPLES / "raw.json").read_text())  # as MaskablePPO gave them
@@ -32,7 +33,7 @@ def test_they_play_without_the_extras_and_a_missing_one_names_its_command():
 import sys
 sys.modules.update(dict.fromkeys("torch stable_baselines3 sb3_contrib pyspiel open_spiel".split()))
 from ferbl_agents import load
-from ferbl_env import Tables
+from ferbl_env import InputError, Tables
 agent = load({str(SAMPLES / "raw-tanh.safetensors")!r})
 print(agent.probabilities(*Tables(agent.rules, 5).reset()[:2]).shape)
 for module in "ferbl_env.adapters.sb3", "ferbl_agents.sb3", "ferbl_env.adapters.openspiel":
@@ -63,3 +64,10 @@ def test_exact_evaluation_asks_them_about_every_order_of_the_draw(kind, monkeypa
     assert result.gains == pytest.approx(gains, abs=1e-6)
     monkeypatch.setattr(reach, "_ignores_draw_order", lambda _: True)
     assert abs(exploit(agent).nash_conv - result.nash_conv) > 0.001  # so the order matters here
+
+
+def test_a_zip_is_pointed_to_the_exporter(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
+        archive.writestr("data", "{}")
+    with pytest.raises(InputError, match=r"ferbl_agents\.sb3\.export"):
+        load(tmp_path / "model.zip")

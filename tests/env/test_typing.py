@@ -12,7 +12,7 @@ from ferbl_env.cards import card_names, parse_cards
 from ferbl_env.moves import WORDS, action_of, move_name, parse_move, parse_moves
 from sampling import lively_action, random_rules, replayed
 
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+SEEDED = settings(derandomize=True, database=None, deadline=60_000, max_examples=150)
 HANDS = ["Ah Kh 9h 7b", "7h 8b 9l 7a", "Oh Uh Ab Kl"]
 THREE = Rules.preset("czech", players=3)
 

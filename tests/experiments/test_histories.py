@@ -355,7 +355,7 @@ def test_a_history_is_never_held_in_memory(file):
         tracemalloc.stop()
 
 
-fuzzing = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+fuzzing = settings(derandomize=True, database=None, deadline=60_000, max_examples=200)
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-2, 9) | st.integers() | st.floats() | st.text(),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=2),

@@ -20,7 +20,7 @@ from sampling import random_rules
 SEEDED = settings(
     derandomize=True,
     database=None,
-    deadline=None,
+    deadline=60_000,
     max_examples=150,
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
@@ -93,8 +93,6 @@ def test_settings_take_the_same_liberties_but_paths_keep_their_letters():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "house.toml holds no rules"),
-        ("# later\n\n", "house.toml holds no rules"),
         ("[rules]\nante = 1", "has the table 'rules', but a rules file is flat"),
         ("max_raise = 1\nMax-Raise = 2", "twice, as 'max_raise' and 'Max-Raise'"),
         ("ante = 1\nante = 2", "line 2"),
@@ -194,4 +192,9 @@ def test_a_dot_that_may_mark_thousands_is_not_guessed(number):
         rules_from(f"deals = {number}")
     with pytest.raises(InputError, match="ambiguous"):
         parse_assignments([f"steps={number}"])
+    assert parse_assignments(["minutes=1.000"]) == {"minutes": 1}
     assert parse_assignments(["a=1.0", "b=0.000", "c=1.250"]) == {"a": 1, "b": 0, "c": 1.25}
+
+
+def test_a_file_without_options_is_czech():
+    assert rules_from("# later\n\n") == Rules.preset("czech")

@@ -143,6 +143,6 @@ def _levels(ranking: str, known: Sequence[int], drawn: Ints) -> Ints:
 
 
 def hand_levels(ranking: str, hands: Ints) -> Ints:
-    """[n]: the strengths of `hands` [n, 4]."""
-    a, b, c, d = hands.T
+    """[...]: the strengths of `hands` [..., 4]."""
+    a, b, c, d = np.moveaxis(hands, -1, 0)
     return np.asarray(ranking_table(ranking).levels[_PAIR_NUMBERS[a, b], _PAIR_NUMBERS[c, d]])

@@ -18,7 +18,7 @@ RulesOption = Annotated[
         "--rules",
         metavar="PRESET|FILE",
         help="czech, austrian, hungarian, heads-up or a TOML file. "
-        "By default a stored agent's or run's own rules, or else czech.",
+        "By default czech, unless an agent or a run has its own.",
         rich_help_panel=RULES_PANEL,
     ),
 ]
@@ -31,7 +31,7 @@ SetOption = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change a rule option. Repeatable.",
+        help="Change one of the options that `ferbl rules --json` lists. Repeatable.",
         rich_help_panel=RULES_PANEL,
     ),
 ]
@@ -65,11 +65,15 @@ FaultLimitOption = Annotated[
     ),
 ]
 WorkersOption = Annotated[
-    int, typer.Option(help="Local processes. Any number gives one result.", rich_help_panel=_SCALE)
+    int, typer.Option(help="Local processes. They change no result.", rich_help_panel=_SCALE)
 ]
 RayOption = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Use this Ray cluster instead.", rich_help_panel=_SCALE),
+    typer.Option(
+        metavar="ADDRESS",
+        help="Use the Ray cluster at HOST:PORT, auto or local. Needs the extra ray.",
+        rich_help_panel=_SCALE,
+    ),
 ]
 SPECS_HELP = (
     "A built-in name (expert, tight, loose, bluffer, equity, random, call, raise, pass), a run's "

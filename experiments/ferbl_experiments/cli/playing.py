@@ -1,8 +1,6 @@
 """`ferbl play`, `ferbl advise`, `ferbl chart` and `ferbl rules`."""
 
 import contextlib
-import itertools
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -47,6 +45,7 @@ def play(
     as_json: options.JsonOption = False,
 ) -> None:
     """Play against agents in the terminal."""
+    from ferbl_agents.files import new_run_path
     from ferbl_agents.specs import default_rules
     from ferbl_env.engine.streams import checked_seed
     from ferbl_env.errors import whole_number
@@ -63,7 +62,7 @@ def play(
         screen = Screen(paced=keyboard.is_terminal and not fast)
         session, path = (
             Session(game, seating, seed, screen, keyboard),
-            out or _new("play", ".jsonl"),
+            out or new_run_path("play", ".jsonl"),
         )
         with writing_hands(path, game, seed, overwrite) as save:
             screen.welcome(game, path)
@@ -141,7 +140,7 @@ def chart(
     as_json: options.JsonOption = False,
 ) -> None:
     """Draw a strategy: which two cards enter from each seat, and what four do in one spot."""
-    from ferbl_agents.files import prepare_new_file
+    from ferbl_agents.files import new_run_path, prepare_new_file
     from ferbl_agents.specs import default_rules
     from ferbl_experiments.advice.chart import make_chart
 
@@ -156,7 +155,7 @@ def chart(
         result = make_chart(spec, game, moves, seed)
     from ferbl_experiments.advice.drawing import draw_chart  # matplotlib is slow to import
 
-    prepare_new_file(path := out or _new("chart", ".png"), overwrite)
+    prepare_new_file(path := out or new_run_path("chart", ".png"), overwrite)
     draw_chart(result, path)
     if as_json:
         output.print_json({"picture": str(path), **result.as_dict()})
@@ -173,7 +172,7 @@ def rules(
     """Print the rules in force, with the ranking of hands and how rare each is."""
     from ferbl_env.provenance import versions
     from ferbl_experiments.rulebook import hand_kinds
-    from ferbl_experiments.table.page import Page
+    from ferbl_experiments.terminal import Page
 
     game = options.chosen_rules(source, players, changes)
     if as_json:
@@ -183,13 +182,6 @@ def rules(
     page = Page()
     page.say(f"Ferbl: {game}", "bold")
     page.rules(game)
-
-
-def _new(stem: str, suffix: str) -> Path:
-    """A name under ./runs that no file has."""
-    name = time.strftime(f"{stem}-%Y%m%d-%H%M%S")
-    names = itertools.chain([name], (f"{name}-{attempt}" for attempt in itertools.count(2)))
-    return next(path for each in names if not (path := Path("runs", each + suffix)).exists())
 
 
 COMMANDS = (play, advise, chart, rules)

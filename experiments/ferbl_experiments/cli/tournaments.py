@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from ferbl_experiments.tournaments.results import Standing, TournamentResult
 
 _EPISODES = "Episodes in all, rounded up to whole blocks."
+_DEALS_OF_MATCHES = 2_000_000
 
 
 def tournament(
     specs: Annotated[list[str], typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
     episodes: Annotated[
-        int | None, typer.Option(help=_EPISODES, show_default="200,000, or 2M deals if fewer")
+        int | None,
+        typer.Option(help=_EPISODES, show_default="200,000; with --deals, 2M deals at most"),
     ] = None,
     form: Annotated[
         str,
@@ -56,6 +58,8 @@ def tournament(
     from ferbl_experiments.tournaments import runner
 
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs), deals)
+    if episodes is None:
+        episodes = min(runner.DEFAULT_EPISODES, _DEALS_OF_MATCHES // (deals or 1))
     with output.results_only():
         result = runner.tournament(
             specs,

@@ -36,7 +36,9 @@ def train(
     settings: Annotated[
         list[str] | None,
         typer.Option(
-            "--setting", metavar="KEY=VALUE", help="A setting of the learner. Repeatable."
+            "--setting",
+            metavar="KEY=VALUE",
+            help="A setting of the learner, from docs/training.md. Repeatable.",
         ),
     ] = None,
     rules: options.RulesOption = None,

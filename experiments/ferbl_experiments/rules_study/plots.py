@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ferbl_env.hands import RANKINGS
 from ferbl_env.rules import Rules
-from ferbl_experiments.rulebook import hand_kinds
+from ferbl_experiments.rulebook import HandKind, hand_kinds
 from ferbl_experiments.rules_study.plan import ANTES, MODELLED, Results
 from ferbl_experiments.rules_study.tables import habit, over_runs
 
@@ -28,9 +28,20 @@ def draw_all(results: Results, folder: Path) -> None:
         figure.savefig(folder / f"rules-{name}.png", dpi=100)
 
 
+def _kinds(ranking: str) -> list[HandKind]:
+    """The Austrian two aces are only "22 points", but stand where the Hungarian kind does."""
+    kinds = hand_kinds(Rules(ranking=ranking))
+    if ranking == "austrian":
+        (aces,) = (kind for kind in _kinds("hungarian") if kind.title == "two aces")
+        at = [kind.best for kind in kinds].index("22 points")
+        rest = kinds[at]._replace(best="21 points", hands=kinds[at].hands - aces.hands)
+        kinds[at : at + 1] = [aces, rest]
+    return kinds
+
+
 def _rarity() -> Figure:
     figure = Figure((10, 2.9), layout="constrained")
-    kinds = {ranking: hand_kinds(Rules(ranking=ranking)) for ranking in RANKINGS}
+    kinds = {ranking: _kinds(ranking) for ranking in RANKINGS}
     for axes, (ranking, steps) in zip(figure.subplots(1, len(kinds)), kinds.items(), strict=True):
         counts = np.array([step.hands for step in steps])
         colours = np.where(counts < np.maximum.accumulate(counts), _ORANGE, _BLUE)

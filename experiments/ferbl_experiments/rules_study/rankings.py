@@ -9,10 +9,11 @@ from ferbl_agents.exact.classes import hand_classes
 from ferbl_agents.exact.table import TableAgent
 from ferbl_agents.intervals import RunningMean
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, pair_number
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS
 from ferbl_env.engine.records import SHOWDOWN
-from ferbl_env.hands import RANKINGS, ranking_table
+from ferbl_env.hands import RANKINGS
 from ferbl_env.rules import Rules
+from ferbl_experiments.advice.odds import hand_levels
 from ferbl_experiments.rules_study.habits import play_deals, seats_in, with_margins
 
 # The rankings that are compared: each two, and then all three.
@@ -30,7 +31,9 @@ def common_wins(rules: Rules, group: tuple[str, ...]) -> Floats:
     hands = classes.sets[np.bitwise_count(classes.sets) == HAND_SIZE]
     sets, holding = _subsets(hands)
     signs, own = (-1.0) ** np.bitwise_count(sets), (1 << classes.hands).sum(axis=1)
-    levels = [(_levels(_cards(hands), name), _levels(classes.hands, name)) for name in group]
+    levels = [
+        (hand_levels(name, _cards(hands)), hand_levels(name, classes.hands)) for name in group
+    ]
     deals = np.zeros(3)
     for start in range(0, len(own), _CHUNK):
         chunk = slice(start, start + _CHUNK)
@@ -54,7 +57,7 @@ def disputed_showdowns(agent: TableAgent, deals: int, seed: int) -> dict[str, li
     for ends in play_deals(rules, agent, deals, seed):
         shown = ends[ends["outcome"] == SHOWDOWN]
         cards, live = shown["cards"][:, : rules.players], seats_in(rules, shown["live"])
-        levels = {name: np.where(live, _levels(cards, name), -1) for name in RANKINGS}
+        levels = {name: np.where(live, hand_levels(name, cards), -1) for name in RANKINGS}
         differ = [np.ptp([levels[n].argmax(axis=1) for n in group], axis=0) > 0 for group in GROUPS]
         *_, second, best = np.sort(levels[rules.ranking], axis=1).T
         shares.add(np.column_stack([*differ, second == best]).astype(float))
@@ -63,15 +66,6 @@ def disputed_showdowns(agent: TableAgent, deals: int, seed: int) -> dict[str, li
 
 def _cards(hands: Ints) -> Ints:
     return np.nonzero(hands[:, None] >> np.arange(NUM_CARDS) & 1)[1].reshape(-1, HAND_SIZE)
-
-
-def _levels(cards: Ints, ranking: str) -> Ints:
-    """[..., 4] cards to [...] levels."""
-    numbers = np.zeros((NUM_CARDS, NUM_CARDS), np.int64)
-    for pair in itertools.permutations(range(NUM_CARDS), 2):
-        numbers[pair] = pair_number(*pair)
-    first, second = numbers[cards[..., 0], cards[..., 1]], numbers[cards[..., 2], cards[..., 3]]
-    return np.asarray(ranking_table(ranking).levels[first, second])
 
 
 def _subsets(hands: Ints) -> tuple[Ints, "sparse.csr_array[np.float64]"]:

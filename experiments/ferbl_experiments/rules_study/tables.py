@@ -89,7 +89,7 @@ def _disputes(results: Results) -> str:
         ["rankings", "three random hands", "showdowns, no ante", "showdowns, ante"],
         (
             [
-                " and ".join(group) if len(group) == 2 else "any two",
+                " and ".join(group) if len(group) == 2 else "not all three agree",
                 f"{1 - sum(results.common_wins[group]):.2%}",
                 *(_percent(*results.showdowns[ante][" and ".join(group)]) for ante in ANTES),
             ]

@@ -15,7 +15,7 @@ from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, Event, View
 from ferbl_experiments.advice.advise import RARE_REACH, describe_hand
 from ferbl_experiments.advice.odds import Odds
-from ferbl_experiments.table.page import Page
+from ferbl_experiments.terminal import Page
 from ferbl_experiments.text import printable
 
 PAUSE = 0.45  # seconds before an opponent's move appears

@@ -89,7 +89,9 @@ class Folder:
         path = self.path / CHECKPOINT_FILE
         stored = storage.read(path, storage.TOURNAMENT_CHECKPOINT)
         with storage.damage_reported(path):
-            difference = self._difference(stored.details["plan"], stored.details["files"])
+            # An option that is newer than the checkpoint has its default in `stored.rules`.
+            plan = {**stored.rules.as_dict(), **stored.details["plan"]}
+            difference = self._difference(plan, stored.details["files"])
             if not difference:
                 tally = Tally.from_stored(self._plan, stored)
                 self._sizes = {name: int(stored.details["sizes"][name]) for name in self._sizes}

@@ -25,7 +25,6 @@ from ferbl_experiments.workers.on_ray import check_cluster
 from ferbl_experiments.workers.parcels import fingerprint, packed
 
 DEFAULT_EPISODES = 200_000
-DEFAULT_DEALS = 2_000_000  # long matches get fewer episodes
 MAX_EPISODES = 10**12
 MAX_AGENTS = 200
 CHECKPOINT_SECONDS = 2.0
@@ -35,7 +34,7 @@ def tournament(
     agents: Sequence[Entrant] | Mapping[str, Entrant],
     rules: Rules | str | None = None,
     *,
-    episodes: int | None = None,
+    episodes: int = DEFAULT_EPISODES,
     format: str = MIXED,
     seed: int = 0,
     out: files.PathLike | None = None,
@@ -58,8 +57,6 @@ def tournament(
         raise InputError(f"a tournament takes a list of 1 to {MAX_AGENTS} agents")
     entrants = list(agents.values() if isinstance(agents, Mapping) else agents)
     rules = default_rules(entrants) if rules is None else as_rules(rules)
-    if episodes is None:
-        episodes = min(DEFAULT_EPISODES, DEFAULT_DEALS // rules.deals)
     plan = Plan(
         rules=rules,
         names=_distinct([*map(str if isinstance(agents, Mapping) else label_of, agents)]),
