@@ -13,8 +13,9 @@ from ferbl_agents.reading import (
     shown_strength,
 )
 from ferbl_env.arrays import Array, Bools, Floats
+from ferbl_env.engine.encoding import clear, write_mask, write_observation
 from ferbl_env.engine.play import FIRST_RAISE
-from ferbl_env.engine.records import ENTRY, FACE_UP, Config, configure
+from ferbl_env.engine.records import ENTRY, FACE_UP, Config, State, configure
 from ferbl_env.jit import inline, kernel
 from ferbl_env.rules import CALL, PASS, Rules
 
@@ -57,16 +58,28 @@ class Heuristic:
         return out
 
 
+@inline
+def decide_in(
+    config: Config, style: Style, state: State, observation: Floats, mask: Bools, out: Floats
+) -> None:
+    """Put the actor's probabilities in `out`, which holds zeros. Two arrays are room to work in."""
+    clear(observation)
+    write_observation(config, state, state.actor, observation)
+    write_mask(state.legal, mask)
+    _decide_one(config, style, observation, mask, out)
+
+
 @kernel
 def _decide(configs: Array, style: Style, observations: Floats, masks: Bools, out: Floats) -> None:
     config = configs[0]
     for row in range(len(masks)):
-        decide(config, style, observations[row], masks[row], out[row])
+        _decide_one(config, style, observations[row], masks[row], out[row])
 
 
 @inline
-def decide(config: Config, style: Style, observation: Floats, mask: Bools, out: Floats) -> None:
-    """Put the probabilities in `out` [A], which holds zeros."""
+def _decide_one(
+    config: Config, style: Style, observation: Floats, mask: Bools, out: Floats
+) -> None:
     if config.face_up and observation[config.offsets.phase + FACE_UP]:
         out[_turn_up(config, style, observation)] = 1
     elif observation[config.offsets.phase + ENTRY]:

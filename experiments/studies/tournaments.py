@@ -29,6 +29,7 @@ SEED = 0
 CZECH = Rules.preset("czech")
 LUCK_EPISODES = 200_000
 LUCK_SEEDS = 5
+SIZES, REPEATS = (1_000_000, 10_000_000), 5
 TABLES, STEPS = 4096, 100
 Z95 = norm.ppf(0.975)
 
@@ -102,12 +103,12 @@ def luck(agents: list[str], rules: Rules) -> Figures:
 
 
 def plain_variance(agents: list[str], rules: Rules) -> float:
-    """Of the first agent's winnings in one deal, with fresh cards and seats each time."""
-    rng, seats = np.random.default_rng(SEED), np.arange(rules.players)
+    """Of the first agent's winnings a seat in one deal, with fresh cards and seats each time."""
+    rng, seats = np.random.default_rng(SEED), np.arange(rules.players) % len(agents)
     lineups = rng.permuted(np.tile(seats, (LUCK_EPISODES, 1)), axis=1)
     batch = Batch.start(rules, make_streams(SEED, LUCK_EPISODES))
     returns = Match(batch, [load(name, rules) for name in agents], lineups).play_episodes(rng)
-    return float(returns[lineups == 0].var())
+    return float(returns[lineups == 0].reshape(LUCK_EPISODES, -1).mean(axis=1).var())
 
 
 def expert_rate(rules: Rules) -> int:
@@ -135,9 +136,10 @@ def main() -> None:
     results = {
         "luck": {
             "heads-up": luck([EXPERT, "equity"], Rules.preset("heads-up")),
-            "czech": luck([EXPERT, "equity", "tight", "loose"], CZECH),
+            "czech": luck([EXPERT, "equity"], CZECH),
+            "czech, four agents": luck([EXPERT, "equity", "tight", "loose"], CZECH),
         },
-        "heuristics": {size: apart(heuristics, size) for size in (1_000_000, 10_000_000)},
+        "heuristics": {size: [apart(heuristics, size) for _ in range(REPEATS)] for size in SIZES},
         "trivial bot": trivial_bot(),
         "expert": {
             game: {"decisions a second": expert_rate(rules), **expert_loading(game)}

@@ -107,7 +107,10 @@ def test_luck_has_a_mean_of_zero_even_by_absurd_values(rules):
             actions = draw_actions(chances, rng)
             if meter:
                 meter.see_turns(rows, chances, actions)
-            rows = rows[~batch.act(rows, actions)[1]]
+            _, over = batch.act(rows, actions)
+            if meter:
+                meter.see_draws(rows)
+            rows = rows[~over]
 
     batch, fit = Batch.start(rules, make_streams(0, tables)), Fit(rules, np.arange(rules.players))
     play(batch)
@@ -142,3 +145,17 @@ def test_carried_pots_do_not_look_like_learning():
     stages = np.array([[stage.mean for stage in agent.by_stage] for agent in result.agents])
     np.testing.assert_allclose(stages.sum(axis=0), 0, atol=1e-6)
     np.testing.assert_allclose(stages.mean(axis=1), [a.mean for a in result.agents], atol=1e-6)
+
+
+@pytest.mark.parametrize("preset", ["czech", "austrian", "hungarian"])
+def test_heuristics_play_as_they_do_when_every_table_is_asked(preset, monkeypatch):
+    def ask_plainly(agent, batch, rows, turns, out):
+        out[turns] = batch.ask(agent, rows[turns])
+
+    agents = ["tight", "loose", "bluffer", "equity"]
+    quickly = tournament(agents, preset, episodes=2400)
+    monkeypatch.setattr("ferbl_experiments.tournaments.shards.ask_heuristic", ask_plainly)
+    for quick, plain in zip(
+        quickly.agents, tournament(agents, preset, episodes=2400).agents, strict=True
+    ):
+        assert (quick.raw, quick.style) == (plain.raw, plain.style)

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from ferbl_agents.bots import Player
 from ferbl_agents.hosting import processes
@@ -32,8 +33,8 @@ class Competitor:
 
     @property
     def agent(self) -> Agent:
-        assert isinstance(self._player, Agent)
-        return self._player
+        assert self.trusted
+        return cast(Agent, self._player)
 
     @contextlib.contextmanager
     def sit(

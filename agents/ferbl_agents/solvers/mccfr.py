@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.exact.tree import tree_size
-from ferbl_agents.heuristics import STYLES, Style, decide
+from ferbl_agents.heuristics import STYLES, Style, decide_in
 from ferbl_agents.reading import NUM_FACE_UP_CHOICES
 from ferbl_agents.sampled.abstraction import FULL, SUMMARY, abstract_actions, situation_key
 from ferbl_agents.sampled.bucket_agent import BucketAgent
@@ -27,7 +27,7 @@ from ferbl_agents.solvers.buckets import NO_ROW, Buckets, find_row, insert_all, 
 from ferbl_agents.storage import Stored
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine.dealing import shuffle
-from ferbl_env.engine.encoding import clear, write_mask, write_observation
+from ferbl_env.engine.encoding import clear, write_observation
 from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
 from ferbl_env.engine.records import ENTRY, MAX_DECISIONS, OVER, STATE, Config, State, configure
 from ferbl_env.engine.sampling import weighted_choice
@@ -167,11 +167,8 @@ def _draw_partner(setting: Setting, walk: Walk) -> int:
 def _spar(config: Config, style: Style, walk: Walk, level: int) -> None:
     """Let a heuristic act."""
     state, chances = walk.states[level], walk.strategies[level]
-    clear(walk.observation)
     clear(chances)
-    write_observation(config, state, state.actor, walk.observation)
-    write_mask(state.legal, walk.mask)
-    decide(config, style, walk.observation, walk.mask, chances)
+    decide_in(config, style, state, walk.observation, walk.mask, chances)
     _play(config, state, weighted_choice(chances, _draw(walk)))
 
 

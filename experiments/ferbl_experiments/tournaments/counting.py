@@ -45,6 +45,12 @@ class Counts(NamedTuple):
         )
         return cls(position, rival, stage, np.zeros(agents, HABITS))
 
+    def of(self, blocks: slice) -> Self:
+        """A view of some blocks."""
+        parts = (self.by_position, self.by_rival, self.by_stage)
+        position, rival, stage = (part[blocks] for part in parts)
+        return type(self)(position, rival, stage, self.habits)
+
 
 @kernel
 def count_turns(

@@ -1,11 +1,13 @@
 """Playing one shard."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ferbl_agents.heuristics import Heuristic
 from ferbl_agents.hosting.competitors import Competitor, Sitting
 from ferbl_agents.hosting.limits import Faults
 from ferbl_env.arrays import Floats, Ints
@@ -13,6 +15,7 @@ from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import pick_actions
 from ferbl_experiments.histories.hands import Hand, record_hand
+from ferbl_experiments.tournaments.asking import ask_heuristic
 from ferbl_experiments.tournaments.counting import Counts, count_deals, count_turns
 from ferbl_experiments.tournaments.luck.meter import LuckMeter
 from ferbl_experiments.tournaments.luck.values import Values
@@ -20,11 +23,14 @@ from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
 from ferbl_experiments.tournaments.seatings import draw_blocks, rivals
 from ferbl_experiments.tournaments.tally import BIGGEST_POTS, Pot, Tally, biggest
 
+_TABLES = 5000  # in a group of whole blocks; more would not stay in the processor's cache
+
 
 class Group(NamedTuple):
-    """The tables that are played side by side: the same waves of each of a shard's blocks."""
+    """The tables that are played side by side: the same waves of some of a shard's blocks."""
 
     batch: Batch
+    blocks: slice  # within the shard
     lineups: Ints  # [tables, seats]
     episodes: Ints  # [tables]: their numbers in the tournament
     sittings: dict[tuple[int, int], Sitting]  # by agent and seat
@@ -47,21 +53,27 @@ class Shard:
 
     def play(self) -> tuple[Tally, str]:
         """Gives the shard's tally, and its lines of the hand history."""
-        wave, size = len(self._competitors), self._plan.block_size
-        isolated = any(competitor.isolated for competitor in self._competitors)
-        step = wave * (1 if isolated else max(SIDE_BY_SIDE // wave // len(self._blocks), 1))
-        for start in range(0, size, step):
-            with self._seated(range(size)[start : start + step]) as group:
+        for blocks, seatings in self._parts():
+            with self._seated(blocks, seatings) as group:
                 self._play_episodes(group)
         tally = Tally.of(self._plan, self._blocks, self._counts, self._faults, self._pots)
         return tally, "".join(line for _, _, line in sorted(self._lines))
 
+    def _parts(self) -> Iterator[tuple[slice, range]]:
+        """A bot's process gets one wave. Otherwise whole blocks go together, and share work."""
+        wave, size, count = len(self._competitors), self._plan.block_size, len(self._blocks)
+        isolated = any(competitor.isolated for competitor in self._competitors)
+        seatings = wave if isolated else min(size, SIDE_BY_SIDE // wave * wave)
+        blocks = count if isolated else max(_TABLES // seatings, 1)
+        for first, start in itertools.product(range(0, count, blocks), range(0, size, seatings)):
+            yield slice(first, first + blocks), range(size)[start : start + seatings]
+
     @contextlib.contextmanager
-    def _seated(self, seatings: range) -> Iterator[Group]:
+    def _seated(self, blocks: slice, seatings: range) -> Iterator[Group]:
         plan, sittings = self._plan, {}
-        batch = Batch.start(plan.rules, self._cards.repeat(len(seatings)))
-        lineups = self._seatings[:, seatings].reshape(len(batch), -1)
-        episodes = np.add.outer(np.array(self._blocks) * plan.block_size, seatings).ravel()
+        batch = Batch.start(plan.rules, self._cards[blocks].repeat(len(seatings)))
+        lineups = self._seatings[blocks, seatings].reshape(len(batch), -1)
+        episodes = np.add.outer(np.array(self._blocks[blocks]) * plan.block_size, seatings).ravel()
         with contextlib.ExitStack() as stack:
             for agent, competitor in enumerate(self._competitors):
                 for seat in range(0 if competitor.trusted else plan.rules.players):
@@ -69,20 +81,18 @@ class Shard:
                     seed = plan.seed_for_bot(self._number, seatings.start, agent, seat)
                     sitting = competitor.sit(batch, tables, seat, seed, self._faults[agent])
                     sittings[agent, seat] = stack.enter_context(sitting)
-            yield Group(batch, lineups, episodes, sittings)
+            yield Group(batch, blocks, lineups, episodes, sittings)
 
     def _play_episodes(self, group: Group) -> None:
         batch, lineups = group.batch, group.lineups
-        meter = LuckMeter(self._values, batch, lineups, self._samples)
-        against = rivals(lineups, self._plan.seating)
+        meter = LuckMeter(self._values, batch, lineups, self._samples[group.blocks])
+        against, counts = rivals(lineups, self._plan.seating), self._counts.of(group.blocks)
         for deal in range(batch.rules.deals):
             if deal:
                 batch.deal(batch.rows)
             habits = self._counts.habits.copy()
             rewards = self._play_deal(group, meter, np.random.default_rng([self._draws, deal]))
-            count_deals(
-                batch.config, batch.states, lineups, against, rewards, meter.luck, self._counts
-            )
+            count_deals(batch.config, batch.states, lineups, against, rewards, meter.luck, counts)
             retired = np.array([faults.retired for faults in self._faults])
             self._counts.habits[retired] = habits[retired]  # moves made for a bot are not its style
             for sitting in group.sittings.values():
@@ -92,25 +102,29 @@ class Shard:
     def _play_deal(self, group: Group, meter: LuckMeter, rng: np.random.Generator) -> Floats:
         """Gives the rewards [tables, seats]. A block shares its draws as it does its cards."""
         batch, results = group.batch, np.zeros(group.lineups.shape)
-        rows, blocks = batch.rows, batch.rows // (len(batch) // len(self._blocks))
+        rows, blocks = batch.rows, group.episodes // self._plan.block_size - self._blocks.start
         meter.see_cards()
         while len(rows):
             seats = batch.seats(rows)
-            agents = group.lineups[rows, seats]
+            agents = group.lineups.take(rows * batch.rules.players + seats)
             chances = self._ask(group, rows, agents, seats)
             actions = pick_actions(chances, rng.random(len(self._blocks))[blocks[rows]])
             meter.see_turns(rows, chances, actions)
             count_turns(batch.config, batch.states, rows, agents, actions, self._counts.habits)
             rewards, over = batch.act(rows, actions)
-            results[rows[over]] = rewards[over]
+            meter.see_draws(rows)
+            ended = np.flatnonzero(over)
+            results[rows[ended]] = rewards.take(ended, axis=0)
             rows = rows[~over]
         return results
 
     def _ask(self, group: Group, rows: Ints, agents: Ints, seats: Ints) -> Floats:
-        chances = np.empty((len(rows), group.batch.rules.num_actions))
+        chances = np.zeros((len(rows), group.batch.rules.num_actions))
         for agent, competitor in enumerate(self._competitors):
             turns = np.flatnonzero(agents == agent)
-            if competitor.trusted and len(turns):
+            if competitor.trusted and type(competitor.agent) is Heuristic:
+                ask_heuristic(competitor.agent, group.batch, rows, turns, chances)
+            elif competitor.trusted and len(turns):
                 chances[turns] = group.batch.ask(competitor.agent, rows[turns])
             elif len(turns):
                 for seat in np.unique(seats[turns]).tolist():
@@ -119,7 +133,7 @@ class Shard:
         return chances
 
     def _record(self, group: Group, rewards: Floats) -> None:
-        pots = group.batch.states["pot"].reshape(len(self._blocks), -1)
+        pots = group.batch.states["pot"].reshape(len(self._blocks[group.blocks]), -1)
         best = pots.argmax(axis=1) + np.arange(len(pots)) * pots.shape[1]
         best = best[np.argsort(-pots.ravel()[best], kind="stable")[:BIGGEST_POTS]]
         least = self._pots[-1][0] if len(self._pots) == BIGGEST_POTS else 0

@@ -1,10 +1,10 @@
 """Measuring the luck of the first cards, of the draw, and of actions drawn from probabilities."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.cards import HAND_SIZE
 from ferbl_env.engine.dealing import level_of, shuffle
@@ -17,27 +17,46 @@ from ferbl_experiments.tournaments.luck.values import (
     Values,
     add_values,
     find_rows,
+    write_graded,
     write_outcome,
     write_ranks,
 )
 
 # What might have come is sampled. A block shares its samples, so most of their noise cancels.
 OTHER_DEALS, OTHER_DRAWS = 8, 24
+NO_BLOCK = -1
 _FIRST_CARDS = 2
+
+
+class Graded(NamedTuple):
+    """Hands as `write_graded` leaves them. The tables of a block can often share that work."""
+
+    blocks: Ints  # [sets of live positions]: for which block each is up to date
+    cells: Array  # [sets, positions, hands]
+    leads: Floats  # [sets, positions]
+
+    @classmethod
+    def empty(cls, sets: int, seats: int, hands: int) -> Self:
+        cells = np.zeros((sets, seats, hands), np.uint8)
+        return cls(np.full(sets, NO_BLOCK), cells, np.zeros((sets, seats)))
 
 
 class Sheet(NamedTuple):
     lineups: Ints  # [tables, seats]: kinds of agent
     blocks: Ints  # [tables]
     streams: Array  # [blocks]: for sampling
-    other_deals: Array  # [blocks, OTHER_DEALS, positions]: ranks
-    other_draws: Array  # [blocks, OTHER_DRAWS, positions]
+    other_draws: Array  # [blocks, OTHER_DRAWS, positions]: ranks
+    may_draw: Bools  # [tables]: a certain action on two cards is under way
     luck: Floats  # [tables, positions]
     # Room to work in:
     states: Array  # [1]
     rows: Ints  # [positions]
     ranks: Array  # [1, positions]
+    other_deals: Array  # [OTHER_DEALS, positions]
     outcome: Floats  # [seats]
+    held: Graded
+    deals: Graded
+    draws: Graded
 
 
 class LuckMeter:
@@ -49,13 +68,17 @@ class LuckMeter:
             lineups=values.kinds[lineups],
             blocks=batch.rows // (len(batch) // len(streams)),
             streams=streams.copy(),
-            other_deals=np.zeros((len(streams), OTHER_DEALS, seats), np.int16),
             other_draws=np.zeros((len(streams), OTHER_DRAWS, seats), np.int16),
+            may_draw=np.zeros(len(batch), np.bool_),
             luck=np.zeros(lineups.shape),
             states=np.zeros(1, STATE),
             rows=np.zeros(seats, np.int64),
             ranks=np.zeros((1, seats), np.int16),
+            other_deals=np.zeros((OTHER_DEALS, seats), np.int16),
             outcome=np.zeros(seats),
+            held=Graded.empty(1, seats, 1),
+            deals=Graded.empty(1, seats, OTHER_DEALS),
+            draws=Graded.empty(1 << seats, seats, OTHER_DRAWS),
         )
 
     @property
@@ -64,6 +87,7 @@ class LuckMeter:
         return self._sheet.luck
 
     def see_cards(self) -> None:
+        self._sheet.draws.blocks[:] = NO_BLOCK
         _see_cards(self._batch.config, self._values, self._sheet, self._batch.states)
 
     def see_turns(self, rows: Ints, chances: Floats, actions: Ints) -> None:
@@ -71,20 +95,26 @@ class LuckMeter:
         batch = self._batch
         _see_turns(batch.config, self._values, self._sheet, batch.states, rows, chances, actions)
 
+    def see_draws(self, rows: Ints) -> None:
+        """Call this after they are played."""
+        _see_draws(self._batch.config, self._values, self._sheet, self._batch.states, rows)
+
 
 @kernel
 def _see_cards(configs: Array, values: Values, sheet: Sheet, states: Array) -> None:
-    config = configs[0]
+    config, held, deals = configs[0], sheet.held, sheet.deals
     for table in range(len(states)):
         state, block, luck = states[table], sheet.blocks[table], sheet.luck[table]
         if table == 0 or block != sheet.blocks[table - 1]:
             sheet.states[0] = state
             _sample_hands(config, values, sheet, block)
+            write_ranks(config, values, state, sheet.ranks[0])
+            write_graded(values, state, sheet.ranks, held.cells[0], held.leads[0])
+            write_graded(values, state, sheet.other_deals, deals.cells[0], deals.leads[0])
         luck[:] = 0
         find_rows(config, values, state, sheet.lineups[table], sheet.rows)
-        write_ranks(config, values, state, sheet.ranks[0])
-        add_values(config, values, state, sheet.rows, sheet.ranks, 1.0, luck)
-        add_values(config, values, state, sheet.rows, sheet.other_deals[block], -1.0, luck)
+        add_values(config, values, state, sheet.rows, held.cells[0], held.leads[0], 1.0, luck)
+        add_values(config, values, state, sheet.rows, deals.cells[0], deals.leads[0], -1.0, luck)
 
 
 @helper
@@ -95,7 +125,7 @@ def _sample_hands(config: Config, values: Values, sheet: Sheet, block: int) -> N
         _redraw(config, state)
         for position in range(config.players):
             ranks[position] = level_of(config, state, position)
-    for ranks in sheet.other_deals[block]:
+    for ranks in sheet.other_deals:
         shuffle(config, state)
         begin_deal(config, state, 0, 0)
         write_ranks(config, values, state, ranks)
@@ -135,24 +165,38 @@ def _see_turns(
     for index in range(len(tables)):
         table, chosen = tables[index], actions[index]
         before, certain = states[table], chances[index, chosen] == 1
-        if before.phase == FACE_UP or (certain and before.drawn):
+        sheet.may_draw[table] = certain and not before.drawn
+        if certain or before.phase == FACE_UP:
             continue  # values are blind to what is turned up
         for action in range(chances.shape[1]):
-            chance = chances[index, action]
+            chance, after = chances[index, action], sheet.states[0]
             if chance > 0:
                 sheet.states[0] = before
-                act(config, sheet.states[0], action)
-                draws = sheet.states[0].drawn != before.drawn
-                if draws or not certain:
-                    _weigh(config, values, sheet, table, action == chosen, chance, draws)
+                act(config, after, action)
+                draws = after.drawn != before.drawn
+                _weigh(config, values, sheet, after, table, action == chosen, chance, draws)
+
+
+@kernel
+def _see_draws(configs: Array, values: Values, sheet: Sheet, states: Array, tables: Ints) -> None:
+    for table in tables:
+        if sheet.may_draw[table] and states[table].drawn:
+            _weigh(configs[0], values, sheet, states[table], table, True, 1.0, True)
 
 
 @inline
 def _weigh(
-    config: Config, values: Values, sheet: Sheet, table: int, came: bool, chance: float, draws: bool
+    config: Config,
+    values: Values,
+    sheet: Sheet,
+    state: State,
+    table: int,
+    came: bool,
+    chance: float,
+    draws: bool,
 ) -> None:
-    """Add the value of the state on the sheet if it came, and take off its expected part."""
-    state, luck = sheet.states[0], sheet.luck[table]
+    """Add the value of `state` if it came, and take off its expected part."""
+    luck, block = sheet.luck[table], sheet.blocks[table]
     if state.phase == OVER:
         write_outcome(config, state, sheet.outcome)
         for seat in range(config.players):
@@ -160,7 +204,12 @@ def _weigh(
         return
     find_rows(config, values, state, sheet.lineups[table], sheet.rows)
     write_ranks(config, values, state, sheet.ranks[0])
-    add_values(config, values, state, sheet.rows, sheet.ranks, came - chance * (not draws), luck)
+    cells, leads, weight = sheet.held.cells[0], sheet.held.leads[0], came - chance * (not draws)
+    write_graded(values, state, sheet.ranks, cells, leads)
+    add_values(config, values, state, sheet.rows, cells, leads, weight, luck)
     if draws:
-        others = sheet.other_draws[sheet.blocks[table]]
-        add_values(config, values, state, sheet.rows, others, -chance, luck)
+        cells, leads = sheet.draws.cells[state.live], sheet.draws.leads[state.live]
+        if sheet.draws.blocks[state.live] != block:
+            sheet.draws.blocks[state.live] = block
+            write_graded(values, state, sheet.other_draws[block], cells, leads)
+        add_values(config, values, state, sheet.rows, cells, leads, -chance, luck)

@@ -146,8 +146,27 @@ def cell_of(values: Values, state: State, rank: int, leads: bool, best: int, sec
 
 
 @inline
-def share_of_pot(state: State, leads: bool) -> float:
+def share_of_pot(state: State, leads: float) -> float:
     return float(state.pot * leads if state.drawn else state.pot / count(state.live))
+
+
+@inline
+def write_graded(values: Values, state: State, hands: Array, cells: Array, leads: Floats) -> None:
+    """Fill `cells` [positions, n] for `hands` [n, positions], and `leads` [positions].
+
+    That is the share of the hands in which a position is best. Of `state`, only who is live and
+    whether they drew matter.
+    """
+    leads[:] = 0
+    for index in range(len(hands)):
+        ranks, waiting = hands[index], state.live
+        leader, best, second = leaders(state.live, ranks)
+        leads[unsigned(leader)] += 1 / len(hands)
+        while waiting:
+            at = first(waiting)
+            cell = cell_of(values, state, ranks[unsigned(at)], at == leader, best, second)
+            cells[unsigned(at), index] = cell
+            waiting &= waiting - 1
 
 
 @inline
@@ -156,25 +175,24 @@ def add_values(
     values: Values,
     state: State,
     rows: Ints,
-    hands: Array,
+    cells: Array,
+    leads: Floats,
     weight: float,
     out: Floats,
 ) -> None:
-    """Add `weight` times the mean value over `hands` [n, positions] to `out` [positions]."""
-    each, excess = weight / len(hands), 0.0
-    for ranks in hands:
-        leader, best, second = leaders(state.live, ranks)
-        waiting = state.live
-        while waiting:
-            at = unsigned(first(waiting))
-            leads = first(waiting) == leader
-            cell = cell_of(values, state, ranks[at], leads, best, second)
-            surplus = values.surplus[unsigned(rows[at]), unsigned(cell)]
-            out[at] += each * (surplus + share_of_pot(state, leads))
-            excess += surplus
-            waiting &= waiting - 1
+    """Add `weight` times the mean value over graded hands to `out` [positions]."""
+    excess, waiting = 0.0, state.live
+    while waiting:
+        at = unsigned(first(waiting))
+        row, total = values.surplus[unsigned(rows[at])], 0.0
+        for index in range(cells.shape[1]):
+            total += row[cells[at, index]]
+        surplus = total / cells.shape[1]
+        out[at] += weight * (surplus + share_of_pot(state, leads[at]))
+        excess += surplus
+        waiting &= waiting - 1
     # What one wins the others lose, so luck adds up to zero as winnings do.
-    excess *= each / count(state.live)
+    excess *= weight / count(state.live)
     for position in range(config.players):
         out[position] -= weight * state.paid[position] + excess * has(state.live, position)
 
