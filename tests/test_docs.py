@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from ferbl_agents import storage
+from ferbl_agents.expert import file_of
+from ferbl_agents.expert.recipes import read_recipes
 from ferbl_agents.learners import LEARNERS, learner_class
 from ferbl_env import Rules, observation_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
@@ -95,4 +97,12 @@ def test_the_table_of_formats():
         benchmark.FORMAT: benchmark.FORMAT_VERSION,
         hands.FORMAT: hands.FORMAT_VERSION,
         "observation": OBSERVATION_VERSION,
+    }
+
+
+def test_the_table_of_experts():
+    rows = table("expert.md", r"game \| method")
+    assert {game: (method, size) for game, method, size, *_ in rows} == {
+        game: (recipe.method, f"{file_of(game).stat().st_size / 1e3:,.0f}")
+        for game, recipe in read_recipes().items()
     }

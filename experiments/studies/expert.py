@@ -1,7 +1,7 @@
 """How strong each expert is, as its file is stored.
 
-`python experiments/studies/expert.py FILE [GAME...]` takes about an hour of one core. It keeps its
-figures in the JSON file FILE, goes on from what that holds, and prints the manual's table.
+`python experiments/studies/expert.py FILE [GAME...]` takes about 90 minutes of one core. It keeps
+its figures in the JSON file FILE, goes on from what that holds, and prints the manual's table.
 """
 
 import json
