@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --constraint requirements.txt --editable
 
 .PHONY: setup demo test test-all lint bench-setup

@@ -9,10 +9,13 @@ import sys
 from pathlib import Path
 
 from ferbl_agents import BUILT_IN, exploit, files
-from ferbl_agents.expert import EXPERT, GAMES, file_of
+from ferbl_agents.expert import EXPERT, GAMES, file_of, load_expert
 from ferbl_agents.expert.recipes import read_recipes
 from ferbl_agents.heuristics import STYLES
+from ferbl_agents.specs import Entrant
+from ferbl_agents.yardsticks import surely
 from ferbl_env import Rules
+from ferbl_env.arrays import Bools, Floats
 from ferbl_env.provenance import versions
 from ferbl_experiments import tournament
 from ferbl_experiments.machine import Figures
@@ -21,6 +24,26 @@ SEED = 1  # the race used 0
 # A fifth of what the response to an expert gets, which can only lower the bar that these set.
 HEURISTIC_DEALS = 240_000
 PAIR_DEALS = 300_000
+
+
+class Likeliest:
+    """Always plays the expert's likeliest action, and so gains from any noise in its play."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._expert = load_expert(rules)
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        chances = self._expert.probabilities(observations, masks)
+        return surely(chances.argmax(axis=1), masks.shape[1])
+
+
+def gain_of_likeliest(rules: Rules) -> Figures:
+    """A second lower bound on NashConv: the guest's winnings, summed over the seats."""
+    agents: dict[str, Entrant] = {"guest": Likeliest(rules), EXPERT: EXPERT}
+    episodes = PAIR_DEALS // rules.deals
+    result = tournament(agents, rules, episodes=episodes, format="pairs", seed=SEED)
+    won = result.standing("guest").against[EXPERT]
+    return {"mean": won.mean * rules.players, "ci95": [end * rules.players for end in won.ci95]}
 
 
 def measure(rules: Rules) -> Figures:
@@ -36,6 +59,7 @@ def measure(rules: Rules) -> Figures:
         "exact": found.exact,
         "nash_conv": found.nash_conv,
         "nash_conv_ci95": found.nash_conv_ci95,
+        "likeliest": gain_of_likeliest(rules),
         "heuristics' nash_conv": {name: each.nash_conv for name, each in heuristics.items()},
         "at a table of experts": guests,
         "expert at a table of": hosts,
@@ -48,21 +72,26 @@ def row(game: str, figures: Figures) -> str:
     guests, hosts = figures["at a table of experts"], figures["expert at a table of"]
     guest = max(guests, key=lambda name: guests[name]["ci95"][1])
     host = min(STYLES, key=lambda name: hosts[name]["ci95"][0])
-    gain = figures["nash_conv"]
+    gain, likeliest = figures["nash_conv"], figures["likeliest"]
+    response = {"mean": gain, "ci95": figures["nash_conv_ci95"]}
     cells = [
         f"`{game}`",
         read_recipes()[game].method,
         f"{file_of(game).stat().st_size / 1e3:,.0f}",
-        f"{gain:.5f}, exact" if figures["exact"] else f"{gain:.3f} ({gain / bar:.0%})",
+        f"{gain:.5f}, exact" if figures["exact"] else estimate(response, ""),
+        "" if figures["exact"] else estimate(likeliest, ""),
         f"{bar:.3f} `{least}`",
+        f"{max(gain, 0 if figures['exact'] else likeliest['mean']) / bar:.0%}",
         f"{estimate(guests[guest])} `{guest}`",
         f"{estimate(hosts[host])} `{host}`",
     ]
     return f"| {' | '.join(cells)} |"
 
 
-def estimate(figure: Figures) -> str:
-    return f"{figure['mean']:+.3f} ± {figure['ci95'][1] - figure['mean']:.3f}"
+def estimate(figure: Figures, sign: str = "+") -> str:
+    if not any(figure["ci95"]):
+        return "none"
+    return f"{figure['mean']:{sign}z.3f} ± {figure['ci95'][1] - figure['mean']:.3f}"
 
 
 def main(record: Path, games: list[str]) -> None:

@@ -28,8 +28,8 @@ def test_the_tables_are_within_their_nash_conv_as_stored(game, bound):
 
 @pytest.mark.parametrize("game", GAMES)
 def test_each_expert_wins_at_a_table_of_loose_players(game):
-    rules = GAMES[game]
-    result = tournament(["expert", "loose"], rules, episodes=20_000 // rules.deals, format="pairs")
+    rules, deals = GAMES[game], 300_000 if game == "czech-4" else 20_000  # its margin is narrow
+    result = tournament(["expert", "loose"], rules, episodes=deals // rules.deals, format="pairs")
     assert result.standing("expert").against["loose"].ci95[0] > 0
 
 

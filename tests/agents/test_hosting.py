@@ -220,7 +220,7 @@ def test_objects_and_built_in_agents_run_in_this_process():
     assert 'raise KeyError("lost")' in faults.traceback
     with opened(Unsound()) as competitor, pytest.raises(InputError, match="do not sum to one"):
         play(competitor, HEADS_UP)
-    with pytest.raises(InputError, match=r"no file none\.py"), opened("none.py:Bot"):
+    with pytest.raises(InputError, match=r"no file 'none\.py'"), opened("none.py:Bot"):
         pass
 
 

@@ -98,6 +98,7 @@ def test_specs(stored, tmp_path, monkeypatch):
         (tmp_path / folder / "agent.safetensors").write_bytes(stored.read_bytes())
     assert type(load("tight")).__name__ == "Heuristic"
     assert load("./tight").rules == load("lr=0.1").rules == load(f"mine={stored}").rules == TINY
+    (tmp_path / "x.py").touch()
     labels = [
         parse_spec(spec).label for spec in ("./tight", "lr=0.1", "a=lr=0.1", stored, "x.py:Bot")
     ]

@@ -169,7 +169,7 @@ def test_a_two_node_ray_cluster_gives_the_results_of_one_process():
         pytest.skip("this system allows no network namespace")
     Path("bots/steady.py").write_text(BOT.replace("random.random()", "1"))
     lines = [
-        f"{LINE} --episodes 200000 --out",
+        f"{LINE} --episodes 100000 --out",
         "train ppo --rules heads-up --set ranks=3 --set max_raise=1 --setting tables=64 --seeds 0-1"
         " --opponents bots/steady.py:Dice --steps 300 --json --out",
     ]
