@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from ferbl_agents.bots import Player
-from ferbl_agents.hosting.calls import BotError, Instances
+from ferbl_agents.hosting.calls import Instances
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.engine.seats import NOBODY
@@ -18,19 +18,13 @@ from ferbl_env.views import DealResult
 class Match:
     """A batch of tables, where `lineup` [tables, seats] says which of `players` sits where.
 
-    A bot that raises or answers with an illegal action is an error. With `forgiving`, it plays
-    the lowest legal action instead, and the fault is counted. A bot with hooks has a copy for
-    each table and seat, and only `play_episodes` calls its `end_deal`.
+    A bot that raises or answers with an illegal action is an error. A bot with hooks has a copy
+    for each table and seat, and only `play_episodes` calls its `end_deal`.
     """
 
-    def __init__(
-        self, batch: Batch, players: Sequence[Player], lineup: Ints, forgiving: bool = False
-    ) -> None:
+    def __init__(self, batch: Batch, players: Sequence[Player], lineup: Ints) -> None:
         self.batch, self.players, self.lineup = batch, players, lineup
         self.returns = np.zeros(lineup.shape)
-        self.faults = [0] * len(players)
-        self.first_faults: dict[int, str] = {}
-        self._forgiving = forgiving
         self._bots = {
             index: Instances(player, batch.rules)
             for index, player in enumerate(players)
@@ -85,11 +79,7 @@ class Match:
         for row, seat in zip(rows.tolist(), self.batch.seats(rows).tolist(), strict=True):
             returns = tuple(self.returns[row].tolist())
             view = self.batch.view(row, seat, returns, self._last_deals.get(row))
-            try:
-                actions.append(bots.act(row, view))
-            except BotError as fault:
-                self._count(index, fault)
-                actions.append(view.legal_actions[0])
+            actions.append(bots.act(row, view))
         return actions
 
     def _end_deal(self, rewards: Floats) -> None:
@@ -98,16 +88,7 @@ class Match:
             self._last_deals[row] = make_result(rules, states[row], tuple(paid))
         for index, bots in self._bots.items():
             for row, seat in np.argwhere((self.lineup == index) & bots.hears_results).tolist():
-                try:
-                    bots.end_deal(row, seat, self._last_deals[row])
-                except BotError as fault:
-                    self._count(index, fault)
-
-    def _count(self, index: int, fault: BotError) -> None:
-        if not self._forgiving:
-            raise fault
-        self.faults[index] += 1
-        self.first_faults.setdefault(index, str(fault))
+                bots.end_deal(row, seat, self._last_deals[row])
 
 
 def centred(rewards: Floats) -> Floats:

@@ -74,7 +74,13 @@ def _chances(config: Config, state: State, position: int) -> tuple[float, float]
     while rivals:
         chance *= _chance_to_beat(config, state, position, first(rivals))
         rivals &= rivals - 1
-    return (config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2, chance
+    return level_strength(config, level), chance
+
+
+@inline
+def level_strength(config: Config, level: int) -> float:
+    """The chance to beat one unknown hand, where a tie counts as half."""
+    return float(config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2
 
 
 @inline

@@ -113,6 +113,12 @@ def configure(rules: Rules) -> Array:
     return config
 
 
+def level_strengths(rules: Rules) -> Floats:
+    """[MAX_LEVELS - 1]: `encoding.level_strength` for each level."""
+    below = configure(rules)["below"][0, NO_PAIR]
+    return np.asarray((below[:-1] + below[1:]) / 2)
+
+
 @functools.cache
 def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
     """The tables `below` and `pair_chance`. Rivals' hands count as independent."""

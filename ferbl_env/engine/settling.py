@@ -67,6 +67,12 @@ def is_last_deal(config: Config, state: State) -> bool:
 
 
 @inline
+def carried_on(config: Config, state: State) -> int:
+    """What a finished deal hands to the next one of its episode."""
+    return leftover(state) * (not is_last_deal(config, state))
+
+
+@inline
 def write_rewards(config: Config, state: State, out: Floats) -> None:
     """What a finished deal pays each seat. The last deal also shares out what is left."""
     left = leftover(state) * is_last_deal(config, state)

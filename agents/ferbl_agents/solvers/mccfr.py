@@ -32,7 +32,7 @@ from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
 from ferbl_env.engine.records import ENTRY, MAX_DECISIONS, OVER, STATE, Config, State, configure
 from ferbl_env.engine.sampling import weighted_choice
 from ferbl_env.engine.seats import count, seat_of
-from ferbl_env.engine.settling import is_last_deal, leftover, write_rewards
+from ferbl_env.engine.settling import carried_on, is_last_deal, write_rewards
 from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction, make_streams
 from ferbl_env.jit import helper, inline, kernel
 from ferbl_env.layout import observation_layout
@@ -247,7 +247,7 @@ def _update_regrets(
 def _value(config: Config, state: State, walk: Walk, position: int) -> float:
     """What a finished deal is worth, with an equal share of what it leaves to the next."""
     write_rewards(config, state, walk.rewards)
-    share = 0.0 if is_last_deal(config, state) else leftover(state) / config.players
+    share = carried_on(config, state) / config.players
     return float(walk.rewards[seat_of(config, state, position)] + share)
 
 
@@ -259,9 +259,8 @@ def _play_on(config: Config, setting: Setting, buckets: Buckets, walk: Walk) -> 
     while state.phase != OVER:
         _look_up(config, setting, buckets, walk, 0)
         _play_sample(config, walk, 0)
-    goes_on = not is_last_deal(config, state)
-    walk.episode[DEAL] = (state.deal + 1) * goes_on
-    walk.episode[CARRIED] = leftover(state) * goes_on
+    walk.episode[DEAL] = (state.deal + 1) * (not is_last_deal(config, state))
+    walk.episode[CARRIED] = carried_on(config, state)
     return int(state.decisions)
 
 

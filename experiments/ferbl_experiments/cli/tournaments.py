@@ -112,6 +112,7 @@ def report(
 def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> None:
     from ferbl_agents.progress import notify
     from ferbl_experiments.tournaments.result_files import REPORT_FILE
+    from ferbl_experiments.tournaments.seatings import PAIRS
 
     for agent in result.agents:
         if agent.faults:
@@ -134,7 +135,7 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
         output.say(
             f"The data cannot separate ranks {first} {'and' if last == first + 1 else 'to'} {last}."
         )
-    if result.seating == "pairs":
+    if result.seating == PAIRS:
         _print_duels(result)
     if folder:
         output.say(f"Open {folder / REPORT_FILE}")

@@ -23,7 +23,7 @@ from ferbl_agents.intervals import RunningMean
 from ferbl_agents.matches import Match
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.batch import Batch
-from ferbl_env.engine.records import NO_PAIR, SHOWDOWN, UNCONTESTED, configure
+from ferbl_env.engine.records import SHOWDOWN, UNCONTESTED, level_strengths
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import Agent
 from ferbl_env.rules import PASS, Rules
@@ -93,8 +93,7 @@ def play_deals(rules: Rules, agent: Agent, deals: int, seed: int) -> Iterator[Ar
 
 def is_weak(rules: Rules) -> Bools:
     """[levels]: where the observation's `strength` is below 0.5."""
-    below = configure(rules)["below"][0, NO_PAIR]
-    return np.asarray((below[:-1] + below[1:]) / 2 < BLUFF_STRENGTH)
+    return level_strengths(rules) < BLUFF_STRENGTH
 
 
 def seats_in(rules: Rules, bits: Ints) -> Bools:

@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.engine.encoding import level_strength
 from ferbl_env.engine.play import FIRST_RAISE
-from ferbl_env.engine.records import BETTING, FACE_UP, NO_PAIR, SHOWDOWN, Config, State
+from ferbl_env.engine.records import BETTING, FACE_UP, SHOWDOWN
 from ferbl_env.engine.seats import NOBODY, has, seat_of
-from ferbl_env.engine.settling import is_last_deal, leftover
+from ferbl_env.engine.settling import carried_on
 from ferbl_env.jit import inline, kernel
 from ferbl_env.rules import PASS, Rules
 
@@ -69,13 +70,7 @@ def count_turns(
         habit.raised += action >= FIRST_RAISE
         if action >= FIRST_RAISE and state.phase == BETTING:
             habit.four_card_bets += 1
-            habit.bluffs += _strength(config, state) < BLUFF_STRENGTH
-
-
-@inline
-def _strength(config: Config, state: State) -> float:
-    level = state.level[state.actor]
-    return float(config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2
+            habit.bluffs += level_strength(config, state.level[state.actor]) < BLUFF_STRENGTH
 
 
 @kernel
@@ -94,8 +89,7 @@ def count_deals(
         state, block = states[table], table // per_block
         stage = state.deal * counts.by_stage.shape[2] // config.deals
         # Or early deals would seem to lose what they carry on, and late ones to win it.
-        carried_on = leftover(state) * (not is_last_deal(config, state))
-        kept = (carried_on - state.carried) / config.players
+        kept = (carried_on(config, state) - state.carried) / config.players
         for position in range(config.players):
             seat = seat_of(config, state, position)
             agent, won, lucky = lineups[table, seat], rewards[table, seat], luck[table, position]

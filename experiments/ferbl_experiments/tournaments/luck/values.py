@@ -12,9 +12,9 @@ import numpy as np
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import NUM_PAIRS
 from ferbl_env.engine.dealing import pair_of
-from ferbl_env.engine.records import MAX_LEVELS, NO_PAIR, Config, State, configure
+from ferbl_env.engine.records import MAX_LEVELS, Config, State, configure, level_strengths
 from ferbl_env.engine.seats import count, first, has, next_round_the_table, seat_of
-from ferbl_env.engine.settling import is_last_deal, leftover, write_rewards
+from ferbl_env.engine.settling import carried_on, write_rewards
 from ferbl_env.engine.streams import GAMMA, mix
 from ferbl_env.jit import inline, unsigned
 from ferbl_env.rules import Rules
@@ -57,10 +57,7 @@ def _grading(rules: Rules) -> tuple[Array, Array]:
     # Half the grades go by share of all pairs and half by kind, since the best kinds are rare.
     shares = np.searchsorted(np.sort(pair_ranks), np.arange(len(kinds))) / NUM_PAIRS
     grades[TWO_CARDS, : len(kinds)] = GRADES * (shares + np.arange(len(kinds)) / len(kinds)) / 2
-    below = config["below"][NO_PAIR]
-    grades[FOUR_CARDS, : MAX_LEVELS - 1] = np.digitize(
-        (below[:-1] + below[1:]) / 2, _GRADE_STRENGTHS
-    )
+    grades[FOUR_CARDS, : MAX_LEVELS - 1] = np.digitize(level_strengths(rules), _GRADE_STRENGTHS)
     return pair_ranks.astype(np.int16), grades
 
 
@@ -201,6 +198,5 @@ def add_values(
 def write_outcome(config: Config, state: State, out: Floats) -> None:
     """Fill `out` [seats] with a finished deal's rewards, and equal shares of what it carries on."""
     write_rewards(config, state, out)
-    if not is_last_deal(config, state):
-        for seat in range(config.players):
-            out[seat] += leftover(state) / config.players
+    for seat in range(config.players):
+        out[seat] += carried_on(config, state) / config.players
