@@ -1,0 +1,56 @@
+"""Programs written against release 0.2 keep working, and its seeds give the same results."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import release_record
+from ferbl_env.extras import MissingExtraError
+
+RECORD = Path(__file__).parent / "samples" / "release-0.2"
+NAMES, FLAGS, RESULTS = (
+    json.loads((RECORD / f"{part}.json").read_text()) for part in ("names", "flags", "results")
+)
+LEARNERS = ("ppo", "dqn", "nfsp", "deep-cfr")
+
+
+def assert_takes_the_same_calls(old, new):
+    """Old parameters keep their places and defaults, and new ones are optional."""
+    by_place = [each for each in old if each[1] != "KEYWORD_ONLY"]
+    assert [each for each in new if each[1] != "KEYWORD_ONLY"][: len(by_place)] == by_place
+    assert [each for each in old if each not in new] == []
+    assert [name for name, *rest in new if [name, *rest] not in old and rest[1] is None] == []
+
+
+@pytest.mark.parametrize("path", NAMES)
+def test_a_public_name_keeps_its_members_and_parameters(path):
+    module, name = path.split(":")
+    try:
+        now = release_record.interface_of(module, name)
+    except MissingExtraError as error:
+        pytest.skip(str(error))
+    assert name in release_record.names()[module]
+    for member, old in NAMES[path].items():
+        assert member in now
+        if old is not None:
+            assert_takes_the_same_calls(old, now[member])
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_a_command_keeps_its_flags_and_needs_no_new_one(command):
+    now = release_record.flags()[command]
+    assert {flag: now.get(flag) for flag in FLAGS[command]} == FLAGS[command]
+    assert [
+        flag for flag, (_, _, needed) in now.items() if needed and flag not in FLAGS[command]
+    ] == []
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_seed_gives_the_result_that_it_gave(name):
+    # Torch rounds differently from one processor to another.
+    tolerance = 1e-4 if name.startswith(LEARNERS) else 1e-9
+    now = release_record.RUNS[name]()
+    assert list(now) == list(RESULTS[name])
+    for part, figures in RESULTS[name].items():
+        assert list(now[part]) == pytest.approx(figures, abs=tolerance), part
