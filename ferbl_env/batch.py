@@ -1,5 +1,6 @@
 """Many tables that the caller moves one by one: the base of tournaments and tree searches."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -7,21 +8,56 @@ import numpy as np
 from ferbl_env.actions import as_actions, illegal_action
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import STATE, configure
+from ferbl_env.engine.records import OVER, STATE, configure
 from ferbl_env.engine.seats import NOBODY
+from ferbl_env.engine.streams import make_streams
+from ferbl_env.errors import InputError
 from ferbl_env.layout import observation_layout
-from ferbl_env.narration import make_view
+from ferbl_env.narration import make_result, make_view
 from ferbl_env.policy import Agent, ask
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View, describe_situation
 
+# The fields of a state that decide how its betting can go on.
+_CONTROL = ("phase", "actor", "live", "bets", "bettor", "largest_bet", "closing")
+
+
+class _Column:
+    """One field of every table's state, as a view into the batch."""
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def __get__(self, batch: "Batch", owner: type) -> Array:
+        return batch.states[self._field]
+
 
 class Batch:
-    """States in an array, addressed by `rows`. A finished deal waits until `deal` is called.
+    """Tables in an array, addressed by `rows`. A finished deal waits until `deal` is called.
 
     This class is for Ferbl's own packages. It checks actions, which come from agents, and trusts
-    rows and seats.
+    rows and seats. Its columns know players by position, and its methods know them by seat.
     """
+
+    deal_numbers = _Column("deal")
+    first_seats = _Column("first_seat")  # the seat in position 0
+    phases = _Column("phase")
+    actors = _Column("actor")
+    legal = _Column("legal")  # a bit for each action
+    pots = _Column("pot")
+    carried = _Column("carried")  # the part of the pot that earlier deals left
+    paid = _Column("paid")  # [tables, 8]
+    live = _Column("live")  # a bit for each position, as in `drawn` and `winners`
+    drawn = _Column("drawn")
+    winners = _Column("winners")
+    outcomes = _Column("outcome")
+    cards = _Column("cards")  # [tables, 8, 4], in the order dealt
+    levels = _Column("level")  # [tables, 8], of the hands that were drawn
+    face_up = _Column("up")  # [tables, 8, 2], ascending, or NO_CARD
+    decisions = _Column("decisions")  # how many of `actions` belong to this deal
+    actions = _Column("actions")  # [tables, MAX_DECISIONS]
+    bettors = _Column("bettors")  # [tables, slots]: the bets on two cards, then those on four
+    used_slots = _Column("used_slots")  # a bit for each entry of `bettors` that holds a bet
 
     def __init__(self, rules: Rules, states: Array) -> None:
         self.rules = rules
@@ -37,6 +73,26 @@ class Batch:
         batch.deal(batch.rows)
         return batch
 
+    @classmethod
+    def draw(cls, rules: Rules, count: int, rng: np.random.Generator) -> Self:
+        """Start `count` independent episodes, from one draw of `rng`."""
+        return cls.start(rules, make_streams(int(rng.integers(2**63)), count))
+
+    @classmethod
+    def on_cards(cls, rules: Rules, cards: Ints, deal: int = 0, carried: int = 0) -> Self:
+        """Start deal number `deal` on `cards` [tables, seats, 4], with `carried` in the pot."""
+        batch = cls(rules, np.zeros(len(cards), STATE))
+        batch.cards[:, : rules.players] = np.roll(cards, -deal, axis=1)
+        if deal:  # the engine deals on from the end of the deal before
+            batch.phases[:], batch.deal_numbers[:], batch.pots[:] = OVER, deal - 1, carried
+        batch.deal(batch.rows, shuffled=False)
+        return batch
+
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> Self:
+        """Copies of the tables of all `batches`, in order."""
+        return cls(batches[0].rules, np.concatenate([b.states for b in batches], dtype=STATE))
+
     def __len__(self) -> int:
         return len(self.states)
 
@@ -50,6 +106,25 @@ class Batch:
     def deal(self, rows: Ints, shuffled: bool = True) -> None:
         """Start the next deal where one is over and the episode goes on, else a new episode."""
         kernels.deal_rows(self.config, self.states, rows, shuffled)
+
+    def give(self, position: int, cards: Ints) -> None:
+        """Put `cards` [tables, 4] in place of a position's own. They may repeat another's."""
+        self.cards[:, position] = cards
+        kernels.rank_rows(self.config, self.states)
+
+    def betting_states(self) -> Ints:
+        """[tables, fields]: tables whose rows are equal have the same betting ahead of them."""
+        return np.column_stack([self.states[field] for field in _CONTROL])
+
+    def leftovers(self) -> Ints:
+        """[tables]: the part of each finished deal's pot that no winner took."""
+        return np.asarray(self.pots - self.states["share"] * np.bitwise_count(self.winners))
+
+    def profits(self) -> Floats:
+        """[tables, seats]: each finished deal judged alone, with carried pots shared equally."""
+        profits = np.empty((len(self), self.rules.players))
+        kernels.write_profits(self.config, self.states, profits)
+        return profits
 
     def seats(self, rows: Ints) -> Ints:
         """[rows]: the seat to act, or -1 where the deal is over."""
@@ -94,6 +169,28 @@ class Batch:
         kernels.act_rows(self.config, self.states, rows, checked, rewards, over)
         return rewards, over
 
+    def replay(self, actions: Sequence[int]) -> tuple[float, ...]:
+        """Play the first table's deal to its end, and give the rewards by seat.
+
+        Actions that are illegal, too few or too many raise an InputError.
+        """
+        observation = np.empty(observation_layout(self.rules).size, np.float32)
+        rewards = np.empty(self.rules.players)
+        seat, legal = int(self.seats(self.rows[:1])[0]), int(self.legal[0])
+        for done, action in enumerate(actions):
+            if seat == NOBODY:
+                raise InputError(
+                    f"the hand is over after {done} actions, but it lists {len(actions)}"
+                )
+            if action < 0 or not legal >> action & 1:
+                raise illegal_action(self.rules, seat, action, legal, f" at move {done + 1}")
+            seat, legal = kernels.act_one(self.config, self.states, action, rewards, observation)
+        if seat != NOBODY:
+            raise InputError(
+                f"the hand is unfinished: seat {seat} is to act after its {len(actions)} actions"
+            )
+        return tuple(rewards.tolist())
+
     def play(self, rows: Ints, actions: Any) -> tuple[Floats, Bools]:
         """`act`, then deal on within each episode. Gives rewards, and where an episode ended."""
         rewards, over = self.act(rows, actions)
@@ -113,3 +210,7 @@ class Batch:
         """A seat's view. A state knows nothing of earlier deals, so the caller adds that."""
         returns = returns or (0.0,) * self.rules.players
         return make_view(self.rules, self.states[row : row + 1], seat, returns, last_deal)
+
+    def result(self, row: int, rewards: Iterable[float]) -> DealResult:
+        """The public record of a finished deal, which paid `rewards` by seat."""
+        return make_result(self.rules, self.states[row], tuple(rewards))

@@ -6,6 +6,8 @@ import numbers
 import reprlib
 from collections.abc import Iterable
 
+_CLOSE = 0.65  # difflib's ratio; one slip in a word of three letters still passes
+
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the cause."""
@@ -23,12 +25,11 @@ def describe_error(error: BaseException) -> str:
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not among `valid`, pointing to the nearest one."""
+    """The error for a name that is not among `valid`, pointing to one that is close."""
     names = list(valid)
-    nearest = difflib.get_close_matches(str(name)[:80].lower(), names, n=1, cutoff=0)[0]
-    return InputError(
-        f"unknown {kind} {brief(name)}; did you mean '{nearest}'? Valid: {', '.join(names)}"
-    )
+    close = difflib.get_close_matches(str(name)[:80].lower(), names, n=1, cutoff=_CLOSE)
+    advice = f"; did you mean '{close[0]}'?" if close else "."
+    return InputError(f"unknown {kind} {brief(name)}{advice} Valid: {', '.join(names)}")
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:

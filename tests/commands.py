@@ -8,7 +8,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from ferbl_agents import exploitability
+from ferbl_agents.evaluation import exploitability
 from ferbl_experiments.cli.main import main
 from ferbl_experiments.training import assessment
 

@@ -1,9 +1,12 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from ferbl_env.core import STATE
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["ferbl_env", "agents/ferbl_agents", "experiments/ferbl_experiments"]
@@ -47,7 +50,7 @@ def test_help_imports_nothing_heavy():
 
 def test_every_module_imports_without_what_only_unix_has():
     code = """
-import importlib, os, pkgutil, select, signal, socket, sys
+import importlib, os, pkgutil, re, select, signal, socket, sys
 import filelock, gymnasium, matplotlib.pyplot, numba, pettingzoo, psutil, rich.console, typer
 import concurrent.futures.process, scipy.stats, torch.utils.tensorboard
 for name in "fcntl grp pty pwd readline resource termios tty".split():
@@ -65,9 +68,24 @@ for package in ("ferbl_env", "ferbl_agents", "ferbl_experiments"):
     for folder, _, files in os.walk(root):
         prefix = package + folder.removeprefix(root).replace(os.sep, ".") + "."
         for found in pkgutil.iter_modules([folder], prefix):
-            if not any(word in found.name for word in ("sb3", "openspiel", "__main__", "zygote")):
+            if not re.search("sb3|openspiel|__main__|fork_server", found.name):
                 importlib.import_module(found.name)
 """
     imported = modules_after(code)
-    assert "ferbl_agents.hosting.hosted" in imported
-    assert "ferbl_agents.hosting.zygote" not in imported  # a program, started only where fork is
+    assert "ferbl_agents.isolation.seat" in imported
+    assert (
+        "ferbl_agents.isolation.fork_server" not in imported
+    )  # a program, started only where fork is
+
+
+def sources_outside_the_engine():
+    return [path for top in ("agents", "experiments") for path in (ROOT / top).rglob("*.py")]
+
+
+def test_the_engine_is_reached_through_one_module():
+    inner = re.compile(r"ferbl_env\.(engine|batch|narration)\b|from ferbl_env import .*\bengine\b")
+    by_name = re.compile(r"(states?|config)\w*(\[\w+\])?\[\"(" + "|".join(STATE.names) + ')"')
+    texts = {path: path.read_text(encoding="utf-8") for path in sources_outside_the_engine()}
+    assert len(texts) > 100
+    assert [path for path, text in texts.items() if inner.search(text)] == []
+    assert [path for path, text in texts.items() if by_name.search(text)] == []

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from ferbl_agents import storage
 from ferbl_agents.expert import file_of
-from ferbl_agents.expert.recipes import read_recipes
 from ferbl_agents.learners import LEARNERS, learner_class
+from ferbl_agents.storage import container
 from ferbl_env import Rules, observation_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
 from ferbl_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
 from ferbl_experiments.histories import hands
 from ferbl_experiments.tournaments import benchmark, results
 from ferbl_experiments.training import folder
+from recipes import read_recipes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -91,7 +91,7 @@ def test_the_table_of_formats():
         row[0].strip("[").split("]")[0]: int(row[1]) for row in table("formats.md", "format")
     }
     assert documented == {
-        **storage.FORMAT_VERSIONS,
+        **container.FORMAT_VERSIONS,
         folder.FORMAT: folder.FORMAT_VERSION,
         results.FORMAT: results.FORMAT_VERSION,
         benchmark.FORMAT: benchmark.FORMAT_VERSION,

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from commands import ferbl
-from ferbl_agents import load, storage
+from ferbl_agents import load
 from ferbl_agents.learners import LEARNERS
+from ferbl_agents.storage import container
 from ferbl_env import Game, Rules
 
 SAMPLES = Path(__file__).parent / "samples" / "v1"
@@ -93,11 +94,11 @@ def test_a_tournaments_checkpoint_gives_its_results(tmp_path):
 
 
 def test_a_tournaments_checkpoint_outlives_a_new_rule_option(tmp_path):
-    stored = storage.read(
-        SECOND / "tournament/tournament.safetensors", storage.TOURNAMENT_CHECKPOINT
+    stored = container.read(
+        SECOND / "tournament/tournament.safetensors", container.TOURNAMENT_CHECKPOINT
     )
     del stored.details["plan"]["ties"]  # as if that option came later
-    storage.write(tmp_path / "tournament.safetensors", storage.TOURNAMENT_CHECKPOINT, stored)
+    container.write(tmp_path / "tournament.safetensors", container.TOURNAMENT_CHECKPOINT, stored)
     line = f"tournament tight call --players 3 --episodes 60 --out {tmp_path} --resume"
     assert ferbl(line).status == 0
     assert "has ties='first'" in ferbl(f"{line} --set ties=split").err

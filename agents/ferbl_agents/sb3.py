@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ferbl_agents.files import PathLike
-from ferbl_agents.learners.network_agent import Layer, RawNetworkAgent, RawTanhNetworkAgent
-from ferbl_agents.stored_agents import save
+from ferbl_agents.policies.networks import Layer, RawNetworkAgent, RawTanhNetworkAgent
+from ferbl_agents.storage.agents import save
+from ferbl_agents.storage.files import PathLike
 from ferbl_env.adapters.common import observation_space
 from ferbl_env.errors import InputError, brief
 from ferbl_env.extras import extra

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ferbl_agents.bots import Bot, Player, load_bot
 from ferbl_agents.expert import EXPERT, load_expert
-from ferbl_agents.files import PathLike
-from ferbl_agents.heuristics import STYLES, Heuristic
-from ferbl_agents.stored_agents import AGENT_FILE, open_agent, own_rules
-from ferbl_agents.yardsticks import CallAgent, PassAgent, RaiseAgent
+from ferbl_agents.play.bots import Bot, Player, load_bot
+from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
+from ferbl_agents.policies.heuristics import STYLES, Heuristic
+from ferbl_agents.storage.agents import AGENT_FILE, open_agent, own_rules
+from ferbl_agents.storage.files import PathLike
 from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.policy import Agent, RandomAgent, check_own_rules
 from ferbl_env.rules import Rules, as_rules

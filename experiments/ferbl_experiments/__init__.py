@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ferbl_agents.hosting.limits import BotLimits
+    from ferbl_agents.play.faults import BotLimits
     from ferbl_experiments.tournaments.benchmark import Scorecard, benchmark
     from ferbl_experiments.tournaments.results import Standing, TournamentResult
     from ferbl_experiments.tournaments.runner import tournament

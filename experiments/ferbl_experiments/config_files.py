@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ferbl_agents.expert import EXPERT
-from ferbl_agents.files import read_text
 from ferbl_agents.specs import BUILT_IN
+from ferbl_agents.storage.files import read_text
 from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.rules import PRESETS, SWITCHES, Rules
 

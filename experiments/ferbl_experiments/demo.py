@@ -4,9 +4,9 @@ from pathlib import Path
 
 from ferbl_agents import BUILT_IN
 from ferbl_agents.expert import EXPERT, has_expert
-from ferbl_agents.files import make_folder, new_run_path
-from ferbl_agents.heuristics import STYLES
-from ferbl_env.engine.streams import checked_seed
+from ferbl_agents.policies.heuristics import STYLES
+from ferbl_agents.storage.files import make_folder, new_run_path
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import whole_number
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.results import TournamentResult

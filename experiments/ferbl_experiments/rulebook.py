@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_env.cards import HAND_SIZE, POINTS, RANKS, deck
-from ferbl_env.engine.play import BIG_TABLE
+from ferbl_env.core import BIG_TABLE
 from ferbl_env.hands import ranking_table
 from ferbl_env.rules import Rules
 from ferbl_experiments.advice.odds import hand_levels

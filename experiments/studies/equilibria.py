@@ -11,10 +11,10 @@ import time
 from pathlib import Path
 
 from ferbl_agents import exploit, solve
-from ferbl_agents.exact.tree import tree_size
+from ferbl_agents.tree.public_tree import tree_size
 from ferbl_env import Rules
 from ferbl_experiments import train
-from ferbl_experiments.machine import Figures, apart, describe_machine
+from machine import Figures, apart, describe_machine
 
 PICTURE = Path(__file__).parents[2] / "docs/images/equilibria.png"
 HEADS_UP, CZECH = Rules.preset("heads-up"), Rules.preset("czech", players=3)

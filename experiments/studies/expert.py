@@ -8,17 +8,18 @@ import json
 import sys
 from pathlib import Path
 
-from ferbl_agents import BUILT_IN, exploit, files
+from ferbl_agents import BUILT_IN, exploit
 from ferbl_agents.expert import EXPERT, GAMES, file_of, load_expert
-from ferbl_agents.expert.recipes import read_recipes
-from ferbl_agents.heuristics import STYLES
+from ferbl_agents.policies.baselines import surely
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.specs import Entrant
-from ferbl_agents.yardsticks import surely
+from ferbl_agents.storage import files
 from ferbl_env import Rules
 from ferbl_env.arrays import Bools, Floats
 from ferbl_env.provenance import versions
 from ferbl_experiments import tournament
-from ferbl_experiments.machine import Figures
+from machine import Figures
+from recipes import read_recipes
 
 SEED = 1  # the race used 0
 # A fifth of what the response to an expert gets, which can only lower the bar that these set.

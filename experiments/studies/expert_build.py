@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ferbl_agents import files
 from ferbl_agents.expert import GAMES, file_of
-from ferbl_agents.expert.recipes import build, read_recipes
-from ferbl_agents.stored_agents import open_agent
+from ferbl_agents.storage import files
+from ferbl_agents.storage.agents import open_agent
+from recipes import build, read_recipes
 
 
 def main(folder: Path, games: list[str]) -> None:

@@ -14,13 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from ferbl_agents import exploit, files, solve
+from ferbl_agents import exploit, solve
+from ferbl_agents.evaluation.policy_iteration import Field, chunks
 from ferbl_agents.expert import GAMES, file_of
-from ferbl_agents.expert.recipes import EXACT, MONTE_CARLO, RECIPES_FILE, Recipe, start_work, store
-from ferbl_agents.sampled.fitting import Field, chunks
-from ferbl_agents.stored_agents import open_agent
+from ferbl_agents.storage import files
+from ferbl_agents.storage.agents import open_agent
 from ferbl_env import Agent, Rules
-from ferbl_experiments.machine import describe_machine
+from machine import describe_machine
+from recipes import EXACT, MONTE_CARLO, RECIPES_FILE, Recipe, start_work, store
 
 SEED = 0
 # Below the promised NashConv, to leave room for rounding to bytes.

@@ -21,11 +21,11 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ferbl_agents import exploit, load
-from ferbl_agents.files import write_text
 from ferbl_agents.learners import learner_class
+from ferbl_agents.storage.files import write_text
 from ferbl_env import Rules
-from ferbl_experiments.machine import describe_machine
 from ferbl_experiments.training.plan import Plan
+from machine import describe_machine
 
 FOLDER = Path("runs/learners")
 PICTURE = Path(__file__).parents[2] / "docs/images/learners.png"

@@ -3,17 +3,17 @@
 `python experiments/studies/rules.py` prints the tables and draws `docs/images/rules-*.png`. It
 takes about 16 minutes of one core. Each result is kept in a folder with its rules, seed, versions
 and unit, so a stopped run goes on, and a second run takes seconds. Delete the folder after a change
-to a solver or a measure. The study's parts are in `ferbl_experiments.rules_study`.
+to a solver or a measure. The study's parts are in `rules_study`.
 """
 
 import argparse
 import json
 from pathlib import Path
 
-from ferbl_agents.exploitability import UNIT
+from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_env.provenance import versions
-from ferbl_experiments.rules_study import plan, plots, tables
-from ferbl_experiments.rules_study.runs import Runs
+from rules_study import plan, plots, tables
+from rules_study.runs import Runs
 
 ROOT = Path(__file__).parents[2]
 SEED = 0

@@ -6,7 +6,7 @@ Run it with `python experiments/studies/sampling.py`. No figure here is a time.
 import json
 
 from ferbl_agents import exploit, solve
-from ferbl_agents.heuristics import STYLES
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_env import Rules
 from ferbl_env.provenance import versions
 

@@ -26,7 +26,7 @@ from pettingzoo.classic import leduc_holdem_v4
 
 import ferbl_env
 from ferbl_env import Game, Rules, Tables, random_actions
-from ferbl_experiments.machine import describe_machine
+from machine import describe_machine
 
 SEED = 0
 TABLES = 4096

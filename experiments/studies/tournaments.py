@@ -16,14 +16,13 @@ from scipy.stats import norm
 
 from ferbl_agents import load
 from ferbl_agents.expert import EXPERT, GAMES, load_expert
-from ferbl_agents.heuristics import STYLES
-from ferbl_agents.matches import Match
+from ferbl_agents.play.matches import Match
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_env import Rules, Tables
-from ferbl_env.batch import Batch
-from ferbl_env.engine.streams import make_streams
+from ferbl_env.core import Batch, make_streams
 from ferbl_env.policy import pick_actions
 from ferbl_experiments import tournament
-from ferbl_experiments.machine import Figures, apart, describe_machine, use_one_core
+from machine import Figures, apart, describe_machine, use_one_core
 
 SEED = 0
 CZECH = Rules.preset("czech")

@@ -1,12 +1,12 @@
 """The entry points that Python calls. `configs` is the one-record array from `configure`."""
 
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.engine.dealing import listed_card, shuffle, suit_names
+from ferbl_env.engine.dealing import listed_card, rank_hands, shuffle, suit_names
 from ferbl_env.engine.encoding import clear, write_mask, write_observation
 from ferbl_env.engine.play import act, begin_deal, to_call
 from ferbl_env.engine.records import MAX_ACTIONS, OVER, Config, State
 from ferbl_env.engine.seats import NOBODY, has, position_of, seat_of
-from ferbl_env.engine.settling import is_last_deal, leftover, write_rewards
+from ferbl_env.engine.settling import deal_profit, is_last_deal, leftover, write_rewards
 from ferbl_env.jit import inline, kernel
 
 ALL_LEGAL = -1
@@ -128,6 +128,21 @@ def observe_rows(
         clear(observations[index])
         write_observation(config, state, position, observations[index])
         write_mask(state.legal * (position == state.actor), masks[index])
+
+
+@kernel
+def write_profits(configs: Array, states: Array, profits: Floats) -> None:
+    config = configs[0]
+    for row in range(len(states)):
+        state = states[row]
+        for position in range(config.players):
+            profits[row, seat_of(config, state, position)] = deal_profit(config, state, position)
+
+
+@kernel
+def rank_rows(configs: Array, states: Array) -> None:
+    for state in states:
+        rank_hands(configs[0], state)
 
 
 @kernel

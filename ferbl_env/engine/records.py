@@ -119,6 +119,11 @@ def level_strengths(rules: Rules) -> Floats:
     return np.asarray((below[:-1] + below[1:]) / 2)
 
 
+def pair_strengths(rules: Rules) -> Floats:
+    """[NUM_PAIRS]: the chance that two cards grow into a hand that beats one unknown hand."""
+    return np.asarray(configure(rules)["pair_chance"][0, :, 1])
+
+
 @functools.cache
 def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
     """The tables `below` and `pair_chance`. Rivals' hands count as independent."""

@@ -80,3 +80,16 @@ def write_rewards(config: Config, state: State, out: Floats) -> None:
     for position in range(config.players):
         net = state.share * has(state.winners, position) - state.paid[position]
         out[seat_of(config, state, position)] = net + equal_share
+
+
+@inline
+def deal_value(config: Config, state: State, position: int) -> float:
+    """What a finished deal is worth when it is judged alone: a pot left over is shared equally."""
+    net = state.share * has(state.winners, position) - state.paid[position]
+    return float(net + leftover(state) / config.players)
+
+
+@inline
+def deal_profit(config: Config, state: State, position: int) -> float:
+    """`deal_value` less an equal share of the pot carried into the deal, so that it sums to 0."""
+    return float(deal_value(config, state, position) - state.carried / config.players)

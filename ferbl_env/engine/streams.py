@@ -43,6 +43,12 @@ def mix(word: np.uint64) -> np.uint64:
 
 
 @inline
+def hashed_with(key: np.uint64, part: int) -> np.uint64:
+    """Extend the hash `key` by one number. A new hash starts from GAMMA."""
+    return mix(key + GAMMA * np.uint64(part + 1))
+
+
+@inline
 def fraction(stream: np.uint64) -> np.int64:
     """The stream's current draw, uniform below 2 ** FRACTION_BITS. Adding GAMMA moves it on."""
     return np.int64(mix(stream) >> _SPARE_BITS)

@@ -3,10 +3,10 @@ import pytest
 
 from brute_force import BruteForce
 from ferbl_agents import exploit, load, save
-from ferbl_agents.exact.classes import hand_classes
-from ferbl_agents.exact.tree import build_tree, tree_size
-from ferbl_agents.sampled.fitting import Field
-from ferbl_agents.sampled.scoring import score_response
+from ferbl_agents.evaluation.policy_iteration import Field
+from ferbl_agents.evaluation.scoring import score_response
+from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.public_tree import build_tree, tree_size
 from ferbl_env import InputError, Rules
 from players import CallingBot, Opaque, Quirky
 

@@ -4,18 +4,21 @@ import numpy as np
 import pytest
 
 from commands import ferbl
-from ferbl_agents import exploit, load, solve, storage
+from ferbl_agents import exploit, load, solve
 from ferbl_agents.expert import GAMES, file_of, has_expert
-from ferbl_agents.expert.recipes import Recipe, build, read_recipes, start_work, store
-from ferbl_agents.heuristics import STYLES
+from ferbl_agents.policies.heuristics import STYLES
+from ferbl_agents.storage import container
 from ferbl_env import CALL, PASS, Game, InputError, Rules
 from ferbl_experiments import tournament
+from recipes import Recipe, build, read_recipes, start_work, store
 
 
 def test_the_files_are_small_and_record_their_recipes():
     assert len(GAMES) == 18
     assert sum(file_of(game).stat().st_size for game in GAMES) <= 15_000_000
-    stored = {game: storage.read(file_of(game), storage.AGENT, with_arrays=False) for game in GAMES}
+    stored = {
+        game: container.read(file_of(game), container.AGENT, with_arrays=False) for game in GAMES
+    }
     assert {game: each.rules for game, each in stored.items()} == GAMES
     assert {game: Recipe(**each.details) for game, each in stored.items()} == read_recipes()
 

@@ -15,10 +15,11 @@ import safetensors.numpy
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from ferbl_agents import exploit, load, storage
-from ferbl_agents.exact.classes import hand_classes
-from ferbl_agents.exact.tree import tree_size
+from ferbl_agents import exploit, load
 from ferbl_agents.specs import default_rules, parse_spec
+from ferbl_agents.storage import container
+from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.public_tree import tree_size
 from ferbl_env import InputError, Rules, Tables, observation_layout, random_actions
 from ferbl_env.policy import ask
 from ferbl_env.rules import CHOICES, RANGES
@@ -63,7 +64,9 @@ def originals(folder):
     paths = list(FILES)
     for number, file in enumerate(FILES):
         paths.append(folder / f"packed{number}")
-        storage.write(paths[-1], storage.AGENT, storage.read(file, storage.AGENT), packed=True)
+        container.write(
+            paths[-1], container.AGENT, container.read(file, container.AGENT), packed=True
+        )
     for spec in [*paths, "equity"]:  # buckets fall back on the last
         play(load(spec))
     return paths

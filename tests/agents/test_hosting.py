@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load
-from ferbl_agents.hosting import competitors, files, processes
-from ferbl_agents.hosting.competitors import open_competitor
-from ferbl_agents.hosting.copies import is_small
-from ferbl_agents.hosting.files import bot_files
-from ferbl_agents.hosting.limits import BotLimits, Faults
-from ferbl_agents.hosting.redaction import Viewer, redact_ends, redact_turns
-from ferbl_agents.matches import Match
+from ferbl_agents.isolation import competitors, processes
+from ferbl_agents.isolation.competitors import open_competitor
+from ferbl_agents.isolation.redaction import Viewer, redact_ends, redact_turns
+from ferbl_agents.play.bot_files import bot_files
+from ferbl_agents.play.copies import is_small
+from ferbl_agents.play.faults import BotLimits, Faults
+from ferbl_agents.play.matches import Match
 from ferbl_env import InputError, Rules, random_actions
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams
@@ -272,7 +272,7 @@ def test_a_bots_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "a")
     for path in (Path("bot.py"), tmp_path / "a" / "bot.py"):
         assert bot_files(path) == {name: text.encode() for name, text in needed.items()}
-    monkeypatch.setattr(files, "MAX_BYTES", 200)
+    monkeypatch.setattr("ferbl_agents.play.bot_files.MAX_BYTES", 200)
     with pytest.raises(InputError, match="pass the limit"):
         bot_files(Path("bot.py"))
 

@@ -11,9 +11,10 @@ import numpy as np
 import psutil
 import pytest
 
-from ferbl_agents.hosting import limits, processes
-from ferbl_agents.hosting.competitors import open_competitor
-from ferbl_agents.hosting.limits import BotLimits, Faults
+from ferbl_agents.isolation import processes
+from ferbl_agents.isolation.competitors import open_competitor
+from ferbl_agents.play import faults
+from ferbl_agents.play.faults import BotLimits, Faults
 from ferbl_env import InputError, Rules
 from seating import lowest, play, write_bot
 
@@ -290,7 +291,7 @@ def test_every_move_of_a_broken_agent_is_a_fault_or_a_forfeit(agent, misdeed):
     ],
 )
 def test_a_bot_that_does_not_load(source, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LOAD_SECONDS", 2)
+    monkeypatch.setattr(faults, "LOAD_SECONDS", 2)
     before = psutil.Process().children()
     with pytest.raises(InputError, match=message):
         open_competitor(write_bot(tmp_path, source), RULES, LIMITS, None).__enter__()
@@ -299,8 +300,8 @@ def test_a_bot_that_does_not_load(source, message, tmp_path, monkeypatch):
 
 CALLER = """
 import sys
-from ferbl_agents.hosting.competitors import open_competitor
-from ferbl_agents.hosting.limits import BotLimits, Faults
+from ferbl_agents.isolation.competitors import open_competitor
+from ferbl_agents.play.faults import BotLimits, Faults
 from ferbl_env import Rules
 from seating import play
 

@@ -7,9 +7,9 @@ from ferbl_agents import exploit, load
 from ferbl_agents.learners import LEARNERS, deep_cfr, learner_class
 from ferbl_agents.learners.buffers import ReplayBuffer, Reservoir
 from ferbl_agents.learners.experience import LAST, LEARNER, advantages, draw_lineup, play_deals
-from ferbl_agents.learners.features import REST, features
-from ferbl_agents.learners.network_agent import NetworkAgent, masked_softmax
 from ferbl_agents.learners.networks import Network, masked_log_softmax, mean_entropy
+from ferbl_agents.policies.features import REST, features
+from ferbl_agents.policies.networks import NetworkAgent, masked_softmax
 from ferbl_env import Rules, Tables, observation_layout, random_actions
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from ferbl_agents import BUILT_IN, exploit, load, save, solve, storage
-from ferbl_agents.heuristics import STYLES
+from ferbl_agents import BUILT_IN, exploit, load, save, solve
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.specs import parse_spec
+from ferbl_agents.storage import container
 from ferbl_env import Game, InputError, Rules, Tables, random_actions
 from ferbl_env.policy import ask
 from ferbl_experiments import tournament
@@ -159,8 +160,10 @@ def test_cut_off_and_foreign_files(stored, tmp_path):
 
 @pytest.mark.parametrize("damage", [lambda a: a[:-1], lambda a: a * np.nan, lambda a: -a, np.ravel])
 def test_damaged_tables(stored, tmp_path, damage):
-    good = storage.read(stored, storage.AGENT)
+    good = container.read(stored, container.AGENT)
     arrays = {**good.arrays, "late": damage(good.arrays["late"])}
-    storage.write(tmp_path / "agent", storage.AGENT, storage.Stored(good.kind, TINY, arrays, {}))
+    container.write(
+        tmp_path / "agent", container.AGENT, container.Stored(good.kind, TINY, arrays, {})
+    )
     with pytest.raises(InputError, match="is damaged"):
         load(tmp_path / "agent")

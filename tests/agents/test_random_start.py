@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit
-from ferbl_agents.exact.classes import hand_classes
-from ferbl_agents.exact.table import TableAgent
+from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.solvers.cfr import VectorCFR
+from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env import InputError, Rules
 
 TINY = Rules.preset("heads-up", max_raise=1, max_raises=1, ranks=4)

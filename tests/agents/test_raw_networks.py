@@ -11,8 +11,8 @@ import pytest
 
 from brute_force import BruteForce
 from ferbl_agents import exploit, load
-from ferbl_agents.exact import reach
-from ferbl_agents.learners.network_agent import RawNetworkAgent, RawTanhNetworkAgent
+from ferbl_agents.policies.networks import RawNetworkAgent, RawTanhNetworkAgent
+from ferbl_agents.tree import ranges
 from ferbl_env import Game, InputError, Rules, observation_layout
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v2"
@@ -62,7 +62,7 @@ def test_exact_evaluation_asks_them_about_every_order_of_the_draw(kind, monkeypa
     result = exploit(agent)
     assert result.values == pytest.approx(values, abs=1e-6)
     assert result.gains == pytest.approx(gains, abs=1e-6)
-    monkeypatch.setattr(reach, "_ignores_draw_order", lambda _: True)
+    monkeypatch.setattr(ranges, "_ignores_draw_order", lambda _: True)
     assert abs(exploit(agent).nash_conv - result.nash_conv) > 0.001  # so the order matters here
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load, save, solve
-from ferbl_agents.heuristics import STYLES
-from ferbl_agents.sampled.bucket_agent import BucketAgent
+from ferbl_agents.policies.buckets import BucketAgent
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_env import Rules, Tables, random_actions
 
 SMALL = Rules.preset("heads-up", max_raise=1)

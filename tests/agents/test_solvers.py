@@ -3,7 +3,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ferbl_agents import exploit, load, solve
-from ferbl_agents.sampled.abstraction import FULL, situation_keys
+from ferbl_agents.policies.abstraction import FULL, situation_keys
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_env import InputError, Rules, Tables

@@ -111,7 +111,7 @@ def test_each_hand_replays_alone_and_records_itself(rules):
     for hand in random_hands(rules, 6, passing=0.8):
         assert Hand.from_dict(json.loads(hand.line())) == hand
         replay = replay_hand(rules, hand)
-        assert record_hand(rules, replay.state, hand.episode, hand.players, hand.rewards) == hand
+        assert record_hand(replay.table, 0, hand.episode, hand.players, hand.rewards) == hand
         story = tell(replay, 1)
         paid = rules.ante * rules.players + sum(step.paid for step in story.steps)
         assert story.steps[-2].pot == story.steps[-1].pot == hand.carried + paid

@@ -6,19 +6,19 @@ import pytest
 
 import naive
 from brute_force import ORDERS, BruteForce
-from ferbl_agents.exact.classes import hand_classes
-from ferbl_agents.exact.table import TableAgent
-from ferbl_agents.exact.tree import build_tree
-from ferbl_agents.intervals import RunningMean
-from ferbl_agents.matches import Match
+from ferbl_agents.evaluation.statistics import RunningMean
+from ferbl_agents.play.matches import Match
+from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.public_tree import build_tree
 from ferbl_env import Rules, observation_layout
 from ferbl_env.batch import Batch
 from ferbl_env.cards import parse_cards
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.hands import ACE, strength
-from ferbl_experiments.rules_study import habits, rankings
-from ferbl_experiments.rules_study.look_cfr import LookCFR
-from ferbl_experiments.rules_study.looks import LOOKS, SIGHTS, Model, look_of
+from rules_study import habits, rankings
+from rules_study.look_cfr import LookCFR
+from rules_study.looks import LOOKS, SIGHTS, Model, look_of
 
 SMALL = Rules(players=3, ante=1, max_raise=1, max_raises=2, ranks=3)
 FACE_UP = SMALL.replace(ranks=8, face_up=True)

@@ -14,7 +14,8 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from commands import ferbl, ferbl_apart
-from ferbl_agents import files, load
+from ferbl_agents import load
+from ferbl_agents.storage import files
 
 TINY = "--rules heads-up --set max_raise=1 --set max_raises=2 --set ranks=4"
 QUICK = f"{TINY} --setting tables=64 --setting minibatch=64 --setting hidden=16"

@@ -12,8 +12,8 @@ from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import draw_actions
 from ferbl_experiments import tournament
 from ferbl_experiments.tournaments import runner
-from ferbl_experiments.tournaments.luck.fitting import Fit
-from ferbl_experiments.tournaments.luck.meter import LuckMeter
+from ferbl_experiments.tournaments.aivat.correction import LuckMeter
+from ferbl_experiments.tournaments.aivat.regression import Fit
 from ferbl_experiments.tournaments.moments import Moments
 
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)

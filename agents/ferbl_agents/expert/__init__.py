@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ferbl_agents.stored_agents import StoredAgent, open_agent
+from ferbl_agents.storage.agents import StoredAgent, open_agent
 from ferbl_env.errors import InputError
 from ferbl_env.rules import PRESETS, Rules, check_playable
 

@@ -8,16 +8,14 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 import torch
 
-from ferbl_agents.bots import Player
 from ferbl_agents.learners.buffers import Buffer
-from ferbl_agents.learners.network_agent import NetworkAgent
 from ferbl_agents.learners.networks import Network, Optimiser
 from ferbl_agents.learners.settings import Settings
-from ferbl_agents.logs import Metrics
+from ferbl_agents.play.bots import Player
+from ferbl_agents.policies.networks import NetworkAgent
+from ferbl_agents.runs.logs import Metrics
 from ferbl_env.arrays import Array
-from ferbl_env.batch import Batch
-from ferbl_env.engine.records import STATE
-from ferbl_env.engine.streams import make_streams
+from ferbl_env.core import STATE, Batch
 from ferbl_env.rules import Rules
 
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
@@ -62,7 +60,7 @@ class Learner(ABC, Generic[OwnSettings]):
         return Network(self.rules, self.settings.hidden, self.rng, values).to(self.device)
 
     def new_tables(self, count: int) -> Batch:
-        return Batch.start(self.rules, make_streams(int(self.rng.integers(2**63)), count))
+        return Batch.draw(self.rules, count, self.rng)
 
     def decay(self, horizon: int) -> float:
         """A factor that falls from 1, is 1/2 at `horizon` steps, and knows nothing of the end."""

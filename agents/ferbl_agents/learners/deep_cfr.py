@@ -14,16 +14,16 @@ from torch import Tensor
 
 from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import Reservoir, halved
-from ferbl_agents.learners.experience import draw_lineup, play_deals, reward_unit, scaled
-from ferbl_agents.learners.features import features, pots
+from ferbl_agents.learners.experience import draw_lineup, play_deals, reward_unit, scaled_profits
 from ferbl_agents.learners.imitation import imitation_loss
-from ferbl_agents.learners.network_agent import NetworkAgent, masked_argmax
 from ferbl_agents.learners.networks import Optimiser
 from ferbl_agents.learners.settings import Settings, within
-from ferbl_agents.logs import Metrics, mean_metrics
-from ferbl_agents.yardsticks import CallAgent, surely
+from ferbl_agents.policies.baselines import CallAgent, surely
+from ferbl_agents.policies.features import features, pots
+from ferbl_agents.policies.networks import NetworkAgent, masked_argmax
+from ferbl_agents.runs.logs import Metrics, mean_metrics
 from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.batch import Batch
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError
 from ferbl_env.policy import RandomAgent, draw_actions
 
@@ -177,8 +177,8 @@ def traverse(
         sampled = surely(draw_actions(probabilities, rng), masks.shape[1])
         parents, actions = np.nonzero(np.where(branching[:, None], masks, sampled))
         children, traversers = lines.take(parents), traversers[parents]
-        rewards, over = children.act(children.rows, actions)
-        results = scaled(lines.rules, rewards)[children.rows, traversers]
+        _, over = children.act(children.rows, actions)
+        results = scaled_profits(children)[children.rows, traversers]
         plies.append(
             _Ply(seen[branching], masks, probabilities, branching, parents, actions, results, ~over)
         )

@@ -9,11 +9,11 @@ from torch import Tensor
 from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import ReplayBuffer, halved
 from ferbl_agents.learners.experience import LAST, Experience, Turns, draw_lineup, play_deals
-from ferbl_agents.learners.network_agent import GreedyNetworkAgent, NetworkAgent, masked_argmax
 from ferbl_agents.learners.networks import Network, Optimiser
 from ferbl_agents.learners.settings import Settings, within
-from ferbl_agents.logs import Metrics, mean_metrics
-from ferbl_agents.yardsticks import surely
+from ferbl_agents.policies.baselines import surely
+from ferbl_agents.policies.networks import GreedyNetworkAgent, NetworkAgent, masked_argmax
+from ferbl_agents.runs.logs import Metrics, mean_metrics
 from ferbl_env.arrays import Bools, Floats
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.bots import Player
-from ferbl_agents.learners.features import features
-from ferbl_agents.matches import Match, centred
+from ferbl_agents.play.bots import Player
+from ferbl_agents.play.matches import Match
+from ferbl_agents.policies.features import features
 from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.batch import Batch
+from ferbl_env.core import Batch
 from ferbl_env.policy import draw_actions
 from ferbl_env.rules import Rules
 
@@ -36,7 +36,7 @@ class Experience(NamedTuple):
     probabilities: Floats  # [n, A], as played
     actions: Ints
     following: Ints  # the same seat's next decision in the same deal, or LAST
-    rewards: Floats  # the deal's result at a seat's last decision, else 0; see `scaled`
+    rewards: Floats  # the deal's result at a seat's last decision, else 0; see `scaled_profits`
 
     def entropy(self) -> float:
         """The mean entropy of the play, in nats."""
@@ -49,9 +49,9 @@ def reward_unit(rules: Rules) -> int:
     return rules.ante + (rules.entry != "none") + rules.max_raise
 
 
-def scaled(rules: Rules, rewards: Floats) -> Floats:
-    """A deal's rewards [n, players] as learners take them."""
-    return centred(rewards) / reward_unit(rules)
+def scaled_profits(batch: Batch) -> Floats:
+    """[tables, seats]: the results of finished deals, as learners take them."""
+    return batch.profits() / reward_unit(batch.rules)
 
 
 def draw_lineup(batch: Batch, opponents: int, rng: np.random.Generator) -> Ints:
@@ -73,7 +73,7 @@ def play_deals(
 ) -> Experience:
     """Play one deal at each table, and deal the next. The learner plays by `policy`."""
     match, rows = Match(batch, opponents, lineup), batch.rows
-    results, moments = np.zeros(lineup.shape), []
+    moments = []
     while len(rows):
         seats = batch.seats(rows)
         own = lineup[rows, seats] == LEARNER
@@ -86,9 +86,8 @@ def play_deals(
             probabilities = policy(turns)
             actions[own] = draw_actions(probabilities, rng)
             moments.append((*turns, probabilities, actions[own]))
-        rewards, over = batch.act(rows, actions)
-        results[rows[over]] = rewards[over]
-        rows = rows[~over]
+        rows = rows[~batch.act(rows, actions)[1]]
+    results = scaled_profits(batch)
     batch.deal(batch.rows)
     if not moments:
         return play_deals(batch, policy, opponents, draw_lineup(batch, len(opponents), rng), rng)
@@ -97,7 +96,7 @@ def play_deals(
         np.concatenate, zip(*moments, strict=True)
     )
     following = _link(tables * batch.rules.players + seats)
-    rewards = scaled(batch.rules, results)[tables, seats] * (following == LAST)
+    rewards = results[tables, seats] * (following == LAST)
     return Experience(seen, masks, tables, seats, probabilities, actions, following, rewards)
 
 

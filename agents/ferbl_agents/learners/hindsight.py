@@ -7,10 +7,7 @@ takes most of the luck out of the advantages.
 import numpy as np
 
 from ferbl_env.arrays import Array, Ints
-from ferbl_env.batch import Batch
-from ferbl_env.engine.dealing import level_of
-from ferbl_env.engine.records import NO_PAIR, Config, State
-from ferbl_env.engine.seats import count, has
+from ferbl_env.core import NO_PAIR, Batch, Config, State, count, has, level_of
 from ferbl_env.jit import inline, kernel
 
 # The best live rival's hand is graded by these quantiles of what so many rivals hold.

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ferbl_agents.learners.features import num_features
-from ferbl_agents.learners.network_agent import Layer
-from ferbl_agents.stopping import DivergenceError
+from ferbl_agents.policies.features import num_features
+from ferbl_agents.policies.networks import Layer
+from ferbl_agents.runs.stopping import DivergenceError
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.rules import Rules
 

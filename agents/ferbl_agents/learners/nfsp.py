@@ -12,10 +12,10 @@ from ferbl_agents.learners.buffers import Reservoir, halved
 from ferbl_agents.learners.dqn import DQNSettings, QLearner
 from ferbl_agents.learners.experience import Turns, draw_lineup, play_deals
 from ferbl_agents.learners.imitation import imitation_loss
-from ferbl_agents.learners.network_agent import NetworkAgent, masked_softmax
 from ferbl_agents.learners.networks import Optimiser
 from ferbl_agents.learners.settings import within
-from ferbl_agents.logs import Metrics, mean_metrics
+from ferbl_agents.policies.networks import NetworkAgent, masked_softmax
+from ferbl_agents.runs.logs import Metrics, mean_metrics
 from ferbl_env.arrays import Bools, Floats
 
 

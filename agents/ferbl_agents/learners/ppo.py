@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ferbl_agents.bots import Player
 from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.experience import (
     LEARNER,
@@ -23,10 +22,11 @@ from ferbl_agents.learners.experience import (
     play_deals,
 )
 from ferbl_agents.learners.hindsight import NUM_FATES, fates
-from ferbl_agents.learners.network_agent import NetworkAgent, masked_softmax
 from ferbl_agents.learners.networks import Network, Optimiser, masked_log_softmax, mean_entropy
 from ferbl_agents.learners.settings import Settings, within
-from ferbl_agents.logs import Metrics, mean_metrics
+from ferbl_agents.play.bots import Player
+from ferbl_agents.policies.networks import NetworkAgent, masked_softmax
+from ferbl_agents.runs.logs import Metrics, mean_metrics
 from ferbl_env.arrays import Floats, Ints
 
 

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ferbl_agents.exact.classes import hand_classes
-from ferbl_agents.exact.response import ExactResponse, ends_of
-from ferbl_agents.exact.table import TableAgent
-from ferbl_agents.exact.tree import build_tree
-from ferbl_agents.storage import Stored
+from ferbl_agents.evaluation.exact import ExactResponse, ends_of
+from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.storage.container import Stored
 from ferbl_agents.threads import cores, run_all
+from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.public_tree import build_tree
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.engine.streams import checked_seed
+from ferbl_env.core import checked_seed
 from ferbl_env.jit import inline, vector_kernel
 from ferbl_env.rules import Rules
 

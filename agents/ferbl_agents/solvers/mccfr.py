@@ -18,22 +18,38 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.exact.tree import tree_size
-from ferbl_agents.heuristics import STYLES, Style, decide_in
-from ferbl_agents.reading import NUM_FACE_UP_CHOICES
-from ferbl_agents.sampled.abstraction import FULL, SUMMARY, abstract_actions, situation_key
-from ferbl_agents.sampled.bucket_agent import BucketAgent
+from ferbl_agents.policies.abstraction import FULL, SUMMARY, abstract_actions, situation_key
+from ferbl_agents.policies.buckets import BucketAgent
+from ferbl_agents.policies.heuristics import STYLES, Style, decide_in
+from ferbl_agents.policies.observations import NUM_FACE_UP_CHOICES
 from ferbl_agents.solvers.buckets import NO_ROW, Buckets, find_row, insert_all, new_buckets
-from ferbl_agents.storage import Stored
+from ferbl_agents.storage.container import Stored
+from ferbl_agents.tree.public_tree import tree_size
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.engine.dealing import shuffle
-from ferbl_env.engine.encoding import clear, write_observation
-from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
-from ferbl_env.engine.records import ENTRY, MAX_DECISIONS, OVER, STATE, Config, State, configure
-from ferbl_env.engine.sampling import weighted_choice
-from ferbl_env.engine.seats import count, seat_of
-from ferbl_env.engine.settling import carried_on, is_last_deal, write_rewards
-from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction, make_streams
+from ferbl_env.core import (
+    ENTRY,
+    FIRST_RAISE,
+    FRACTION_BITS,
+    GAMMA,
+    MAX_DECISIONS,
+    OVER,
+    STATE,
+    Config,
+    State,
+    act,
+    begin_deal,
+    carried_on,
+    clear,
+    configure,
+    count,
+    deal_value,
+    fraction,
+    is_last_deal,
+    make_streams,
+    shuffle,
+    weighted_choice,
+    write_observation,
+)
 from ferbl_env.jit import helper, inline, kernel
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import CALL, PASS, Rules
@@ -58,7 +74,6 @@ class Walk(NamedTuple):
     observation: Floats
     mask: Bools
     looks: Floats
-    rewards: Floats
     streams: Array  # [1]
     episode: Ints  # [2]: the next deal's number, and the pot that is carried into it
 
@@ -100,7 +115,6 @@ class MonteCarloCFR:
             observation=np.zeros(observation_layout(rules).size, np.float32),
             mask=np.zeros(rules.num_actions, np.bool_),
             looks=np.zeros(NUM_FACE_UP_CHOICES),
-            rewards=np.zeros(rules.players),
             streams=make_streams(seed, 1),
             episode=np.zeros(2, np.int64),
         )
@@ -227,7 +241,7 @@ def _update_regrets(
     while level >= 0:
         state = walk.states[level]
         if state.phase == OVER:
-            value = _value(config, state, walk, seat)
+            value = deal_value(config, state, seat)
             level = _hand_back(config, setting, buckets, walk, level, value)
             continue
         decisions += 1
@@ -241,14 +255,6 @@ def _update_regrets(
         else:
             _play_sample(config, walk, level)
     return decisions
-
-
-@inline
-def _value(config: Config, state: State, walk: Walk, position: int) -> float:
-    """What a finished deal is worth, with an equal share of what it leaves to the next."""
-    write_rewards(config, state, walk.rewards)
-    share = carried_on(config, state) / config.players
-    return float(walk.rewards[seat_of(config, state, position)] + share)
 
 
 @inline

@@ -4,15 +4,15 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from ferbl_agents import storage
-from ferbl_agents.exploitability import default_samples, exploit_by_sampling
-from ferbl_agents.logs import Log
-from ferbl_agents.progress import Report
+from ferbl_agents.evaluation.exploitability import default_samples, exploit_by_sampling
+from ferbl_agents.runs.logs import Log
+from ferbl_agents.runs.progress import Report
+from ferbl_agents.runs.stopping import CHECKPOINT_SECONDS, Timer, deferred_interrupt
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.solvers.solution import Measurement, Solution
-from ferbl_agents.stopping import CHECKPOINT_SECONDS, Timer, deferred_interrupt
-from ferbl_agents.stored_agents import StoredAgent
+from ferbl_agents.storage import container
+from ferbl_agents.storage.agents import StoredAgent
 
 FIRST_SAMPLED_MEASUREMENT = 16  # iterations; later ones come at each doubling
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -137,12 +137,12 @@ class Run:
                 "seconds": self._seconds(),
                 "history": self._history,
             }
-            stored = storage.Stored(solver.KIND, solver.rules, solver.state(), details)
-            storage.write(self._folder / CHECKPOINT_FILE, storage.SOLVER_CHECKPOINT, stored)
+            stored = container.Stored(solver.KIND, solver.rules, solver.state(), details)
+            container.write(self._folder / CHECKPOINT_FILE, container.SOLVER_CHECKPOINT, stored)
 
     def _restore(self, path: Path) -> None:
-        solver, stored = self._solver, storage.read(path, storage.SOLVER_CHECKPOINT)
-        with storage.damage_reported(path):
+        solver, stored = self._solver, container.read(path, container.SOLVER_CHECKPOINT)
+        with container.damage_reported(path):
             solver.restore(stored)
             solver.iterations = int(stored.details["iterations"])
             self._started -= stored.details["seconds"]

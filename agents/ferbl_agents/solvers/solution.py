@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ferbl_agents.exploitability import UNIT
-from ferbl_agents.intervals import Interval
-from ferbl_agents.stored_agents import StoredAgent
+from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
 

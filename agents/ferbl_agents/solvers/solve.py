@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ferbl_agents import files, limits, storage
-from ferbl_agents.exploitability import choose_exact, default_samples
-from ferbl_agents.logs import remove_logs
-from ferbl_agents.progress import notify, progress_bar
+from ferbl_agents.evaluation import methods
+from ferbl_agents.evaluation.exploitability import choose_exact, default_samples
+from ferbl_agents.runs.logs import remove_logs
+from ferbl_agents.runs.progress import notify, progress_bar
 from ferbl_agents.solvers.buckets import bytes_per_row
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.solvers.run import CHECKPOINT_FILE, Limits, Run
 from ferbl_agents.solvers.solution import Solution
 from ferbl_agents.specs import DEFAULT_RULES
-from ferbl_agents.stored_agents import save
-from ferbl_env.engine.streams import checked_seed
+from ferbl_agents.storage import container, files
+from ferbl_agents.storage.agents import save
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, positive_number, whole_number
 from ferbl_env.rules import Rules, as_rules
 
@@ -59,7 +60,7 @@ def solve(
     `iterations` and `minutes` count from the start of the run. The defaults are `czech` and
     seed 0; with `resume`, they are the run's own, and so is the target if no limit is given.
     """
-    path, limit = None if out is None else Path(out), limits.memory_limit(memory)
+    path, limit = None if out is None else Path(out), methods.memory_limit(memory)
     if resume and overwrite:
         raise InputError("--resume and --overwrite exclude each other")
     kept = setup_of_run(path) if resume else Setup(as_rules(DEFAULT_RULES), "auto", 0, None)
@@ -72,10 +73,10 @@ def solve(
     if rules.deals > 1:
         raise InputError(f"solving covers one deal, not {rules.deals}; add --set deals=1")
 
-    obstacle = limits.obstacle_to_exact(rules, limits.SOLVING, limit)
+    obstacle = methods.obstacle_to_exact(rules, methods.SOLVING, limit)
     exact = choose_exact(method, obstacle)
     if not exact:
-        limits.check_sampling_fits(rules, default_samples(rules), limit, adjustable=False)
+        methods.check_sampling_fits(rules, default_samples(rules), limit, adjustable=False)
     if target is None and iterations is None and minutes is None:
         target = kept.target or (DEFAULT_TARGET if exact else None)
     stops = _checked_limits(exact, target, iterations, minutes)
@@ -99,8 +100,8 @@ def setup_of_run(out: Path | None) -> Setup:
     checkpoint = _folder_of(out) / CHECKPOINT_FILE
     if not checkpoint.exists():
         raise InputError(f"there is no checkpoint in {checkpoint.parent} to resume")
-    stored = storage.read(checkpoint, storage.SOLVER_CHECKPOINT, with_arrays=False)
-    with storage.damage_reported(checkpoint):
+    stored = container.read(checkpoint, container.SOLVER_CHECKPOINT, with_arrays=False)
+    with container.damage_reported(checkpoint):
         seed = checked_seed(stored.details["seed"])
         return Setup(stored.rules, _METHODS[stored.kind], seed, stored.details["target"])
 
@@ -123,7 +124,9 @@ def _folder_of(out: Path) -> Path:
 
 def _rows(rules: Rules, limit: float) -> int:
     """As many buckets as fit in a third of the memory; copies and the response take the rest."""
-    return int(min(MAX_BUCKETS, (limit - limits.BASE_BYTES) / 3 / bytes_per_row(rules.num_actions)))
+    return int(
+        min(MAX_BUCKETS, (limit - methods.BASE_BYTES) / 3 / bytes_per_row(rules.num_actions))
+    )
 
 
 @contextlib.contextmanager

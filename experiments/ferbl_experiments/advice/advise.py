@@ -8,7 +8,7 @@ import numpy as np
 
 from ferbl_agents.specs import Entrant, resolve
 from ferbl_env.cards import HAND_SIZE, NUM_SUITS, POINTS, parse_cards
-from ferbl_env.engine.streams import checked_seed
+from ferbl_env.core import checked_seed
 from ferbl_env.hands import hand_name, strength
 from ferbl_env.moves import move_name, parse_moves
 from ferbl_env.provenance import versions

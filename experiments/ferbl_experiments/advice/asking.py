@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ferbl_agents.bots import Player
-from ferbl_agents.hosting.calls import BotError, Instances
+from ferbl_agents.play.bots import Player
+from ferbl_agents.play.calls import BotError, Instances
 from ferbl_env.arrays import Floats
-from ferbl_env.batch import Batch
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError
 from ferbl_env.policy import Agent, ask
 from ferbl_env.rules import Rules

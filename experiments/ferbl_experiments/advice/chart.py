@@ -10,7 +10,7 @@ import numpy as np
 
 from ferbl_agents.specs import Entrant, resolve
 from ferbl_env.cards import NUM_SUITS, card_names
-from ferbl_env.engine.streams import checked_seed
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.moves import Move, parse_moves
 from ferbl_env.provenance import versions

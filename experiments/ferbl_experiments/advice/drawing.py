@@ -13,7 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from ferbl_agents.files import replacing
+from ferbl_agents.storage.files import replacing
 from ferbl_env.arrays import Bools
 from ferbl_env.cards import RANKS
 from ferbl_env.rules import CALL

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.batch import Batch
 from ferbl_env.cards import HAND_SIZE, NAMES, deck, parse_cards
-from ferbl_env.engine.records import STATE
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief
 from ferbl_env.moves import Move, action_of
 from ferbl_env.rules import Rules
@@ -45,7 +44,7 @@ class Spot:
 
 def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
     """The decision that `moves` lead to. Forced payments are not among them."""
-    batch = _dealt(rules, np.tile(filled(rules, []), (1, rules.players, 1)))
+    batch = Batch.on_cards(rules, np.tile(filled(rules, []), (1, rules.players, 1)))
     decisions = []
     for number, move in enumerate(moves, start=1):
         view = _view_to_act(batch)
@@ -53,7 +52,7 @@ def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
             if move.cards and view.phase == "face_up":
                 cards = parse_cards(move.cards)
                 _check_unshown(view, cards)
-                batch.states["cards"][0, view.seat] = filled(rules, cards)
+                batch.cards[0, view.seat] = filled(rules, cards)
                 view = _view_to_act(batch)
             action = action_of(move, view)
         except InputError as error:
@@ -65,7 +64,7 @@ def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
             raise InputError(
                 f"the deal is over after move {number}, {brief(move.text)}, so nobody is to act"
             )
-    return Spot(_view_to_act(batch), tuple(decisions), batch.states["cards"][0, : rules.players])
+    return Spot(_view_to_act(batch), tuple(decisions), batch.cards[0, : rules.players])
 
 
 def check_hand(spot: Spot, cards: Sequence[int]) -> None:
@@ -93,7 +92,7 @@ def walk(spot: Spot, respondent: Respondent, hands: Ints) -> tuple[Batch, Floats
     """
     cards = np.tile(spot.cards, (len(hands), 1, 1))
     cards[:, spot.view.seat] = hands
-    batch, reach = _dealt(spot.rules, cards), np.ones(len(hands))
+    batch, reach = Batch.on_cards(spot.rules, cards), np.ones(len(hands))
     for seat, action in spot.decisions:
         actions = np.full(len(hands), action)
         if seat == spot.view.seat:
@@ -110,7 +109,7 @@ def _turning_up(batch: Batch, view: View, cards: Sequence[int]) -> Ints:
     for action in view.legal_actions:
         trial = batch.take(batch.rows)
         trial.act(trial.rows, np.full(len(trial), action))
-        actions[(trial.states["up"][:, view.seat] == sorted(cards)).all(axis=1)] = action
+        actions[(trial.face_up[:, view.seat] == sorted(cards)).all(axis=1)] = action
     return actions
 
 
@@ -125,14 +124,6 @@ def _check_unshown(view: View, cards: Iterable[int]) -> None:
         for seat, shown in enumerate(view.face_up):
             if NAMES[card] in shown:
                 raise InputError(f"the card {NAMES[card]} lies face up before seat {seat}")
-
-
-def _dealt(rules: Rules, cards: Ints) -> Batch:
-    """First deals, in which seats are positions, on `cards` [tables, seat, 4]."""
-    batch = Batch(rules, np.zeros(len(cards), STATE))
-    batch.states["cards"][:, : rules.players] = cards
-    batch.deal(batch.rows, shuffled=False)
-    return batch
 
 
 def _view_to_act(batch: Batch) -> View:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from ferbl_agents.hosting.limits import BotLimits
+    from ferbl_agents.play.faults import BotLimits
     from ferbl_env import Rules
 
 RULES_PANEL = "Rules"
@@ -82,7 +82,7 @@ SPECS_HELP = (
 
 
 def bot_limits(seconds: float | None, gigabytes: float | None, faults: int | None) -> "BotLimits":
-    from ferbl_agents.hosting.limits import BotLimits
+    from ferbl_agents.play.faults import BotLimits
 
     given: dict[str, Any] = {"seconds": seconds, "gigabytes": gigabytes, "faults": faults}
     return BotLimits(**{name: value for name, value in given.items() if value is not None})

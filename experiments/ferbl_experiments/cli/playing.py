@@ -45,9 +45,9 @@ def play(
     as_json: options.JsonOption = False,
 ) -> None:
     """Play against agents in the terminal."""
-    from ferbl_agents.files import new_run_path
     from ferbl_agents.specs import default_rules
-    from ferbl_env.engine.streams import checked_seed
+    from ferbl_agents.storage.files import new_run_path
+    from ferbl_env.core import checked_seed
     from ferbl_env.errors import whole_number
     from ferbl_experiments.histories.hands import writing_hands
     from ferbl_experiments.table.keyboard import Keyboard
@@ -140,8 +140,8 @@ def chart(
     as_json: options.JsonOption = False,
 ) -> None:
     """Draw a strategy: which two cards enter from each seat, and what four do in one spot."""
-    from ferbl_agents.files import new_run_path, prepare_new_file
     from ferbl_agents.specs import default_rules
+    from ferbl_agents.storage.files import new_run_path, prepare_new_file
     from ferbl_experiments.advice.chart import make_chart
 
     game = options.chosen_rules(rules, players, changes, lambda: default_rules([spec]))

@@ -37,8 +37,8 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Check recorded hands through the engine, and print them or draw them on a page."""
-    from ferbl_agents.exploitability import UNIT
-    from ferbl_agents.files import prepare_new_file, write_text
+    from ferbl_agents.evaluation.exploitability import UNIT
+    from ferbl_agents.storage.files import prepare_new_file, write_text
     from ferbl_env.errors import InputError, whole_number
     from ferbl_experiments.histories import choosing, page, reading
     from ferbl_experiments.histories.story import tell

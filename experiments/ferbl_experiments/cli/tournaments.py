@@ -110,7 +110,7 @@ def report(
 
 
 def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> None:
-    from ferbl_agents.progress import notify
+    from ferbl_agents.runs.progress import notify
     from ferbl_experiments.tournaments.result_files import REPORT_FILE
     from ferbl_experiments.tournaments.seatings import PAIRS
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ferbl_agents.exploitability import UNIT
-from ferbl_agents.files import prepare_new_file
+from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.storage.files import prepare_new_file
 from ferbl_env.cards import NAMES
-from ferbl_env.engine.records import State
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
@@ -87,18 +87,19 @@ def header_line(rules: Rules, seed: int | None) -> str:
 
 
 def record_hand(
-    rules: Rules, state: State, episode: int, players: Iterable[str], rewards: Iterable[float]
+    batch: Batch, row: int, episode: int, players: Iterable[str], rewards: Iterable[float]
 ) -> Hand:
-    """The hand in an engine's record whose deal is over. `players` and `rewards` go by seat."""
-    by_position, first_seat = state["cards"].tolist()[: rules.players], int(state["first_seat"])
+    """Record the finished deal at one table. `players` and `rewards` go by seat."""
+    by_position = batch.cards[row, : batch.rules.players].tolist()
+    first_seat = int(batch.first_seats[row])
     by_seat = by_position[-first_seat:] + by_position[:-first_seat]
     return Hand(
         int(episode),
-        int(state["deal"]),
-        int(state["carried"]),
+        int(batch.deal_numbers[row]),
+        int(batch.carried[row]),
         tuple(players),
         tuple([f"{NAMES[a]} {NAMES[b]} {NAMES[c]} {NAMES[d]}" for a, b, c, d in by_seat]),
-        tuple(state["actions"][: state["decisions"]].tolist()),
+        tuple(batch.actions[row, : batch.decisions[row]].tolist()),
         tuple(map(float, rewards)),
     )
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ferbl_agents.files import PathLike
-from ferbl_env.engine.streams import checked_seed
+from ferbl_agents.storage.files import PathLike
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.provenance import RULES_VERSION
 from ferbl_env.rules import Rules

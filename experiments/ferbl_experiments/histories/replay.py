@@ -5,14 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_env.actions import illegal_action
-from ferbl_env.arrays import Array
 from ferbl_env.cards import NAMES, deck, parse_hand
-from ferbl_env.engine import kernels
-from ferbl_env.engine.records import OVER, STATE, State, configure
-from ferbl_env.engine.seats import NOBODY
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief, whole_number
-from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand
 
@@ -26,14 +21,13 @@ class Replay(NamedTuple):
     rules: Rules
     hand: Hand
     cards: list[list[int]]  # by seat, in the order dealt
-    state: State  # at the deal's end
+    table: Batch  # at the deal's end
     rewards: tuple[float, ...]  # the engine's own
 
     @property
     def leftover(self) -> int:
         """The part of the pot that no winner took."""
-        winners = int(self.state["winners"]).bit_count()
-        return int(self.state["pot"]) - int(self.state["share"]) * winners
+        return int(self.table.leftovers()[0])
 
 
 def replay_hand(rules: Rules, hand: Hand) -> Replay:
@@ -42,30 +36,15 @@ def replay_hand(rules: Rules, hand: Hand) -> Replay:
         if (count := len(getattr(hand, name))) != rules.players:
             raise InputError(f"{name} lists {count} seats, but the rules have {rules.players}")
     cards = _dealt_cards(rules, hand)
-    states, config = _before_the_deal(rules, hand, cards), configure(rules)
-    observation = np.empty(observation_layout(rules).size, np.float32)
-    paid_out = np.empty(rules.players)
-    seat, legal = kernels.deal_one(config, states, False, observation)
-    for done, action in enumerate(hand.actions):
-        if seat == NOBODY:
-            raise InputError(
-                f"the hand is over after {done} actions, but it lists {len(hand.actions)}"
-            )
-        if action < 0 or not legal >> action & 1:
-            raise illegal_action(rules, seat, action, legal, f" at move {done + 1}")
-        seat, legal = kernels.act_one(config, states, action, paid_out, observation)
-    if seat != NOBODY:
-        raise InputError(
-            f"the hand is unfinished: seat {seat} is to act after its {len(hand.actions)} actions"
-        )
-    rewards = tuple(paid_out.tolist())
+    table = _dealt(rules, hand, cards)
+    rewards = table.replay(hand.actions)
     for seat, (recorded, true) in enumerate(zip(hand.rewards, rewards, strict=True)):
         if not math.isclose(recorded, true, rel_tol=0, abs_tol=_REWARD_TOLERANCE):
             raise InputError(
                 f"the reward of seat {seat} is recorded as {recorded:.10g}, "
                 f"but the hand pays it {true:.10g}"
             )
-    return Replay(rules, hand, cards, states[0], rewards)
+    return Replay(rules, hand, cards, table, rewards)
 
 
 def check_sequel(earlier: Replay, hand: Hand) -> None:
@@ -94,8 +73,8 @@ def _dealt_cards(rules: Rules, hand: Hand) -> list[list[int]]:
     return by_seat
 
 
-def _before_the_deal(rules: Rules, hand: Hand, cards: list[list[int]]) -> Array:
-    """A table from which the engine deals on to `hand`."""
+def _dealt(rules: Rules, hand: Hand, cards: list[list[int]]) -> Batch:
+    """A table at the start of `hand`."""
     deal = whole_number("deal", hand.deal, 0, rules.deals - 1)
     most = deal * rules.players * rules.max_cost * rules.can_carry
     if not 0 <= hand.carried <= most:
@@ -103,8 +82,4 @@ def _before_the_deal(rules: Rules, hand: Hand, cards: list[list[int]]) -> Array:
             f"carried is {brief(hand.carried)}, but these rules cannot leave "
             f"{f'more than {most:,}' if most else 'anything'} in the pot for deal {deal}"
         )
-    states, first_seat = np.zeros(1, STATE), deal % rules.players
-    states["cards"][0, : rules.players] = cards[first_seat:] + cards[:first_seat]
-    if deal:
-        states["phase"], states["deal"], states["pot"] = OVER, deal - 1, hand.carried
-    return states
+    return Batch.on_cards(rules, np.array([cards]), deal, hand.carried)

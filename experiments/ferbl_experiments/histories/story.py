@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from ferbl_env.cards import HAND_SIZE, card_names
 from ferbl_env.hands import hand_name
-from ferbl_env.narration import make_result
 from ferbl_env.views import DealResult
 from ferbl_experiments.histories.replay import Replay
 from ferbl_experiments.text import printable
@@ -62,14 +61,14 @@ class Story:
 def tell(replay: Replay, number: int, seat: int | None = None) -> Story:
     """Hand number `number`, with nothing in it that `seat` did not see."""
     rules, hand = replay.rules, replay.hand
-    result = make_result(rules, replay.state, replay.rewards)
+    result = replay.table.result(0, replay.rewards)
     seats = tuple(_seats(replay, result, seat))
     deal = f", deal {hand.deal + 1} of {rules.deals}" if rules.deals > 1 else ""
     return Story(
         number=number,
         title=f"episode {hand.episode}{deal}",
         rules=_rules_name(rules),
-        first_seat=int(replay.state["first_seat"]),
+        first_seat=int(replay.table.first_seats[0]),
         ante=rules.ante,
         carried=hand.carried,
         seats=seats,
@@ -79,11 +78,11 @@ def tell(replay: Replay, number: int, seat: int | None = None) -> Story:
 
 
 def _seats(replay: Replay, result: DealResult, viewer: int | None) -> Iterator[Seat]:
-    rules, state = replay.rules, replay.state
+    rules, table = replay.rules, replay.table
     face_up = {event.seat: event.cards for event in result.history if event.cards}
     for seat, name in enumerate(_names(replay.hand.players)):
-        position = (seat - int(state["first_seat"])) % rules.players
-        held = HAND_SIZE if int(state["drawn"]) >> position & 1 else 2
+        position = (seat - int(table.first_seats[0])) % rules.players
+        held = HAND_SIZE if int(table.drawn[0]) >> position & 1 else 2
         cards = card_names(replay.cards[seat][:held]) if viewer in (None, seat) else ()
         known = cards or result.shown[seat]
         value = hand_name(known, rules.ranking) if len(known) == HAND_SIZE else ""

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
-from ferbl_agents.bots import Player
 from ferbl_agents.expert import EXPERT, has_expert
+from ferbl_agents.play.bots import Player
 from ferbl_agents.specs import load, parse_spec
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.rules import Rules

@@ -8,11 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ferbl_env.batch import Batch
-from ferbl_env.engine.streams import make_streams
+from ferbl_env.core import Batch, make_streams
 from ferbl_env.errors import InputError
 from ferbl_env.moves import action_of, parse_move
-from ferbl_env.narration import make_result
 from ferbl_env.policy import draw_actions
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
@@ -90,12 +88,12 @@ class Session:
             (rewards,), (over,) = batch.act(batch.rows, [action])
             if over:
                 break
-        save(record_hand(self.rules, batch.states[0], episode, names, rewards))
+        save(record_hand(batch, 0, episode, names, rewards))
         self.deals += 1
         for player, reward in zip(order, rewards.tolist(), strict=True):
             self.scores[player] += reward
         self._returns += rewards
-        self._last_deal = make_result(self.rules, batch.states[0], tuple(rewards.tolist()))
+        self._last_deal = batch.result(0, rewards.tolist())
         self._screen.end_deal(self._view(yours), self._last_deal)
         self._screen.scores(self.seating.names, self.scores)
         for seat, opponent in opponents.items():

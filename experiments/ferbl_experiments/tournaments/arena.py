@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ferbl_agents.hosting.competitors import Competitor, open_competitor
+from ferbl_agents.isolation.competitors import Competitor, open_competitor
 from ferbl_agents.specs import Entrant
-from ferbl_experiments.tournaments.luck.values import Values
+from ferbl_experiments.tournaments.aivat.values import Values
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.shards import Shard
 from ferbl_experiments.tournaments.tally import Tally
-from ferbl_experiments.workers.parcels import Parcel, unpacked
+from ferbl_experiments.workers.bundles import Parcel, unpacked
 
 
 class Played(NamedTuple):

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents import files
+from ferbl_agents.evaluation.exploitability import UNIT, exploit
+from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.expert import GAMES, game_of
-from ferbl_agents.exploitability import UNIT, exploit
-from ferbl_agents.hosting.limits import BotLimits, checked_limits
-from ferbl_agents.intervals import Interval
-from ferbl_agents.progress import progress_bar
+from ferbl_agents.play.faults import BotLimits, checked_limits
+from ferbl_agents.runs.progress import progress_bar
 from ferbl_agents.specs import Entrant, label_of, rules_of
-from ferbl_env.engine.streams import checked_seed
+from ferbl_agents.storage import files
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules

@@ -5,11 +5,17 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ferbl_env.arrays import Array, Floats, Ints
-from ferbl_env.engine.encoding import level_strength
-from ferbl_env.engine.play import FIRST_RAISE
-from ferbl_env.engine.records import BETTING, FACE_UP, SHOWDOWN
-from ferbl_env.engine.seats import NOBODY, has, seat_of
-from ferbl_env.engine.settling import carried_on
+from ferbl_env.core import (
+    BETTING,
+    FACE_UP,
+    FIRST_RAISE,
+    NOBODY,
+    SHOWDOWN,
+    deal_profit,
+    has,
+    level_strength,
+    seat_of,
+)
 from ferbl_env.jit import inline, kernel
 from ferbl_env.rules import PASS, Rules
 
@@ -88,13 +94,12 @@ def count_deals(
     for table in range(len(states)):
         state, block = states[table], table // per_block
         stage = state.deal * counts.by_stage.shape[2] // config.deals
-        # Or early deals would seem to lose what they carry on, and late ones to win it.
-        kept = (carried_on(config, state) - state.carried) / config.players
         for position in range(config.players):
             seat = seat_of(config, state, position)
             agent, won, lucky = lineups[table, seat], rewards[table, seat], luck[table, position]
             _add(counts.by_position[block, agent, position], won, lucky)
-            _add(counts.by_stage[block, agent, stage], won + kept, lucky)
+            # By rewards, early deals would seem to lose what they carry on.
+            _add(counts.by_stage[block, agent, stage], deal_profit(config, state, position), lucky)
             if rivals[table, seat] != NOBODY:
                 _add(counts.by_rival[block, agent, rivals[table, seat]], won, lucky)
             habit, shows = counts.habits[agent], state.outcome == SHOWDOWN

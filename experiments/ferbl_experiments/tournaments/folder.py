@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents import files, storage
+from ferbl_agents.storage import container, files
 from ferbl_env.errors import InputError, brief
 from ferbl_experiments.histories import hands
 from ferbl_experiments.tournaments.arena import Played
@@ -82,13 +82,13 @@ class Folder:
                 os.fsync(file.fileno())
         arrays, details = tally.stored()
         details |= {"plan": self._plan.as_dict(), "files": self._fingerprints, "sizes": self._sizes}
-        stored = storage.Stored("tally", self._plan.rules, arrays, details)
-        storage.write(self.path / CHECKPOINT_FILE, storage.TOURNAMENT_CHECKPOINT, stored)
+        stored = container.Stored("tally", self._plan.rules, arrays, details)
+        container.write(self.path / CHECKPOINT_FILE, container.TOURNAMENT_CHECKPOINT, stored)
 
     def restore(self) -> Tally:
         path = self.path / CHECKPOINT_FILE
-        stored = storage.read(path, storage.TOURNAMENT_CHECKPOINT)
-        with storage.damage_reported(path):
+        stored = container.read(path, container.TOURNAMENT_CHECKPOINT)
+        with container.damage_reported(path):
             # An option that is newer than the checkpoint has its default in `stored.rules`.
             plan = {**stored.rules.as_dict(), **stored.details["plan"]}
             difference = self._difference(plan, stored.details["files"])

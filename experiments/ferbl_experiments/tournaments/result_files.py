@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents import files
-from ferbl_agents.exploitability import UNIT
-from ferbl_agents.storage import damage_reported
+from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.storage import files
+from ferbl_agents.storage.container import damage_reported
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents.exploitability import UNIT
-from ferbl_agents.hosting.limits import BotLimits
-from ferbl_agents.intervals import Interval
+from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.play.faults import BotLimits
 from ferbl_env import provenance
 from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand

@@ -4,25 +4,25 @@ import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ferbl_agents import files
-from ferbl_agents.hosting.limits import BotLimits, checked_limits
-from ferbl_agents.progress import Report, progress_bar
+from ferbl_agents.play.faults import BotLimits, checked_limits
+from ferbl_agents.runs.progress import Report, progress_bar
+from ferbl_agents.runs.stopping import Timer
 from ferbl_agents.specs import Entrant, default_rules, label_of
-from ferbl_agents.stopping import Timer
-from ferbl_env.engine.streams import checked_seed
+from ferbl_agents.storage import files
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import Rules, as_rules
+from ferbl_experiments.tournaments.aivat.pilot import fit_values
 from ferbl_experiments.tournaments.arena import Played, ShardWork, open_arena
 from ferbl_experiments.tournaments.folder import Folder, check_folder, open_folder
-from ferbl_experiments.tournaments.luck.pilot import fit_values
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import TournamentResult
 from ferbl_experiments.tournaments.seatings import FORMATS, MIXED, PAIRS
 from ferbl_experiments.tournaments.statistics import conclude
 from ferbl_experiments.tournaments.tally import Tally
 from ferbl_experiments.workers import checked_workers, results_of, runs_here
+from ferbl_experiments.workers.bundles import fingerprint, packed
 from ferbl_experiments.workers.on_ray import check_cluster
-from ferbl_experiments.workers.parcels import fingerprint, packed
 
 DEFAULT_EPISODES = 200_000
 MAX_EPISODES = 10**12

@@ -15,7 +15,7 @@ import random
 import numpy as np
 
 from ferbl_env.arrays import Ints
-from ferbl_env.engine.seats import NOBODY
+from ferbl_env.core import NOBODY
 
 MIXED, PAIRS = FORMATS = ("mixed", "pairs")
 FEW = 120  # up to this many seatings, a block holds them all

@@ -7,18 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.heuristics import Heuristic
-from ferbl_agents.hosting.competitors import Competitor, Sitting
-from ferbl_agents.hosting.limits import Faults
+from ferbl_agents.isolation.competitors import Competitor, Sitting
+from ferbl_agents.play.faults import Faults
+from ferbl_agents.policies.heuristics import Heuristic
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.batch import Batch
-from ferbl_env.engine.streams import make_streams
+from ferbl_env.core import Batch, make_streams
 from ferbl_env.policy import pick_actions
 from ferbl_experiments.histories.hands import Hand, record_hand
-from ferbl_experiments.tournaments.asking import ask_heuristic
+from ferbl_experiments.tournaments.aivat.correction import LuckMeter
+from ferbl_experiments.tournaments.aivat.values import Values
 from ferbl_experiments.tournaments.counting import Counts, count_deals, count_turns
-from ferbl_experiments.tournaments.luck.meter import LuckMeter
-from ferbl_experiments.tournaments.luck.values import Values
+from ferbl_experiments.tournaments.duplicate_turns import ask_heuristic
 from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
 from ferbl_experiments.tournaments.seatings import draw_blocks, rivals
 from ferbl_experiments.tournaments.tally import BIGGEST_POTS, Pot, Tally, biggest
@@ -133,7 +132,7 @@ class Shard:
         return chances
 
     def _record(self, group: Group, rewards: Floats) -> None:
-        pots = group.batch.states["pot"].reshape(len(self._blocks[group.blocks]), -1)
+        pots = group.batch.pots.reshape(len(self._blocks[group.blocks]), -1)
         best = pots.argmax(axis=1) + np.arange(len(pots)) * pots.shape[1]
         best = best[np.argsort(-pots.ravel()[best], kind="stable")[:BIGGEST_POTS]]
         least = self._pots[-1][0] if len(self._pots) == BIGGEST_POTS else 0
@@ -145,5 +144,4 @@ class Shard:
 
     def _hand(self, group: Group, rewards: Floats, row: int) -> Hand:
         players = [self._plan.names[agent] for agent in group.lineups[row].tolist()]
-        state, episode = group.batch.states[row], group.episodes[row]
-        return record_hand(self._plan.rules, state, episode, players, rewards[row].tolist())
+        return record_hand(group.batch, row, group.episodes[row], players, rewards[row].tolist())

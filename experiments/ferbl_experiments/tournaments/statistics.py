@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ferbl_env.arrays import Floats
+from ferbl_experiments.tournaments.aivat.pilot import pilot_deals
 from ferbl_experiments.tournaments.counting import COLUMNS, DEALS, HABITS, LUCK, WON
-from ferbl_experiments.tournaments.luck.pilot import pilot_deals
 from ferbl_experiments.tournaments.moments import Moments
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import (

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ferbl_agents import limits
-from ferbl_agents.exact.response import ExactResponse
-from ferbl_agents.exact.tree import tree_size
-from ferbl_agents.exploitability import exploit_by_sampling
-from ferbl_agents.heuristics import STYLES
-from ferbl_agents.sampled.fitting import Field
+from ferbl_agents.evaluation import methods
+from ferbl_agents.evaluation.exact import ExactResponse
+from ferbl_agents.evaluation.exploitability import exploit_by_sampling
+from ferbl_agents.evaluation.policy_iteration import Field
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.specs import load
+from ferbl_agents.tree.public_tree import tree_size
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
@@ -24,7 +24,7 @@ def assess(agent: Agent, rules: Rules, seed: int) -> dict[str, float]:
     rules = rules.replace(deals=min(rules.deals, MAX_EPISODE))
     scalars = {f"winnings/{name}": _winnings(agent, name, rules, seed) for name in STYLES}
     table = [agent] * rules.players
-    possible = not limits.obstacle_to_exact(rules, limits.EXPLOITING, limits.memory_limit(None))
+    possible = not methods.obstacle_to_exact(rules, methods.EXPLOITING, methods.memory_limit(None))
     if possible and tree_size(rules).decisions <= QUICK_TREE[rules.players]:
         return {**scalars, "nash_conv": sum(ExactResponse(rules, table).gains)}
     found = exploit_by_sampling(rules, (), table, SAMPLED_DEALS // rules.players, seed)

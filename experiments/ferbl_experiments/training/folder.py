@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ferbl_agents import files, storage
-from ferbl_agents.logs import remove_logs
-from ferbl_agents.stopping import DivergenceError
-from ferbl_agents.stored_agents import AGENT_FILE, save
+from ferbl_agents.runs.logs import remove_logs
+from ferbl_agents.runs.stopping import DivergenceError
+from ferbl_agents.storage import container, files
+from ferbl_agents.storage.agents import AGENT_FILE, save
 from ferbl_env.errors import InputError
 from ferbl_env.provenance import versions
 from ferbl_experiments.training.plan import Plan
@@ -26,7 +26,7 @@ def read_plan(folder: Path) -> Plan:
     path = folder / PLAN_FILE
     if not path.is_file():
         raise InputError(f"there is no run in {folder} to resume")
-    with storage.damage_reported(path):
+    with container.damage_reported(path):
         plain = json.loads(files.read_text(path))
         if (plain["format"], plain["version"]) != (FORMAT, FORMAT_VERSION):
             raise ValueError(f"it is not a {FORMAT} of version {FORMAT_VERSION}")
@@ -53,8 +53,8 @@ def write_checkpoint(folder: Path, plan: Plan, learner: "Learner[Any]", seconds:
     if not all(np.isfinite(array).all() for array in learner.agent().arrays().values()):
         raise DivergenceError("the agent's weights are not finite")
     details = {"seconds": seconds, "plan": plan.as_dict()}
-    stored = storage.Stored(plan.learner, plan.rules, state, details)
-    storage.write(folder / CHECKPOINT_FILE, storage.TRAINING_CHECKPOINT, stored)
+    stored = container.Stored(plan.learner, plan.rules, state, details)
+    container.write(folder / CHECKPOINT_FILE, container.TRAINING_CHECKPOINT, stored)
     made = {**plan.as_dict(), "steps": learner.steps, "versions": versions("torch")}
     save(learner.agent(), folder / AGENT_FILE, made, overwrite=True)
 
@@ -66,8 +66,8 @@ def read_checkpoint(folder: Path, plan: Plan, learner: "Learner[Any]") -> float:
         if (folder / AGENT_FILE).exists():
             raise InputError(f"{path} is missing, so the run cannot go on")
         return 0.0
-    stored = storage.read(path, storage.TRAINING_CHECKPOINT)
-    with storage.damage_reported(path):
+    stored = container.read(path, container.TRAINING_CHECKPOINT)
+    with container.damage_reported(path):
         if Plan.from_dict(stored.details["plan"]) != plan:
             raise ValueError(f"it belongs to another run than {PLAN_FILE} describes")
         learner.restore(stored.arrays)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ferbl_agents.learners import learner_class
 from ferbl_agents.learners.settings import Settings
-from ferbl_env.engine.streams import checked_seed
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.rules import Rules
 

@@ -8,15 +8,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ferbl_agents import files
-from ferbl_agents.bots import Player
-from ferbl_agents.exploitability import UNIT
+from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.learners import learner_class
-from ferbl_agents.learners.network_agent import NetworkAgent
-from ferbl_agents.logs import Log, Metrics, mean_metrics
-from ferbl_agents.progress import Report, progress_bar, silent
+from ferbl_agents.play.bots import Player
+from ferbl_agents.policies.networks import NetworkAgent
+from ferbl_agents.runs.logs import Log, Metrics, mean_metrics
+from ferbl_agents.runs.progress import Report, progress_bar, silent
+from ferbl_agents.runs.stopping import (
+    CHECKPOINT_SECONDS,
+    DivergenceError,
+    Timer,
+    deferred_interrupt,
+)
 from ferbl_agents.specs import DEFAULT_RULES, load
-from ferbl_agents.stopping import CHECKPOINT_SECONDS, DivergenceError, Timer, deferred_interrupt
+from ferbl_agents.storage import files
 from ferbl_env.errors import InputError, brief, positive_number, whole_number
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules, as_rules

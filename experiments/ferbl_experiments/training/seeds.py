@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents import files
-from ferbl_agents.bots import Player
-from ferbl_agents.progress import progress_bar
+from ferbl_agents.play.bots import Player
+from ferbl_agents.runs.progress import progress_bar
 from ferbl_agents.specs import Entrant, load, resolve
-from ferbl_env.engine.streams import checked_seed
+from ferbl_agents.storage import files
+from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 from ferbl_experiments.training import folder as run_folder
@@ -26,8 +26,8 @@ from ferbl_experiments.training.runner import (
     run_plan,
 )
 from ferbl_experiments.workers import checked_workers, results_of
+from ferbl_experiments.workers.bundles import Parcel, packed, unpacked, write_files
 from ferbl_experiments.workers.on_ray import check_cluster
-from ferbl_experiments.workers.parcels import Parcel, packed, unpacked, write_files
 
 MAX_SEEDS = 1000
 

@@ -1,0 +1,1 @@
+"""Best responses, and what they show of an agent's distance from equilibrium."""

@@ -1,1 +1,0 @@
-"""Seating users' bots in tournaments: each in its own process, with only its seat's view."""

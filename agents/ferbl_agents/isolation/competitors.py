@@ -1,0 +1,89 @@
+"""A tournament's entrants, ready to be seated."""
+
+import contextlib
+import functools
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+from ferbl_agents.isolation import processes
+from ferbl_agents.isolation.seat import Host, HostedSitting
+from ferbl_agents.play.bots import Player
+from ferbl_agents.play.faults import BotLimits, Faults
+from ferbl_agents.play.seats import AgentSitting, BotSitting, Sitting
+from ferbl_agents.specs import Entrant, parse_spec, resolve
+from ferbl_env.arrays import Ints
+from ferbl_env.core import Batch
+from ferbl_env.errors import InputError
+from ferbl_env.policy import Agent
+from ferbl_env.rules import Rules
+
+__all__ = ["Competitor", "Sitting", "open_competitor"]
+
+
+class Competitor:
+    """An entrant. If `trusted`, its `agent` may be asked directly, for all seats at once."""
+
+    def __init__(self, player: Player | Host) -> None:
+        self._player = player
+        self.trusted = isinstance(player, Agent)
+        self.isolated = isinstance(player, Host)
+
+    @property
+    def agent(self) -> Agent:
+        assert self.trusted
+        return cast(Agent, self._player)
+
+    @contextlib.contextmanager
+    def sit(
+        self, batch: Batch, tables: Ints, seat: int, seed: int, faults: Faults
+    ) -> Iterator[Sitting]:
+        """Take `seat` at the rows `tables` of a fresh batch, for whole episodes.
+
+        An isolated bot gets a new process, which `seed` seeds. It can remember all that it sees
+        there, so the tables must have different cards, and `seed` must not give the deals away.
+        """
+        if isinstance(self._player, Host):
+            sitting = HostedSitting(self._player, batch, tables, seat, seed, faults)
+            with contextlib.closing(sitting):
+                yield sitting
+        elif isinstance(self._player, Agent):
+            yield AgentSitting(self._player, batch)
+        else:
+            yield BotSitting(self._player, batch, tables, seat, faults)
+
+
+@contextlib.contextmanager
+def open_competitor(
+    entrant: Entrant, rules: Rules, limits: BotLimits, log: Path | None
+) -> Iterator[Competitor]:
+    """Load an entrant. A class in a file runs in processes of its own, which end with the block.
+
+    What those print is appended to `log`, at the latest when their sitting ends.
+    """
+    spec = parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
+    if spec and spec.path and spec.class_name is not None:
+        if not spec.path.is_file():
+            raise InputError(f"there is no file {spec.path}")
+        if processes.can_isolate():
+            processes.allow_many_files()
+            host = Host(processes.BotFile(spec.path, spec.class_name, rules, limits, log))
+            try:
+                yield Competitor(host)
+            finally:
+                host.zygote.close()
+            return
+        _warn_once()
+    yield Competitor(resolve(entrant, rules)[1])
+
+
+@functools.cache
+def _warn_once() -> None:
+    warnings.warn(
+        "this system cannot fork, so bots run in the tournament's own process, "
+        "without isolation, limits or logs",
+        RuntimeWarning,
+        stacklevel=1,
+    )

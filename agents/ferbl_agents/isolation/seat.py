@@ -1,0 +1,165 @@
+"""The sitting of a bot that runs in its own process. Nothing that comes back is trusted."""
+
+import os
+import random
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ferbl_agents.isolation import mailbox
+from ferbl_agents.isolation.mailbox import CAPACITY, COUNT, DONE, SEAT, SEED, WIDTH, Bell, Mailbox
+from ferbl_agents.isolation.processes import BotFile, Failure, PlayerProcess, Zygote
+from ferbl_agents.isolation.redaction import redact_ends, redact_turns
+from ferbl_agents.play.faults import Faults
+from ferbl_agents.policies.baselines import surely
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.core import Batch
+from ferbl_env.engine import sampling
+from ferbl_env.errors import InputError
+
+
+class Host:
+    """A bot's zygote, which is started again if it dies."""
+
+    def __init__(self, bot: BotFile) -> None:
+        self.zygote = Zygote(bot)
+        self.limits = bot.limits
+
+    def living_zygote(self) -> Zygote:
+        if not self.zygote.alive:
+            self.zygote = Zygote(self.zygote.bot)
+        return self.zygote
+
+
+class HostedSitting:
+    """Its process starts with the first question, and again after each one that it dies of."""
+
+    def __init__(
+        self, host: Host, batch: Batch, tables: Ints, seat: int, seed: int, faults: Faults
+    ) -> None:
+        self._host, self._batch, self._seat, self._faults = host, batch, seat, faults
+        self._tables = np.sort(tables)
+        self._batched, self._hears_results = host.zygote.batched, host.zygote.hears_results
+        # A new process must not repeat the draws that ended the last one.
+        self._seeds = random.Random(int(seed))
+        self._process: PlayerProcess | None = None
+        self._memory = mailbox.nameless_file()
+        self._box = Mailbox(self._memory, batch.rules)
+        self._ends: Array | None = None
+        self._returns = self._rewards = np.zeros((len(tables), batch.rules.players))
+
+    def probabilities(self, rows: Ints) -> Floats:
+        legal = self._batch.states["legal"][rows]
+        masks = legal[:, None] >> np.arange(self._batch.rules.num_actions) & 1 == 1
+        out = surely(masks.argmax(axis=1), masks.shape[1])
+        for part in _requests(len(rows)):
+            settled = (
+                0 if self._faults.retired else self._decide(rows[part], masks[part], out[part])
+            )
+            self._faults.forfeits += len(rows[part]) - settled
+        return out
+
+    def end_deal(self, rewards: Floats) -> None:
+        matters = self._hears_results or self._batch.rules.deals > 1
+        if self._faults.retired or self._batched or not matters:
+            return
+        self._ends = redact_ends(self._batch, self._tables)
+        self._rewards = np.asarray(rewards[self._tables], np.float64)
+        self._returns = self._returns + self._rewards
+        for part in _requests(len(self._tables) if self._hears_results else 0):
+            self._post_tables(places := np.arange(len(self._tables))[part])
+            done = 0
+            while done < len(places) and not self._faults.retired:
+                done, failure = self._run(Bell.END_DEAL, done, len(places), 1)
+                if failure:
+                    self._count(failure, lambda: "in end_deal")
+                    done += 1
+
+    def close(self) -> None:
+        try:
+            if self._process:
+                self._process.end()
+                self._host.zygote.flush_log()
+        finally:
+            os.close(self._memory)
+            del self._process, self._box  # which unmaps the mailbox
+
+    def _decide(self, rows: Ints, masks: Bools, out: Floats) -> int:
+        """Put the bot's sound answers in `out`. Gives the rows settled before it was retired."""
+        job, start, width = self._post_turns(rows), 0, len(rows)
+        while start < len(rows) and not self._faults.retired:
+            done, failure = self._run(job, start, len(rows), width)
+            start += self._collect(rows, masks, out, slice(start, done))
+            if failure and not self._faults.retired:
+                self._count(failure, self._situation(rows[done]))
+                # A failed batch is a fault of its first move. The others are asked one by one.
+                start, width = done + 1, 1
+        return start
+
+    def _post_turns(self, rows: Ints) -> Bell:
+        box, count = self._box, len(rows)
+        if self._batched:
+            box.observations[:count], box.masks[:count] = self._batch.observe(rows)
+            return Bell.PROBABILITIES
+        mailbox.copy_states(redact_turns(self._batch, rows), box.turns)
+        self._post_tables(np.searchsorted(self._tables, rows))
+        return Bell.ACT
+
+    def _post_tables(self, places: Ints) -> None:
+        box, count = self._box, len(places)
+        box.tables[:count] = places
+        if self._ends is not None:
+            mailbox.copy_states(self._ends.take(places), box.ends)
+            box.rewards[:count], box.returns[:count] = self._rewards[places], self._returns[places]
+
+    def _run(self, job: Bell, start: int, count: int, width: int) -> tuple[int, Failure | None]:
+        """Have the posted rows from `start` on dealt with. A failure comes with its row."""
+        control = self._box.control
+        if not (self._process and self._process.alive):
+            try:
+                zygote = self._host.living_zygote()
+            except InputError as error:
+                return start, Failure(str(error), placed=True, final=True)
+            control[SEED], control[SEAT] = self._seeds.getrandbits(63), self._seat
+            self._process = PlayerProcess(zygote, self._box, self._memory)
+            if failure := self._process.await_start():
+                return start, failure
+        control[DONE], control[COUNT], control[WIDTH] = start, count, width
+        failure = self._process.ask(job)
+        return (min(max(control[DONE], start), count - 1), failure) if failure else (count, None)
+
+    def _collect(self, rows: Ints, masks: Bools, out: Floats, part: slice) -> int:
+        """Check the answers at `part`. Gives how many were settled before the bot was retired."""
+        rows, masks, out = rows[part], masks[part], out[part]
+        if self._batched:
+            answers = self._box.probabilities[part].copy()
+        else:
+            answers = (self._box.actions[part, None] == np.arange(masks.shape[1])).astype(float)
+        start = 0
+        while start < len(rows) and not self._faults.retired:
+            sound, fault = sampling.normalise(answers[start:], masks[start:])
+            stop = len(rows) if fault == sampling.SOUND else start + sound
+            out[start:stop] = answers[start:stop]
+            if stop == len(rows):
+                return stop
+            given = ", ".join(f"{chance:.6g}" for chance in answers[stop])
+            legal = np.flatnonzero(masks[stop]).tolist()
+            message = (
+                f"the bot gave the unsound probabilities [{given}] on the legal actions {legal}"
+            )
+            self._count(Failure(message), self._situation(rows[stop]))
+            start = stop + 1
+        return start
+
+    def _situation(self, row: int) -> Callable[[], str]:
+        return lambda: f"for {self._batch.situation(row)}"
+
+    def _count(self, failure: Failure, where: Callable[[], str]) -> None:
+        faults = self._faults
+        placed = failure.placed or faults.first  # only the first is worth the words
+        faults.add(failure.message if placed else f"{failure.message} {where()}", failure.traceback)
+        faults.retired = failure.final or faults.count >= self._host.limits.faults
+
+
+def _requests(count: int) -> Iterator[slice]:
+    return (slice(start, start + CAPACITY) for start in range(0, count, CAPACITY))

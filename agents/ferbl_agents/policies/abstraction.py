@@ -1,0 +1,144 @@
+"""Buckets: keys that group similar situations, at three degrees of detail.
+
+Stored bucket agents depend on these keys, so a change here needs a new agent format.
+"""
+
+import math
+
+import numpy as np
+
+from ferbl_agents.policies.observations import (
+    NUM_FACE_UP_CHOICES,
+    hot_index,
+    on_two_cards,
+    ones_in,
+    order_face_up,
+    two_cards,
+    visos,
+)
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.cards import NUM_CARDS
+from ferbl_env.core import (
+    BETTING,
+    FACE_UP,
+    FIRST_RAISE,
+    GAMMA,
+    OVER,
+    Config,
+    configure,
+    hashed_with,
+    pair_of,
+)
+from ferbl_env.jit import inline, kernel
+from ferbl_env.rules import Rules
+
+# COARSE knows the price and the chance to win. SUMMARY adds who is in, the size of the pot, who
+# has bet and a fine bucket of the hand. FULL has that bucket and the whole betting history.
+COARSE, SUMMARY, FULL = DETAILS = range(3)
+
+MAX_RAISE_SIZES = 4
+_EXACT_AMOUNTS = 8  # larger amounts are rounded, to four steps for each doubling
+_CHANCE_STEPS = 24
+_COARSE_STEPS = 8
+_LOOK_STEPS = 3
+_STRENGTH_STEPS = 1 << 20  # enough to tell all levels apart
+
+
+def situation_keys(rules: Rules, observations: Floats, masks: Bools) -> tuple[Array, Ints]:
+    """Keys [B, DETAILS], and the real action of each abstract one [B, A], or -1 for none."""
+    keys = np.empty((len(masks), len(DETAILS)), np.uint64)
+    real = np.empty(masks.shape, np.int64)
+    _write_keys(configure(rules), observations, masks, np.empty(NUM_FACE_UP_CHOICES), keys, real)
+    return keys, real
+
+
+@kernel
+def _write_keys(
+    configs: Array, observations: Floats, masks: Bools, looks: Floats, keys: Array, real: Ints
+) -> None:
+    config = configs[0]
+    for row in range(len(masks)):
+        legal = 0
+        for action in range(masks.shape[1]):
+            legal |= masks[row, action] << action
+        for detail in range(keys.shape[1]):
+            keys[row, detail] = situation_key(config, observations[row], legal, detail)
+        abstract_actions(config, observations[row], legal, looks, real[row])
+
+
+@inline
+def abstract_actions(
+    config: Config, observation: Floats, legal: int, looks: Floats, real: Ints
+) -> None:
+    """Fill `real` [A]. Face-up choices go from the weakest look to the strongest."""
+    largest = 0
+    for action in range(len(real)):
+        real[action] = action if legal >> action & 1 else -1
+        if real[action] >= FIRST_RAISE and action < FIRST_RAISE + config.max_raise:
+            largest += 1
+    if largest > MAX_RAISE_SIZES:
+        for size in range(3, largest):
+            if size != (largest + 2) // 2:
+                real[FIRST_RAISE + size - 1] = -1
+    if config.face_up and observation[config.offsets.phase + FACE_UP]:
+        order_face_up(config, observation, looks, real[FIRST_RAISE + config.max_raise :])
+
+
+@inline
+def situation_key(config: Config, observation: Floats, legal: int, detail: int) -> np.uint64:
+    at = config.offsets
+    key = hashed_with(
+        hashed_with(hashed_with(GAMMA, detail), legal), hot_index(observation, at.phase, OVER)
+    )
+    if detail == COARSE:
+        key = hashed_with(key, int(_COARSE_STEPS * 2 * observation[at.price]))
+        return hashed_with(key, int(_COARSE_STEPS * observation[at.win_chance]))
+    key = hashed_with(
+        hashed_with(key, _hand_bucket(config, observation)), _rounded(visos(observation, at.pot))
+    )
+    if detail == SUMMARY:
+        return _with_summary(config, observation, key)
+    for index in range(at.position, at.face_up):
+        if observation[index]:
+            key = hashed_with(key, index)
+    return key
+
+
+@inline
+def _rounded(amount: int) -> int:
+    if amount < _EXACT_AMOUNTS:
+        return amount
+    return _EXACT_AMOUNTS + int(4 * math.log2(amount / _EXACT_AMOUNTS))
+
+
+@inline
+def _hand_bucket(config: Config, observation: Floats) -> int:
+    """Two cards as they are, and four by level. With cards face up: by chance to win, and look."""
+    at = config.offsets
+    if on_two_cards(config, observation):
+        return pair_of(*two_cards(observation, at.first_cards))
+    if not (config.face_up and observation[at.phase + BETTING]):
+        return int(_STRENGTH_STEPS * observation[at.strength])
+    position = hot_index(observation, at.position, config.players)
+    look = config.pair_chance[
+        pair_of(*two_cards(observation, at.face_up + position * NUM_CARDS)), 1
+    ]
+    # The root gives near-certain wins finer steps.
+    chance = int(_CHANCE_STEPS * math.sqrt(max(1 - observation[at.win_chance], 0)))
+    return chance * (_LOOK_STEPS + 1) + int(_LOOK_STEPS * look)
+
+
+@inline
+def _with_summary(config: Config, observation: Floats, key: np.uint64) -> np.uint64:
+    at, players = config.offsets, config.players
+    position = hot_index(observation, at.position, players)
+    key = hashed_with(key, ones_in(observation, at.live, position))
+    key = hashed_with(key, ones_in(observation, at.live + position, players - position))
+    key = hashed_with(key, _rounded(visos(observation, at.to_call)))
+    early_bets = late_bets = bet_last = 0
+    for slot in range(config.early_bets + config.max_raises):
+        if ones_in(observation, at.bettor + slot * players, players):
+            early_bets += slot < config.early_bets
+            late_bets += slot >= config.early_bets
+            bet_last = observation[at.bettor + slot * players + position] > 0
+    return hashed_with(hashed_with(hashed_with(key, early_bets), late_bets), bet_last)

@@ -1,0 +1,124 @@
+"""A trained network as an agent. It plays in numpy, so loading it needs no torch."""
+
+import itertools
+from typing import Self
+
+import numpy as np
+
+from ferbl_agents.policies.baselines import surely
+from ferbl_agents.policies.features import features, num_features
+from ferbl_agents.policies.observations import checked_inputs
+from ferbl_agents.storage.container import Stored
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.errors import InputError
+from ferbl_env.layout import observation_layout
+from ferbl_env.rules import Rules
+
+Layer = tuple[Floats, Floats]  # weight [inputs, outputs] and bias [outputs]
+
+_CHUNK = 1024  # rows whose activations stay in the processor's cache
+_MAX_ACTIVATIONS = 2**22  # in one chunk; a very wide layer gets fewer rows
+_LARGEST = np.finfo(np.float32).max
+
+
+class NetworkAgent:
+    """A ReLU network with an output for each action, of which it plays the softmax."""
+
+    KIND = "policy network"
+
+    def __init__(self, rules: Rules, layers: list[Layer]) -> None:
+        self.rules, self.layers = rules, layers
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        return masked_softmax(*self._scores(observations, masks))
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            f"{part}.{depth}": array
+            for depth, layer in enumerate(self.layers)
+            for part, array in zip(("weight", "bias"), layer, strict=True)
+        }
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        layers, inputs = [], cls._num_inputs(stored.rules)
+        for depth in itertools.count():
+            last = f"weight.{depth + 1}" not in stored.arrays
+            outputs = stored.rules.num_actions if last else None
+            weight = stored.array(f"weight.{depth}", (inputs, outputs))
+            inputs = weight.shape[1]
+            bias = stored.array(f"bias.{depth}", (inputs,))
+            if max(np.abs(part).max(initial=0) for part in (weight, bias)) > _LARGEST:
+                raise InputError("its weights are too large for 32-bit floats")
+            layers.append((weight.astype(np.float32), bias.astype(np.float32)))
+            if last:
+                break
+        return cls(stored.rules, layers)
+
+    @staticmethod
+    def _num_inputs(rules: Rules) -> int:
+        return num_features(rules)
+
+    def _inputs(self, observations: Floats) -> Floats:
+        return features(self.rules, observations)
+
+    def _activate(self, signal: Floats) -> None:
+        np.maximum(signal, 0, out=signal)
+
+    def _scores(self, observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
+        """The outputs [B, A] as float64, and the masks as an array."""
+        observations, masks = checked_inputs(self.rules, observations, masks)
+        scores = np.empty(masks.shape)
+        widest = max(len(bias) for _, bias in self.layers)
+        chunk = min(_CHUNK, _MAX_ACTIVATIONS // widest + 1)
+        for start in range(0, len(masks), chunk):
+            signal = self._inputs(observations[start : start + chunk])
+            for depth, (weight, bias) in enumerate(self.layers):
+                if depth:
+                    self._activate(signal)
+                signal = signal @ weight
+                signal += bias
+            scores[start : start + chunk] = signal
+        return scores, masks
+
+
+class GreedyNetworkAgent(NetworkAgent):
+    """The same network, playing the legal action with the highest output."""
+
+    KIND = "value network"
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        return surely(masked_argmax(*self._scores(observations, masks)), self.rules.num_actions)
+
+
+class RawNetworkAgent(NetworkAgent):
+    """A ReLU policy network that reads the observation itself, as other libraries' networks do.
+
+    It can tell which two cards came first, so exact evaluation asks it about every order.
+    """
+
+    KIND = "raw relu network"
+
+    @staticmethod
+    def _num_inputs(rules: Rules) -> int:
+        return observation_layout(rules).size
+
+    def _inputs(self, observations: Floats) -> Floats:
+        return observations
+
+
+class RawTanhNetworkAgent(RawNetworkAgent):
+    KIND = "raw tanh network"
+
+    def _activate(self, signal: Floats) -> None:
+        np.tanh(signal, out=signal)
+
+
+def masked_softmax(logits: Floats, masks: Bools) -> Floats:
+    scores = np.where(masks, logits, -np.inf).T.copy()  # numpy sums long rows far more quickly
+    weights = np.exp(scores - scores.max(axis=0))
+    return np.asarray((weights / weights.sum(axis=0)).T)
+
+
+def masked_argmax(scores: Floats, masks: Bools) -> Ints:
+    return np.asarray(np.where(masks, scores, -np.inf).argmax(axis=1))

@@ -1,0 +1,87 @@
+"""Compiled helpers for agents that read an observation's fields."""
+
+from typing import Any
+
+import numpy as np
+
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.cards import NUM_CARDS
+from ferbl_env.core import EARLY, FIRST_RAISE, Config, pair_of
+from ferbl_env.errors import InputError
+from ferbl_env.jit import inline
+from ferbl_env.layout import VISO, observation_layout
+from ferbl_env.rules import FACE_UP_PAIRS, Rules
+
+NUM_FACE_UP_CHOICES = len(FACE_UP_PAIRS)
+
+
+def checked_inputs(rules: Rules, observations: Any, masks: Any) -> tuple[Floats, Bools]:
+    """Observations [B, D] and masks [B, A] in the form that compiled code takes."""
+    observations = np.require(observations, np.float32, ["C", "A", "W"])
+    masks = np.require(masks, np.bool_, ["C", "W"])
+    size = observation_layout(rules).size
+    if masks.shape[1:] != (rules.num_actions,) or observations.shape != (len(masks), size):
+        raise InputError(
+            f"an agent for {rules} takes observations of shape (B, {size}) and masks of shape "
+            f"(B, {rules.num_actions}), not {observations.shape} and {masks.shape}"
+        )
+    return observations, masks
+
+
+@inline
+def ones_in(observation: Floats, start: int, length: int) -> int:
+    total = 0
+    for index in range(length):
+        total += observation[start + index] > 0
+    return total
+
+
+@inline
+def hot_index(observation: Floats, start: int, length: int) -> int:
+    """The place of the one in a one-hot field."""
+    place = 0
+    for index in range(length):
+        place = index if observation[start + index] > 0 else place
+    return place
+
+
+@inline
+def two_cards(observation: Floats, start: int) -> tuple[int, int]:
+    """The cards in a field of two, ascending. Whatever it holds, they form a valid pair."""
+    low, high = 0, 1
+    for card in range(NUM_CARDS):
+        if observation[start + card] > 0:
+            low, high = high, card
+    return (low, high) if low < high else (0, 1)
+
+
+@inline
+def visos(observation: Floats, index: int) -> int:
+    return int(observation[index] / VISO)
+
+
+@inline
+def on_two_cards(config: Config, observation: Floats) -> bool:
+    return ones_in(observation, config.offsets.phase, EARLY + 1) > 0
+
+
+@inline
+def shown_strength(config: Config, observation: Floats, choice: int) -> float:
+    """How strong the two cards look that a face-up choice turns up."""
+    at = config.offsets
+    cards = two_cards(observation, at.first_cards) + two_cards(observation, at.second_cards)
+    place, other = FACE_UP_PAIRS[choice]
+    card, partner = cards[place], cards[other]
+    return float(config.pair_chance[pair_of(card, partner), 1]) if card != partner else 0.0
+
+
+@inline
+def order_face_up(config: Config, observation: Floats, looks: Floats, order: Ints) -> None:
+    """Fill `order` [6] with the face-up actions, from the weakest look to the strongest."""
+    for choice in range(NUM_FACE_UP_CHOICES):
+        looks[choice] = shown_strength(config, observation, choice)
+    for choice in range(NUM_FACE_UP_CHOICES):
+        place = 0
+        for other in range(NUM_FACE_UP_CHOICES):
+            place += (looks[other], other) < (looks[choice], choice)
+        order[place] = FIRST_RAISE + config.max_raise + choice

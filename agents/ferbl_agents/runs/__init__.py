@@ -1,0 +1,1 @@
+"""What long work shares: its folder, its loop, its logs and its progress."""

@@ -1,0 +1,1 @@
+"""Stored agents and checkpoints, and files that are written whole or not at all."""

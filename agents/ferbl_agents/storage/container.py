@@ -1,0 +1,142 @@
+"""The container of stored agents and checkpoints: safetensors, with a JSON header."""
+
+import contextlib
+import json
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from ferbl_agents.storage import packing
+from ferbl_agents.storage.files import replacing
+from ferbl_env.arrays import Array
+from ferbl_env.errors import InputError, brief
+from ferbl_env.provenance import OBSERVATION_VERSION, RULES_VERSION, versions
+from ferbl_env.rules import Rules
+
+AGENT = "agent"
+TRAINING_CHECKPOINT = "training checkpoint"
+SOLVER_CHECKPOINT = "solver checkpoint"
+TOURNAMENT_CHECKPOINT = "tournament checkpoint"
+FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 1, TOURNAMENT_CHECKPOINT: 1}
+
+_HEADER_KEY = "ferbl"
+_UNPACKED_VERSION = 1  # a file that needs no more than this says so, and older releases open it
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a file holds. `details` is plain JSON."""
+
+    kind: str
+    rules: Rules
+    arrays: Mapping[str, Array]
+    details: Mapping[str, Any]
+
+    def array(self, name: str, shape: tuple[int | None, ...], kinds: str = "f") -> Array:
+        """A finite array of this shape, where None is any length, and one of these dtype kinds."""
+        array = self.arrays.get(name)
+        if array is None:
+            raise InputError(f"the array '{name}' is missing")
+        fits = array.ndim == len(shape) and all(
+            wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+        )
+        if not fits or array.dtype.kind not in kinds:
+            raise InputError(f"the array '{name}' has the wrong shape or type for its rules")
+        if not np.isfinite(array).all():
+            raise InputError(f"the array '{name}' holds numbers that are not finite")
+        return array
+
+
+def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
+    """Write `stored` atomically, in one of the FORMAT_VERSIONS. Agents can be `packed`."""
+    header = {
+        "format": form,
+        "version": FORMAT_VERSIONS[form] if packed else _UNPACKED_VERSION,
+        "kind": stored.kind,
+        "rules": stored.rules.as_dict(),
+        "versions": versions(),
+        "details": stored.details,
+    }
+    arrays = {name: np.require(array, requirements="C") for name, array in stored.arrays.items()}
+    if packed:
+        arrays, header["packed"] = packing.pack(arrays)
+    with replacing(path) as scratch:
+        scratch.touch()
+        mode = scratch.stat().st_mode
+        try:
+            safetensors.numpy.save_file(arrays, scratch, {_HEADER_KEY: json.dumps(header)})
+        except safetensors.SafetensorError as error:
+            raise OSError(f"cannot write {path}: {error}") from None
+        scratch.chmod(mode)  # safetensors leaves its files private to their owner
+
+
+def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
+    """Open a file of the format `form`. Anything else is an InputError."""
+    try:
+        if path.exists() and not path.is_file():  # opening a pipe would wait for ever
+            raise InputError(f"{path} is not a regular file")
+        with safetensors.safe_open(path, "numpy") as file:
+            header = _checked_header(path, form, (file.metadata() or {}).get(_HEADER_KEY))
+            names = file.keys() if with_arrays else []
+            arrays = {name: file.get_tensor(name) for name in names}
+    except InputError:
+        raise
+    # The last three come from types and shapes that numpy lacks.
+    except (safetensors.SafetensorError, TypeError, AttributeError, ValueError) as error:
+        if zipfile.is_zipfile(path):
+            raise InputError(
+                f"{path} is a zip, not a Ferbl {form}; store a Stable-Baselines3 model with "
+                "ferbl_agents.sb3.export"
+            ) from None
+        cause = brief(str(error))
+        raise InputError(f"{path} is cut off, or is not a Ferbl {form} ({cause})") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    if with_arrays and "packed" in header:
+        with damage_reported(path):
+            arrays = packing.unpack(arrays, header["packed"])
+    try:
+        return Stored(header["kind"], Rules(**header["rules"]), arrays, header["details"])
+    except InputError as error:
+        raise InputError(f"{path} holds unknown rules: {error}") from None
+
+
+@contextlib.contextmanager
+def damage_reported(path: Path) -> Iterator[None]:
+    """Blame the file for whatever goes wrong while its contents are taken up."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: {error} is missing") from None
+    except (ValueError, TypeError, RuntimeError, ArithmeticError, IndexError) as error:
+        raise InputError(f"{path} is damaged: {str(error).splitlines()[0]}") from None
+
+
+def _checked_header(path: Path, form: str, text: str | None) -> dict[str, Any]:
+    try:
+        header = json.loads(text or "null")
+    except (ValueError, RecursionError):
+        header = None
+    types = {"format": str, "version": int, "kind": str}
+    types |= dict.fromkeys(["rules", "versions", "details"], dict)
+    if not isinstance(header, dict) or any(type(header.get(k)) is not t for k, t in types.items()):
+        raise InputError(f"{path} is a safetensors file, but not a Ferbl {form}")
+    if header["format"] != form:
+        raise InputError(f"{path} has the format {brief(header['format'])}, not '{form}'")
+    for part, found, known in [
+        ("format", header["version"], FORMAT_VERSIONS[form]),
+        ("rules", header["versions"].get("rules"), RULES_VERSION),
+        ("observation", header["versions"].get("observation"), OBSERVATION_VERSION),
+    ]:
+        if type(found) is not int or not 1 <= found <= known:
+            raise InputError(
+                f"{path} has {part} version {brief(found)}, but this release reads {known}; "
+                "upgrade Ferbl"
+            )
+    return header

@@ -1,0 +1,78 @@
+"""The deals that are played before a tournament, only to fit the values that measure its luck."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ferbl_agents.isolation.competitors import Competitor
+from ferbl_agents.play.matches import Match
+from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
+from ferbl_agents.policies.heuristics import STYLES, Heuristic
+from ferbl_agents.storage.agents import StoredAgent
+from ferbl_env.arrays import Ints
+from ferbl_env.core import Batch
+from ferbl_env.policy import Agent, RandomAgent, draw_actions
+from ferbl_experiments.tournaments.aivat.regression import Fit
+from ferbl_experiments.tournaments.aivat.values import Values
+from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
+from ferbl_experiments.tournaments.seatings import draw_blocks
+
+MIN_DEALS, MAX_DEALS = 1 << 15, 1 << 18
+_MAX_EPISODE = 8  # deals, enough to meet carried pots
+_PURPOSE, _PROBING = (0, 0), (0, 1)  # of the generators; a shard's is one number
+_PROBE_TABLES = 512
+_ALIKE = 0.06  # the share of their moves in which two agents of one kind may differ
+_QUICK = StoredAgent | Heuristic | RandomAgent | CallAgent | RaiseAgent | PassAgent
+
+
+def pilot_deals(plan: Plan) -> int:
+    tables, episode = _shape(plan)
+    wanted = min(max(plan.deals, MIN_DEALS), MAX_DEALS)
+    return -(-wanted // (tables * episode)) * tables * episode
+
+
+def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
+    """`equity` stands in for users' code, which may be slow, or may count its calls."""
+    rules, rng, (tables, episode) = plan.rules, plan.generator(*_PURPOSE), _shape(plan)
+    stand_in = Heuristic(rules, STYLES["equity"])
+    agents: list[Agent] = [
+        each.agent if each.trusted and isinstance(each.agent, _QUICK) else stand_in
+        for each in competitors
+    ]
+    fit = Fit(rules, _kinds(plan, agents, stand_in))
+    for _ in range(pilot_deals(plan) // (tables * episode)):
+        blocks = -(-tables // plan.block_size)
+        seatings = draw_blocks(len(agents), rules.players, blocks, rng, plan.seating)
+        lineups = rng.choice(np.concatenate(seatings), tables, replace=False)
+        batch = Batch.draw(rules, tables, rng)
+        for _ in range(episode):
+            Match(batch, agents, lineups).finish_deals(rng)
+            fit.add(batch, lineups)
+            batch.deal(batch.rows)
+    return fit.values()
+
+
+def _kinds(plan: Plan, agents: Sequence[Agent], driver: Agent) -> Ints:
+    """[agents]: the first agent that plays much as each does.
+
+    On the same cards two such agents have nearly the same luck. With values of their own, the
+    errors in those would swamp the small difference between them.
+    """
+    rng, answers = plan.generator(*_PROBING), []
+    batch = Batch.draw(plan.rules, _PROBE_TABLES, rng)
+    rows = batch.rows
+    while len(rows):
+        answers.append([batch.ask(agent, rows) for agent in agents])
+        _, over = batch.act(rows, draw_actions(batch.ask(driver, rows), rng))
+        rows = rows[~over]
+    play, kinds = np.concatenate(answers, axis=1), np.arange(len(agents))
+    for agent, own in enumerate(play):
+        distances = np.abs(play[: agent + 1] - own).sum(axis=2).mean(axis=1) / 2
+        kinds[agent] = kinds[np.argmax(distances <= _ALIKE)]
+    return kinds
+
+
+def _shape(plan: Plan) -> tuple[int, int]:
+    """The tables that play at once, and the deals that each plays."""
+    episode = min(plan.rules.deals, _MAX_EPISODE)
+    return min(SIDE_BY_SIDE, MIN_DEALS // episode), episode

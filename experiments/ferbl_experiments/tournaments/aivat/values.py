@@ -1,0 +1,199 @@
+"""What a deal under way is worth to each position, seeing all the cards that have been dealt.
+
+A value is a share of the pot, plus a surplus from a table. The table has a row for each public
+context, and in it a cell for each pair of grades: the position's hand, and its best rival's.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.cards import NUM_PAIRS
+from ferbl_env.core import (
+    GAMMA,
+    MAX_LEVELS,
+    Config,
+    State,
+    count,
+    first,
+    has,
+    hashed_with,
+    level_strengths,
+    next_round_the_table,
+    pair_of,
+    pair_strengths,
+    seat_of,
+)
+from ferbl_env.jit import inline, unsigned
+from ferbl_env.rules import Rules
+
+# Contexts know the state of the betting; then who plays, and the pot; then every bet.
+STAGE, PLAYERS, HISTORY = DETAILS = range(3)
+NUM_DETAILS = len(DETAILS)
+# The least strength of each grade of four cards. They crowd where the big pots are decided.
+_GRADE_STRENGTHS = (0.15, 0.3, 0.42, 0.52, 0.61, 0.69, 0.76, 0.82, 0.87, 0.91, 0.94, 0.965, 0.985)
+GRADES = len(_GRADE_STRENGTHS) + 1
+CELLS = GRADES * (GRADES + 1)
+SLOTS = 1 << 15
+NO_ROW = 0  # holds no surplus
+TWO_CARDS, FOUR_CARDS = range(2)
+
+
+class Values(NamedTuple):
+    """A hand's rank is its level, or on two cards their place among all pairs."""
+
+    keys: Array  # [SLOTS]: a hash table of contexts
+    rows: Array  # [SLOTS]: their rows, or NO_ROW in a free slot
+    surplus: Floats  # [rows, CELLS]
+    pair_ranks: Array  # [NUM_PAIRS]
+    grades: Array  # [2, ranks]
+    kinds: Ints  # [agents]: those of one kind share their values
+
+
+def empty_values(rules: Rules, kinds: Ints) -> Values:
+    surplus = np.zeros((1, CELLS), np.float32)
+    keys, rows = np.zeros(SLOTS, np.uint64), np.zeros(SLOTS, np.int32)
+    return Values(keys, rows, surplus, *_grading(rules), kinds)
+
+
+@functools.lru_cache(maxsize=16)
+def _grading(rules: Rules) -> tuple[Array, Array]:
+    kinds, pair_ranks = np.unique(pair_strengths(rules).round(5), return_inverse=True)
+    grades = np.zeros((2, NUM_PAIRS), np.uint8)
+    # Half the grades go by share of all pairs and half by kind, since the best kinds are rare.
+    shares = np.searchsorted(np.sort(pair_ranks), np.arange(len(kinds))) / NUM_PAIRS
+    grades[TWO_CARDS, : len(kinds)] = GRADES * (shares + np.arange(len(kinds)) / len(kinds)) / 2
+    grades[FOUR_CARDS, : MAX_LEVELS - 1] = np.digitize(level_strengths(rules), _GRADE_STRENGTHS)
+    return pair_ranks.astype(np.int16), grades
+
+
+@inline
+def context(config: Config, state: State, lineup: Ints, position: int, detail: int) -> np.uint64:
+    """The key of a live position's context. It knows nothing of the cards."""
+    key = hashed_with(
+        hashed_with(GAMMA, detail), state.phase << 8 | state.bets << 4 | count(state.live)
+    )
+    key = hashed_with(key, (state.stake - state.paid[position]) << 1 | (position == state.actor))
+    key = hashed_with(key, state.bets > 0 and state.bettor == position)
+    if detail == STAGE:
+        return key
+    bet_against = state.bets > 0 and state.bettor != position
+    rival = state.bettor if bet_against else next_round_the_table(state.live, position)
+    key = hashed_with(key, lineup[seat_of(config, state, position)])
+    key = hashed_with(hashed_with(key, lineup[seat_of(config, state, rival)]), position < rival)
+    key = hashed_with(key, (state.stake - config.ante) // 2)
+    if detail == PLAYERS:
+        return key
+    key, slots = hashed_with(hashed_with(key, position), state.live), state.used_slots
+    while slots:
+        slot = first(slots)
+        key = hashed_with(key, slot << 16 | state.bettors[slot] << 8 | state.bet_sizes[slot])
+        slots &= slots - 1
+    return key
+
+
+@inline
+def slot_of(values: Values, key: np.uint64) -> int:
+    """Where `key` is, or else the free slot where it belongs."""
+    slot = int(np.int64(key & np.uint64(SLOTS - 1)))
+    while values.rows[slot] != NO_ROW and values.keys[slot] != key:
+        slot = (slot + 1) & (SLOTS - 1)
+    return slot
+
+
+@inline
+def find_rows(config: Config, values: Values, state: State, lineup: Ints, rows: Ints) -> None:
+    """Fill `rows` [positions] with the most detailed known context of each live position."""
+    for position in range(config.players):
+        row, detail = NO_ROW, HISTORY
+        while has(state.live, position) and row == NO_ROW and detail >= STAGE:
+            row = values.rows[slot_of(values, context(config, state, lineup, position, detail))]
+            detail -= 1
+        rows[position] = row
+
+
+@inline
+def write_ranks(config: Config, values: Values, state: State, ranks: Array) -> None:
+    """Fill `ranks` [positions] for the hands as they are now."""
+    for position in range(config.players):
+        if state.drawn:
+            ranks[position] = state.level[position]
+        else:
+            cards = state.cards[position]
+            ranks[position] = values.pair_ranks[pair_of(cards[0], cards[1])]
+
+
+@inline
+def leaders(live: int, ranks: Array) -> tuple[int, int, int]:
+    """The live position with the best hand, its rank, and the rank of the next best."""
+    leader, best, second = 0, -1, 0
+    while live:
+        position = first(live)
+        rank = ranks[unsigned(position)]
+        second = max(second, min(rank, best))
+        leader = position if rank > best else leader
+        best = max(best, rank)
+        live &= live - 1
+    return leader, best, second
+
+
+@inline
+def cell_of(values: Values, state: State, rank: int, leads: bool, best: int, second: int) -> int:
+    """A leader's rival never has a higher grade, so one more column tells close calls apart."""
+    kind = unsigned(FOUR_CARDS if state.drawn else TWO_CARDS)
+    rival = values.grades[kind, unsigned(second if leads else best)] + (not leads)
+    return int(values.grades[kind, unsigned(rank)] * (GRADES + 1) + rival)
+
+
+@inline
+def share_of_pot(state: State, leads: float) -> float:
+    return float(state.pot * leads if state.drawn else state.pot / count(state.live))
+
+
+@inline
+def write_graded(values: Values, state: State, hands: Array, cells: Array, leads: Floats) -> None:
+    """Fill `cells` [positions, n] for `hands` [n, positions], and `leads` [positions].
+
+    That is the share of the hands in which a position is best. Of `state`, only who is live and
+    whether they drew matter.
+    """
+    leads[:] = 0
+    for index in range(len(hands)):
+        ranks, waiting = hands[index], state.live
+        leader, best, second = leaders(state.live, ranks)
+        leads[unsigned(leader)] += 1 / len(hands)
+        while waiting:
+            at = first(waiting)
+            cell = cell_of(values, state, ranks[unsigned(at)], at == leader, best, second)
+            cells[unsigned(at), index] = cell
+            waiting &= waiting - 1
+
+
+@inline
+def add_values(
+    config: Config,
+    values: Values,
+    state: State,
+    rows: Ints,
+    cells: Array,
+    leads: Floats,
+    weight: float,
+    out: Floats,
+) -> None:
+    """Add `weight` times the mean value over graded hands to `out` [positions]."""
+    excess, waiting = 0.0, state.live
+    while waiting:
+        at = unsigned(first(waiting))
+        row, total = values.surplus[unsigned(rows[at])], 0.0
+        for index in range(cells.shape[1]):
+            total += row[cells[at, index]]
+        surplus = total / cells.shape[1]
+        out[at] += weight * (surplus + share_of_pot(state, leads[at]))
+        excess += surplus
+        waiting &= waiting - 1
+    # What one wins the others lose, so luck adds up to zero as winnings do.
+    excess *= weight / count(state.live)
+    for position in range(config.players):
+        out[position] -= weight * state.paid[position] + excess * has(state.live, position)

@@ -1,0 +1,126 @@
+"""The study's pieces of work. Each keeps its result in a folder, and is done only once."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ferbl_agents import exploit, save
+from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.runs.progress import notify
+from ferbl_agents.solvers.cfr import VectorCFR
+from ferbl_agents.solvers.mccfr import MonteCarloCFR
+from ferbl_agents.storage import files
+from ferbl_agents.storage.agents import open_agent
+from ferbl_env.provenance import versions
+from ferbl_env.rules import Rules
+from rules_study import habits, rankings
+from rules_study.look_cfr import LookCFR
+from rules_study.looks import Model
+
+Figures = dict[str, Any]
+
+DEALS = 200_000  # played wherever habits or showdowns are sampled
+RESPONSE_DEALS = 100_000  # for each seat, to fit and to score a sampled response
+_BUCKETS = 1_000_000
+
+
+class Runs:
+    def __init__(self, folder: Path) -> None:
+        files.make_folder(folder)
+        self._folder = folder
+
+    def exact(self, rules: Rules, seed: int | None, iterations: int) -> Figures:
+        """Discounted CFR from an even start, or from a random one."""
+
+        def work(path: Path) -> Figures:
+            solver = VectorCFR(rules, seed)
+            for iteration in range(1, iterations + 1):
+                solver.iterate()
+                # Measuring also refreshes the solver's correction for rivals that share cards.
+                if iteration % solver.measuring_interval == 0 or iteration == iterations:
+                    found = solver.measure(solver.agent())
+            agent = solver.agent()
+            save(agent, path, overwrite=True)
+            return {
+                "agent": path.name,
+                "values": found.values,
+                "nash_conv": sum(found.gains),
+                **habits.exact_habits(rules, agent),
+                **habits.forced_viso(agent),
+            }
+
+        return self._kept("exact", work, rules, seed=seed, iterations=iterations)
+
+    def sampled(self, rules: Rules, seed: int, iterations: int) -> Figures:
+        """Monte Carlo CFR. With face-up cards its NashConv is a lower bound."""
+
+        def work(path: Path) -> Figures:
+            solver = MonteCarloCFR(rules, seed, _BUCKETS)
+            for _ in range(iterations):
+                solver.iterate()
+            agent = solver.agent()
+            save(agent, path, overwrite=True)
+            found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
+            return {
+                "agent": path.name,
+                "nash_conv": found.nash_conv,
+                "nash_conv_ci95": found.nash_conv_ci95,
+                **habits.sampled_habits(rules, agent, DEALS, seed),
+            }
+
+        sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
+        return self._kept("sampled", work, rules, seed=seed, **sizes)
+
+    def modelled(
+        self, rules: Rules, looks: int, start: int | None, iterations: int, seed: int
+    ) -> Figures:
+        """The model of face-up cards, solved and then played on real deals from `seed`."""
+
+        def work(_: Path) -> Figures:
+            solver = LookCFR(Model(rules, looks), start)
+            for _iteration in range(iterations):
+                solver.iterate()
+            agent, (values, nash_conv) = solver.agent(), solver.measure()
+            figures: Figures = {"model_values": values, "model_nash_conv": nash_conv}
+            if start is None:  # a sampled response takes as long as the solving
+                found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
+                figures |= {"nash_conv": found.nash_conv, "nash_conv_ci95": found.nash_conv_ci95}
+            return figures | habits.sampled_habits(rules, agent, DEALS, seed)
+
+        sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
+        return self._kept("model", work, rules, looks=looks, start=start, seed=seed, **sizes)
+
+    def common_wins(self, rules: Rules, group: tuple[str, ...]) -> list[float]:
+        def work(_: Path) -> Figures:
+            return {"wins": rankings.common_wins(rules, group).tolist()}
+
+        return list(self._kept("wins", work, rules, group=group)["wins"])
+
+    def showdowns(self, solved: Figures, seed: int) -> Figures:
+        """The disputed and the tied showdowns of an exact run."""
+        rules, name = Rules(**solved["rules"]), solved["agent"]
+
+        def work(_: Path) -> Figures:
+            agent = open_agent(self._folder / name, rules)
+            assert isinstance(agent, TableAgent)
+            return rankings.disputed_showdowns(agent, DEALS, seed)
+
+        return self._kept("showdowns", work, rules, agent=name, deals=DEALS, seed=seed)
+
+    def _kept(
+        self, kind: str, work: Callable[[Path], Figures], rules: Rules, **settings: Any
+    ) -> Figures:
+        """The stored result of `work`, which is told where it may store an agent."""
+        about = {"rules": rules.as_dict(), **settings, "unit": UNIT, "versions": versions()}
+        digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode()).hexdigest()
+        path = self._folder / f"{kind}-{digest[:12]}.json"
+        if not path.exists():
+            notify(f"{kind}: {rules}; {settings}")
+            start = time.process_time()
+            figures = work(path.with_suffix(".safetensors"))
+            files.write_json(path, {**about, **figures, "cpu_seconds": time.process_time() - start})
+        return dict(json.loads(files.read_text(path)))

@@ -1,0 +1,106 @@
+"""The one way into the engine for `ferbl_agents`, `ferbl_experiments` and the studies.
+
+It is not public: users have `Game` and `Tables`. It offers two things.
+
+Python code holds tables in a `Batch`, and reads them through that class's methods and columns. It
+never indexes a state record by a field's name.
+
+Compiled code takes `Batch.config` and `Batch.states`, reads one `Config` and one `State` by their
+attributes, and calls the helpers that are listed here. Those check nothing, and know players by
+position, which `seat_of` and `position_of` convert.
+"""
+
+from ferbl_env.batch import Batch
+from ferbl_env.engine.dealing import level_of, pair_of, shuffle
+from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
+from ferbl_env.engine.play import BIG_TABLE, FIRST_RAISE, act, begin_deal
+from ferbl_env.engine.records import (
+    BETTING,
+    CARRIED,
+    EARLY,
+    ENTRY,
+    FACE_UP,
+    MAX_DECISIONS,
+    MAX_LEVELS,
+    NO_CARD,
+    NO_PAIR,
+    OVER,
+    SHOWDOWN,
+    STATE,
+    UNCONTESTED,
+    Config,
+    State,
+    configure,
+    level_strengths,
+    pair_strengths,
+)
+from ferbl_env.engine.sampling import weighted_choice
+from ferbl_env.engine.seats import (
+    NOBODY,
+    count,
+    first,
+    has,
+    next_round_the_table,
+    position_of,
+    seat_of,
+)
+from ferbl_env.engine.settling import carried_on, deal_profit, deal_value, is_last_deal
+from ferbl_env.engine.streams import (
+    FRACTION_BITS,
+    GAMMA,
+    checked_seed,
+    fraction,
+    hashed_with,
+    make_streams,
+)
+
+__all__ = [
+    "BETTING",
+    "BIG_TABLE",
+    "CARRIED",
+    "EARLY",
+    "ENTRY",
+    "FACE_UP",
+    "FIRST_RAISE",
+    "FRACTION_BITS",
+    "GAMMA",
+    "MAX_DECISIONS",
+    "MAX_LEVELS",
+    "NOBODY",
+    "NO_CARD",
+    "NO_PAIR",
+    "OVER",
+    "SHOWDOWN",
+    "STATE",
+    "UNCONTESTED",
+    "Batch",
+    "Config",
+    "State",
+    "act",
+    "begin_deal",
+    "carried_on",
+    "checked_seed",
+    "clear",
+    "configure",
+    "count",
+    "deal_profit",
+    "deal_value",
+    "first",
+    "fraction",
+    "has",
+    "hashed_with",
+    "is_last_deal",
+    "level_of",
+    "level_strength",
+    "level_strengths",
+    "make_streams",
+    "next_round_the_table",
+    "pair_of",
+    "pair_strengths",
+    "position_of",
+    "seat_of",
+    "shuffle",
+    "weighted_choice",
+    "write_mask",
+    "write_observation",
+]
