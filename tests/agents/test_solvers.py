@@ -3,7 +3,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ferbl_agents import exploit, load, solve
-from ferbl_agents.policies.abstraction import FULL, situation_keys
+from ferbl_agents.policies.abstraction import FULL, bucket_keys
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_env import InputError, Rules, Tables
@@ -85,7 +85,7 @@ def test_the_monte_carlo_average_ignores_how_the_others_play():
     state = solver.state()
 
     def weight(step):
-        keys = situation_keys(rules, step.observation, step.mask)[0][:, FULL]
+        keys = bucket_keys(rules, step.observation, step.mask)[0][:, FULL]
         return state["average"][np.isin(state["keys"], keys)].sum()
 
     first = tables.reset()

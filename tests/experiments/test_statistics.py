@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load
+from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_env import Rules
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import draw_actions
 from ferbl_experiments import tournament
 from ferbl_experiments.tournaments import runner
-from ferbl_experiments.tournaments.aivat.correction import LuckMeter
+from ferbl_experiments.tournaments.aivat.correction import Aivat
 from ferbl_experiments.tournaments.aivat.regression import Fit
-from ferbl_experiments.tournaments.moments import Moments
 
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)
 AGENTS = ["bluffer", "tight", "random"]
@@ -118,20 +118,24 @@ def test_luck_has_a_mean_of_zero_even_by_absurd_values(rules):
     values = fit.values()
     values.surplus[:] = rng.normal(0, 5, values.surplus.shape[1]) + 5 * values.surplus
     batch.deal(batch.rows)
-    meter = LuckMeter(values, batch, lineups, make_streams(1, tables))
+    meter = Aivat(values, batch, lineups, make_streams(1, tables))
     meter.see_cards()
     play(batch, meter)
-    errors = meter.luck.std(axis=0) / np.sqrt(tables)
+    errors = meter.control.std(axis=0) / np.sqrt(tables)
     assert (errors > 0).all()
-    assert (np.abs(meter.luck.mean(axis=0)) < 4 * errors).all()
-    assert np.abs(meter.luck.sum(axis=1)).max() < 1e-3
+    assert (np.abs(meter.control.mean(axis=0)) < 4 * errors).all()
+    assert np.abs(meter.control.sum(axis=1)).max() < 1e-3
 
 
 def test_merged_moments_are_those_of_all_the_samples():
     samples = np.random.default_rng(0).normal(3, size=(50, 4))
-    merged = Moments.of(samples[:0]).merged(Moments.of(samples[:7])).merged(Moments.of(samples[7:]))
+    merged = (
+        RunningMean.of(samples[:0])
+        .merged(RunningMean.of(samples[:7]))
+        .merged(RunningMean.of(samples[7:]))
+    )
     np.testing.assert_allclose(merged.mean, samples.mean(axis=0))
-    np.testing.assert_allclose(merged.errors, np.cov(samples.T) / 50)
+    np.testing.assert_allclose(merged.covariances, np.cov(samples.T) / 50)
 
 
 def test_luck_cancels_between_agents_that_play_alike():

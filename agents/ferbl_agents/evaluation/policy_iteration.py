@@ -11,7 +11,7 @@ import numpy as np
 
 from ferbl_agents.play.bots import Player
 from ferbl_agents.play.matches import Match
-from ferbl_agents.policies.abstraction import COARSE, DETAILS, FULL, situation_keys
+from ferbl_agents.policies.abstraction import COARSE, DETAILS, FULL, bucket_keys
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.runs.progress import Report
 from ferbl_env.arrays import Array, Bools, Floats, Ints
@@ -140,7 +140,7 @@ def _sample(
     field: Field, tables: Batch, responder: Agent, rng: np.random.Generator
 ) -> tuple[Array, Floats, Bools]:
     met = field.visit(tables, responder, EXPLORATION, rng)
-    keys, real = situation_keys(field.rules, *met.tables.observe(met.tables.rows))
+    keys, real = bucket_keys(field.rules, *met.tables.observe(met.tables.rows))
     open_actions, results = real >= 0, np.zeros(real.shape)
     rows = np.nonzero(open_actions)[0]
     results[open_actions] = field.play_out(met, rows, real[open_actions], responder, rng)

@@ -5,7 +5,7 @@ import numpy as np
 from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leak, describe_hands, describe_move
 from ferbl_agents.evaluation.policy_iteration import Field, chunks
 from ferbl_agents.evaluation.statistics import RunningMean
-from ferbl_agents.policies.abstraction import situation_keys
+from ferbl_agents.policies.abstraction import bucket_keys
 from ferbl_agents.runs.progress import Report
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import Batch
@@ -79,7 +79,7 @@ def find_leaks(
 
 def _by_look(rules: Rules, observations: Floats, masks: Bools, actions: Ints) -> Ints:
     """`actions` [B, n], with the face-up ones numbered from the weakest look, as buckets do."""
-    real = situation_keys(rules, observations, masks)[1]
+    real = bucket_keys(rules, observations, masks)[1]
     abstract = (real[:, None] == actions[:, :, None]).argmax(axis=2)
     return np.where(actions > CALL + rules.max_raise, abstract, actions)
 

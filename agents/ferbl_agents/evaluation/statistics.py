@@ -1,43 +1,81 @@
-"""Means of independent samples, with their intervals."""
+"""Means of independent samples, with their confidence intervals."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ferbl_env.arrays import Floats
 
 Interval = tuple[float, float]
+MISS_RATE = 0.05  # the chance that an interval misses the true mean
+
+
+def t_margins(variances: Floats, count: int, miss_rate: float = MISS_RATE) -> Floats:
+    """Return the half-widths of two-sided Student's t intervals.
+
+    `variances` are those of the estimates themselves, each of which rests on `count` samples.
+    """
+    from scipy.special import stdtrit  # slow to import
+
+    return np.asarray(stdtrit(count - 1, 1 - miss_rate / 2) * np.sqrt(np.maximum(variances, 0)))
 
 
 @dataclass
 class RunningMean:
-    """The mean and spread of rows [n, columns] that arrive in batches, in constant memory."""
+    """Keeps the mean and covariance of samples that arrive in batches, in constant memory.
+
+    Batches are merged as in Chan, Golub and LeVeque (1979), "Updating formulae and a pairwise
+    algorithm for computing sample variances".
+    """
 
     count: int
-    mean: Floats
-    squares: Floats  # of the deviations from the mean, summed
+    mean: Floats  # [..., columns]
+    products: Floats  # [..., columns, columns]: of the deviations from the mean, summed
 
     @classmethod
-    def empty(cls, columns: int) -> "RunningMean":
-        return cls(0, np.zeros(columns), np.zeros(columns))
+    def empty(cls, columns: int) -> Self:
+        return cls.of(np.zeros((0, columns)))
+
+    @classmethod
+    def of(cls, rows: Floats) -> Self:
+        """Summarise `rows` [n, ..., columns], of which there may be none."""
+        mean = rows.sum(axis=0) / max(len(rows), 1)
+        deviations = np.moveaxis(rows - mean, 0, -1).copy()
+        return cls(len(rows), mean, np.einsum("...in,...jn->...ij", deviations, deviations))
 
     def add(self, rows: Floats) -> None:
-        mean, total = rows.mean(axis=0), self.count + len(rows)
-        shift = mean - self.mean
-        self.squares += (
-            np.square(rows - mean).sum(axis=0) + shift**2 * self.count * len(rows) / total
-        )
-        self.mean += shift * len(rows) / total
-        self.count = total
+        """Take in the samples `rows` [n, ..., columns]."""
+        both = self.merged(self.of(rows))
+        self.count, self.mean, self.products = both.count, both.mean, both.products
+
+    def merged(self, other: "RunningMean") -> "RunningMean":
+        """Return the summary of both sets of samples, and leave each as it is."""
+        count, shift = self.count + other.count, other.mean - self.mean
+        share = other.count / max(count, 1)
+        between = shift[..., :, None] * shift[..., None, :] * self.count * share
+        products = self.products + other.products + between
+        return RunningMean(count, self.mean + shift * share, products)
+
+    def mapped(self, matrix: Floats) -> "RunningMean":
+        """Return the summary of the samples times `matrix` [columns, new columns]."""
+        return RunningMean(self.count, self.mean @ matrix, matrix.T @ self.products @ matrix)
+
+    @property
+    def covariances(self) -> Floats:
+        """The covariances of the means, [..., columns, columns]. They need two samples."""
+        return self.products / (self.count - 1) / self.count
 
     @property
     def margins(self) -> Floats:
-        """Half the width of each column's 95% interval, by Student's t."""
-        from scipy.special import stdtrit  # slow to import
+        """The half-width of each column's 95% interval."""
+        return self.margins_at(MISS_RATE)
 
-        error = np.sqrt(self.squares / (self.count - 1) / self.count)
-        return np.asarray(stdtrit(self.count - 1, 0.975) * error)
+    def margins_at(self, miss_rate: float) -> Floats:
+        """Return the half-widths of two-sided intervals that each miss with this chance."""
+        return t_margins(self.covariances.diagonal(0, -2, -1), self.count, miss_rate)
 
     def intervals(self) -> tuple[Interval, ...]:
+        """Return each column's 95% interval."""
         lows, highs = self.mean - self.margins, self.mean + self.margins
         return tuple(zip(lows.tolist(), highs.tolist(), strict=True))

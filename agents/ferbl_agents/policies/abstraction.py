@@ -44,7 +44,7 @@ _LOOK_STEPS = 3
 _STRENGTH_STEPS = 1 << 20  # enough to tell all levels apart
 
 
-def situation_keys(rules: Rules, observations: Floats, masks: Bools) -> tuple[Array, Ints]:
+def bucket_keys(rules: Rules, observations: Floats, masks: Bools) -> tuple[Array, Ints]:
     """Keys [B, DETAILS], and the real action of each abstract one [B, A], or -1 for none."""
     keys = np.empty((len(masks), len(DETAILS)), np.uint64)
     real = np.empty(masks.shape, np.int64)
@@ -62,7 +62,7 @@ def _write_keys(
         for action in range(masks.shape[1]):
             legal |= masks[row, action] << action
         for detail in range(keys.shape[1]):
-            keys[row, detail] = situation_key(config, observations[row], legal, detail)
+            keys[row, detail] = bucket_key(config, observations[row], legal, detail)
         abstract_actions(config, observations[row], legal, looks, real[row])
 
 
@@ -85,7 +85,7 @@ def abstract_actions(
 
 
 @inline
-def situation_key(config: Config, observation: Floats, legal: int, detail: int) -> np.uint64:
+def bucket_key(config: Config, observation: Floats, legal: int, detail: int) -> np.uint64:
     at = config.offsets
     key = hashed_with(
         hashed_with(hashed_with(GAMMA, detail), legal), hot_index(observation, at.phase, OVER)

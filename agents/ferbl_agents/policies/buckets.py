@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ferbl_agents.policies.abstraction import DETAILS, situation_keys
+from ferbl_agents.policies.abstraction import DETAILS, bucket_keys
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.policies.observations import checked_inputs
 from ferbl_agents.storage.container import Stored
@@ -28,7 +28,7 @@ class BucketAgent:
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         observations, masks = checked_inputs(self.rules, observations, masks)
-        keys, real = situation_keys(self.rules, observations, masks)
+        keys, real = bucket_keys(self.rules, observations, masks)
         abstract, unknown = np.zeros(masks.shape), np.arange(len(masks))
         for detail in reversed(DETAILS) if len(self.keys) else ():
             wanted = keys[unknown, detail]

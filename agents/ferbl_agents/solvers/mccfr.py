@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.policies.abstraction import FULL, SUMMARY, abstract_actions, situation_key
+from ferbl_agents.policies.abstraction import FULL, SUMMARY, abstract_actions, bucket_key
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.policies.heuristics import STYLES, Style, decide_in
 from ferbl_agents.policies.observations import NUM_FACE_UP_CHOICES
@@ -207,7 +207,7 @@ def _look_up(config: Config, setting: Setting, buckets: Buckets, walk: Walk, lev
     clear(walk.observation)
     write_observation(config, state, state.actor, walk.observation)
     abstract_actions(config, walk.observation, state.legal, walk.looks, real)
-    key = situation_key(config, walk.observation, state.legal, _detail(setting, state))
+    key = bucket_key(config, walk.observation, state.legal, _detail(setting, state))
     row = walk.rows[level] = find_row(buckets, key)
     total, options = 0.0, 0
     for action in range(len(real)):

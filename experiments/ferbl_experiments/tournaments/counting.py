@@ -19,11 +19,11 @@ from ferbl_env.core import (
 from ferbl_env.jit import inline, kernel
 from ferbl_env.rules import PASS, Rules
 
-WON, LUCK, DEALS = COLUMNS = range(3)
+WON, CONTROL, DEALS = COLUMNS = range(3)
 BLUFF_STRENGTH = 0.5  # a bet on four cards weaker than this is a bluff
 MAX_STAGES = 10  # a match's deals are pooled into this many stretches
 
-HABITS = np.dtype(
+PLAY_STATS = np.dtype(
     [
         ("deals", np.int64),
         ("could_leave", np.int64),  # decisions on two cards at which passing was legal
@@ -42,7 +42,7 @@ class Counts(NamedTuple):
     by_position: Floats  # [blocks, agents, positions, COLUMNS]
     by_rival: Floats  # [blocks, agents, agents, COLUMNS]
     by_stage: Floats  # [blocks, agents, stages, COLUMNS]
-    habits: Array  # [agents]
+    play_stats: Array  # [agents]
 
     @classmethod
     def zeros(cls, rules: Rules, blocks: int, agents: int) -> Self:
@@ -50,13 +50,13 @@ class Counts(NamedTuple):
             np.zeros((blocks, agents, size, len(COLUMNS)))
             for size in (rules.players, agents, min(rules.deals, MAX_STAGES))
         )
-        return cls(position, rival, stage, np.zeros(agents, HABITS))
+        return cls(position, rival, stage, np.zeros(agents, PLAY_STATS))
 
     def of(self, blocks: slice) -> Self:
         """A view of some blocks."""
         parts = (self.by_position, self.by_rival, self.by_stage)
         position, rival, stage = (part[blocks] for part in parts)
-        return type(self)(position, rival, stage, self.habits)
+        return type(self)(position, rival, stage, self.play_stats)
 
 
 @kernel
@@ -102,7 +102,7 @@ def count_deals(
             _add(counts.by_stage[block, agent, stage], deal_profit(config, state, position), lucky)
             if rivals[table, seat] != NOBODY:
                 _add(counts.by_rival[block, agent, rivals[table, seat]], won, lucky)
-            habit, shows = counts.habits[agent], state.outcome == SHOWDOWN
+            habit, shows = counts.play_stats[agent], state.outcome == SHOWDOWN
             habit.deals += 1
             habit.showdowns += shows * has(state.live, position)
             habit.showdowns_won += shows * has(state.winners, position)
@@ -111,5 +111,5 @@ def count_deals(
 @inline
 def _add(cell: Floats, won: float, luck: float) -> None:
     cell[WON] += won
-    cell[LUCK] += luck
+    cell[CONTROL] += luck
     cell[DEALS] += 1

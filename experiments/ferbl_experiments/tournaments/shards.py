@@ -14,7 +14,7 @@ from ferbl_env.arrays import Floats, Ints
 from ferbl_env.core import Batch, make_streams
 from ferbl_env.policy import pick_actions
 from ferbl_experiments.histories.hands import Hand, record_hand
-from ferbl_experiments.tournaments.aivat.correction import LuckMeter
+from ferbl_experiments.tournaments.aivat.correction import Aivat
 from ferbl_experiments.tournaments.aivat.values import Values
 from ferbl_experiments.tournaments.counting import Counts, count_deals, count_turns
 from ferbl_experiments.tournaments.duplicate_turns import ask_heuristic
@@ -84,21 +84,25 @@ class Shard:
 
     def _play_episodes(self, group: Group) -> None:
         batch, lineups = group.batch, group.lineups
-        meter = LuckMeter(self._values, batch, lineups, self._samples[group.blocks])
+        meter = Aivat(self._values, batch, lineups, self._samples[group.blocks])
         against, counts = rivals(lineups, self._plan.seating), self._counts.of(group.blocks)
         for deal in range(batch.rules.deals):
             if deal:
                 batch.deal(batch.rows)
-            habits = self._counts.habits.copy()
+            habits = self._counts.play_stats.copy()
             rewards = self._play_deal(group, meter, np.random.default_rng([self._draws, deal]))
-            count_deals(batch.config, batch.states, lineups, against, rewards, meter.luck, counts)
+            count_deals(
+                batch.config, batch.states, lineups, against, rewards, meter.control, counts
+            )
             retired = np.array([faults.retired for faults in self._faults])
-            self._counts.habits[retired] = habits[retired]  # moves made for a bot are not its style
+            self._counts.play_stats[retired] = habits[
+                retired
+            ]  # moves made for a bot are not its style
             for sitting in group.sittings.values():
                 sitting.end_deal(rewards)
             self._record(group, rewards)
 
-    def _play_deal(self, group: Group, meter: LuckMeter, rng: np.random.Generator) -> Floats:
+    def _play_deal(self, group: Group, meter: Aivat, rng: np.random.Generator) -> Floats:
         """Gives the rewards [tables, seats]. A block shares its draws as it does its cards."""
         batch, results = group.batch, np.zeros(group.lineups.shape)
         rows, blocks = batch.rows, group.episodes // self._plan.block_size - self._blocks.start
@@ -109,7 +113,7 @@ class Shard:
             chances = self._ask(group, rows, agents, seats)
             actions = pick_actions(chances, rng.random(len(self._blocks))[blocks[rows]])
             meter.see_turns(rows, chances, actions)
-            count_turns(batch.config, batch.states, rows, agents, actions, self._counts.habits)
+            count_turns(batch.config, batch.states, rows, agents, actions, self._counts.play_stats)
             rewards, over = batch.act(rows, actions)
             meter.see_draws(rows)
             ended = np.flatnonzero(over)

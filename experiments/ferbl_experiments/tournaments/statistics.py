@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ferbl_agents.evaluation.statistics import MISS_RATE, RunningMean, t_margins
 from ferbl_env.arrays import Floats
 from ferbl_experiments.tournaments.aivat.pilot import pilot_deals
-from ferbl_experiments.tournaments.counting import COLUMNS, DEALS, HABITS, LUCK, WON
-from ferbl_experiments.tournaments.moments import Moments
+from ferbl_experiments.tournaments.counting import COLUMNS, CONTROL, DEALS, PLAY_STATS, WON
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import (
     Difference,
@@ -20,19 +20,20 @@ from ferbl_experiments.tournaments.results import (
 )
 from ferbl_experiments.tournaments.tally import Tally
 
-MISS_RATE = 0.05
 _ROUNDING = 1e-9  # visos; a difference below this is none
 
 
 def conclude(plan: Plan, tally: Tally) -> TournamentResult:
     folds, names, same = tally.moments["agents"], plan.names, np.eye(len(plan.names))
     # A weight fitted on the blocks that it is used on would bias their mean.
-    weights = [_luck_weight(fold) for fold in reversed(folds)]
+    weights = [_control_weight(fold) for fold in reversed(folds)]
     adjusted = _pooled(folds, [np.vstack([same, -weight * same]) for weight in weights])
     raw = _pooled(folds, [np.vstack([same, 0 * same])] * len(folds))
     order = np.argsort(-adjusted.mean, kind="stable").tolist()
     differences = _differences(adjusted, names, order)
-    means, raw_means = (_estimates(m.mean, m.errors.diagonal(), m.samples) for m in (adjusted, raw))
+    means, raw_means = (
+        _estimates(m.mean, m.covariances.diagonal(), m.count) for m in (adjusted, raw)
+    )
     positions, rivals, stages = (
         _cells(tally.moments[part], weights) for part in ("positions", "rivals", "stages")
     )
@@ -49,7 +50,9 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
             forfeits=tally.faults[agent].forfeits,
             ranks=_ranks(names[agent], differences, len(names)),
             raw=raw_means[agent],
-            style=_style(dict(zip(HABITS.names or (), tally.habits[agent].tolist(), strict=True))),
+            style=_style(
+                dict(zip(PLAY_STATS.names or (), tally.play_stats[agent].tolist(), strict=True))
+            ),
             against={names[r]: cell for r in order if (cell := rivals[agent][r]) and r != agent},
             by_position=tuple(filter(None, positions[agent])),
             by_stage=tuple(filter(None, stages[agent])),
@@ -71,37 +74,37 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
     )
 
 
-def _luck_weight(fold: Moments) -> float:
+def _control_weight(fold: RunningMean) -> float:
     """How much of the measured luck to take off for the least variance, from none to all."""
     agents = len(fold.mean) // 2
     shared, own = fold.products[:agents, agents:].trace(), fold.products[agents:, agents:].trace()
     return float(np.clip(shared / own, 0, 1)) if own > _ROUNDING else 0.0
 
 
-def _pooled(folds: Sequence[Moments], matrices: Sequence[Floats]) -> Moments:
-    return functools.reduce(Moments.merged, map(Moments.mapped, folds, matrices))
+def _pooled(folds: Sequence[RunningMean], matrices: Sequence[Floats]) -> RunningMean:
+    return functools.reduce(RunningMean.merged, map(RunningMean.mapped, folds, matrices))
 
 
 def _estimates(
     means: Floats, variances: Floats, blocks: int, miss_rate: float = MISS_RATE
 ) -> list[Estimate]:
-    from scipy.special import stdtrit  # slow to import
-
-    margins = stdtrit(blocks - 1, 1 - miss_rate / 2) * np.sqrt(np.maximum(variances, 0))
+    margins = t_margins(variances, blocks, miss_rate)
     return [
         Estimate(mean, (mean - margin, mean + margin))
         for mean, margin in zip(means.tolist(), margins.tolist(), strict=True)
     ]
 
 
-def _differences(means: Moments, names: Sequence[str], order: list[int]) -> tuple[Difference, ...]:
+def _differences(
+    means: RunningMean, names: Sequence[str], order: list[int]
+) -> tuple[Difference, ...]:
     """Paired by block. Bonferroni's correction makes all the intervals hold at once."""
     if not (pairs := list(itertools.combinations(order, 2))):
         return ()
-    (ahead, behind), errors = np.array(pairs).T, means.errors
+    (ahead, behind), errors = np.array(pairs).T, means.covariances
     variances = errors[ahead, ahead] + errors[behind, behind] - 2 * errors[ahead, behind]
     gaps = means.mean[ahead] - means.mean[behind]
-    estimates = _estimates(gaps, variances, means.samples, MISS_RATE / len(pairs))
+    estimates = _estimates(gaps, variances, means.count, MISS_RATE / len(pairs))
     return tuple(
         Difference(names[one], names[other], gap.mean, gap.ci95, gap.ci95[0] > _ROUNDING)
         for (one, other), gap in zip(pairs, estimates, strict=True)
@@ -116,21 +119,21 @@ def _ranks(name: str, differences: Sequence[Difference], agents: int) -> tuple[i
 def _net_and_deals(weight: float) -> Floats:
     """[COLUMNS, 2]: the matrix that gives winnings less luck, and deals."""
     matrix = np.zeros((len(COLUMNS), 2))
-    matrix[WON], matrix[LUCK], matrix[DEALS] = (1, 0), (-weight, 0), (0, 1)
+    matrix[WON], matrix[CONTROL], matrix[DEALS] = (1, 0), (-weight, 0), (0, 1)
     return matrix
 
 
-def _cells(folds: Sequence[Moments], weights: Sequence[float]) -> list[list[Estimate | None]]:
+def _cells(folds: Sequence[RunningMean], weights: Sequence[float]) -> list[list[Estimate | None]]:
     """By agent and cell, visos a deal. A cell's deals can vary by block, so this is a ratio."""
     pooled = _pooled(folds, [_net_and_deals(weight) for weight in weights])
     net, deals = np.moveaxis(pooled.mean, -1, 0)
     divisor = np.where(deals > 0, deals, 1)
     slopes = np.stack([np.ones_like(net), -net / divisor], axis=-1) / divisor[..., None]
-    variances = np.einsum("...i,...ij,...j->...", slopes, pooled.errors, slopes)
+    variances = np.einsum("...i,...ij,...j->...", slopes, pooled.covariances, slopes)
     return [
         [
             estimate if played else None
-            for estimate, played in zip(_estimates(means, errors, pooled.samples), own, strict=True)
+            for estimate, played in zip(_estimates(means, errors, pooled.count), own, strict=True)
         ]
         for means, errors, own in zip(net / divisor, variances, deals, strict=True)
     ]
@@ -143,9 +146,9 @@ def _running_means(periods: Floats, weights: Sequence[float]) -> Floats:
     return np.asarray(net / deals)
 
 
-def _style(habits: dict[str, int]) -> Style:
+def _style(counts: dict[str, int]) -> Style:
     def share(part: str, whole: str) -> float | None:
-        return habits[part] / habits[whole] if habits[whole] else None
+        return counts[part] / counts[whole] if counts[whole] else None
 
     return Style(
         enters=share("stayed", "could_leave"),

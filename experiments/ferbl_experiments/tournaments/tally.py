@@ -6,17 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
+from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_agents.play.faults import Faults
 from ferbl_agents.storage.container import Stored
 from ferbl_env.arrays import Array
 from ferbl_experiments.histories.hands import Hand
-from ferbl_experiments.tournaments.counting import COLUMNS, DEALS, LUCK, WON, Counts
-from ferbl_experiments.tournaments.moments import Moments
+from ferbl_experiments.tournaments.counting import COLUMNS, CONTROL, DEALS, WON, Counts
 from ferbl_experiments.tournaments.plan import Plan
 
 FOLDS = 2  # even and odd blocks; each sets the weight of the other's luck
 PERIODS = 100
 BIGGEST_POTS = 10
+_STORED_PARTS = ("samples", "mean", "products")  # a checkpoint's names for a RunningMean's fields
 
 Pot = tuple[int, Hand]
 
@@ -26,9 +27,9 @@ class Tally:
     """`moments` has a list by fold for each of "agents", "positions", "rivals" and "stages"."""
 
     shards: int
-    moments: dict[str, list[Moments]]
+    moments: dict[str, list[RunningMean]]
     periods: Array  # [FOLDS, periods, agents, COLUMNS]
-    habits: Array  # [agents, habits]
+    play_stats: Array  # [agents, fields of PLAY_STATS]
     faults: list[Faults]
     pots: list[Pot]
 
@@ -37,7 +38,7 @@ class Tally:
         cls, plan: Plan, blocks: range, counts: Counts, faults: list[Faults], pots: list[Pot]
     ) -> Self:
         totals, numbers = counts.by_position.sum(axis=2), np.array(blocks, np.int64)
-        means = [totals[..., column] / totals[..., DEALS] for column in (WON, LUCK)]
+        means = [totals[..., column] / totals[..., DEALS] for column in (WON, CONTROL)]
         samples = {
             "agents": np.hstack(means),
             "positions": counts.by_position,
@@ -45,13 +46,13 @@ class Tally:
             "stages": counts.by_stage,
         }
         moments = {
-            name: [Moments.of(rows[numbers % FOLDS == fold]) for fold in range(FOLDS)]
+            name: [RunningMean.of(rows[numbers % FOLDS == fold]) for fold in range(FOLDS)]
             for name, rows in samples.items()
         }
         periods = np.zeros((FOLDS, min(PERIODS, plan.blocks), len(plan.names), len(COLUMNS)))
         np.add.at(periods, (numbers % FOLDS, numbers * periods.shape[1] // plan.blocks), totals)
-        habits = counts.habits.view(np.int64).reshape(len(plan.names), -1)
-        return cls(int(len(blocks) > 0), moments, periods, habits, faults, pots)
+        play_stats = counts.play_stats.view(np.int64).reshape(len(plan.names), -1)
+        return cls(int(len(blocks) > 0), moments, periods, play_stats, faults, pots)
 
     @classmethod
     def empty(cls, plan: Plan) -> Self:
@@ -62,11 +63,11 @@ class Tally:
         return Tally(
             self.shards + later.shards,
             {
-                name: list(map(Moments.merged, folds, later.moments[name]))
+                name: list(map(RunningMean.merged, folds, later.moments[name]))
                 for name, folds in self.moments.items()
             },
             self.periods + later.periods,
-            self.habits + later.habits,
+            self.play_stats + later.play_stats,
             list(map(_merged_faults, self.faults, later.faults)),
             biggest([*self.pots, *later.pots]),
         )
@@ -77,14 +78,14 @@ class Tally:
             f"{name}/{fold}/{part}": np.asarray(array)
             for name, folds in self.moments.items()
             for fold, moments in enumerate(folds)
-            for part, array in moments._asdict().items()
+            for part, array in zip(_STORED_PARTS, dataclasses.astuple(moments), strict=True)
         }
         details = {
             "shards": self.shards,
             "faults": [dataclasses.asdict(faults) for faults in self.faults],
             "pots": [(pot, hand.as_dict()) for pot, hand in self.pots],
         }
-        return {**arrays, "periods": self.periods, "habits": self.habits}, details
+        return {**arrays, "periods": self.periods, "habits": self.play_stats}, details
 
     @classmethod
     def from_stored(cls, plan: Plan, stored: Stored) -> Self:
@@ -94,9 +95,9 @@ class Tally:
             for name, array in like.stored()[0].items()
         }
 
-        def fold_of(name: str, fold: int) -> Moments:
-            samples, mean, products = (arrays[f"{name}/{fold}/{part}"] for part in Moments._fields)
-            return Moments(int(samples), mean, products)
+        def fold_of(name: str, fold: int) -> RunningMean:
+            samples, mean, products = (arrays[f"{name}/{fold}/{part}"] for part in _STORED_PARTS)
+            return RunningMean(int(samples), mean, products)
 
         return cls(
             int(details["shards"]),

@@ -67,7 +67,7 @@ class Sheet(NamedTuple):
     draws: Graded
 
 
-class LuckMeter:
+class Aivat:
     """Follows a batch whose tables come block by block, equally many for each of `streams`."""
 
     def __init__(self, values: Values, batch: Batch, lineups: Ints, streams: Array) -> None:
@@ -89,7 +89,7 @@ class LuckMeter:
         )
 
     @property
-    def luck(self) -> Floats:
+    def control(self) -> Floats:
         """[tables, positions]: in this deal so far."""
         return self._sheet.luck
 
