@@ -12,7 +12,7 @@ from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules, as_rules
 
 
 def action_name(rules: Rules | str, action: int) -> str:
-    """An action's number in words."""
+    """Return an action's name, such as "call" or "raise 2"."""
     rules = as_rules(rules)
     action = whole_number("action", action, 0, rules.num_actions - 1)
     if action in (PASS, CALL):
@@ -25,18 +25,18 @@ def action_name(rules: Rules | str, action: int) -> str:
 
 @functools.cache
 def actions_in(legal: int) -> tuple[int, ...]:
-    """The actions whose bits are set."""
+    """Return the actions whose bits are set in `legal`, in ascending order."""
     return tuple(action for action in range(legal.bit_length()) if legal >> action & 1)
 
 
 @functools.cache
 def mask_of(legal: int, num_actions: int) -> Bools:
-    """[A]: the same as a mask. It is shared, so copy it before handing it out."""
+    """Return the bits of `legal` as a mask [A]. It is shared, so copy it before handing it out."""
     return np.isin(np.arange(num_actions), actions_in(legal))
 
 
 def as_action(action: Any) -> int:
-    """`action` as an int, if it is any kind of whole number."""
+    """Return `action` as an int. Anything but a whole number raises an InputError."""
     try:
         if not isinstance(action, bool):
             return operator.index(action)
@@ -46,7 +46,7 @@ def as_action(action: Any) -> int:
 
 
 def as_actions(actions: Any, count: int) -> Ints:
-    """[count]: `actions` in the form that compiled code takes."""
+    """Check `actions` and return them as the array [count] that compiled code takes."""
     try:
         array = np.asarray(actions)
     except (TypeError, ValueError):
@@ -59,7 +59,7 @@ def as_actions(actions: Any, count: int) -> Ints:
 
 
 def illegal_action(rules: Rules, seat: int, action: int, legal: int, where: str = "") -> InputError:
-    """The error for an action that is not among the bits of `legal`."""
+    """Return the error for an action that is not among the bits of `legal`."""
     if 0 <= action < rules.num_actions:
         fault = f"action {action} ({action_name(rules, action)}) is not legal"
     else:

@@ -1,4 +1,7 @@
-"""Short names for array types. Shapes stand in docstrings."""
+"""Short names for array types.
+
+Docstrings give the shapes: B is the batch size, D the observation size and A the number of actions.
+"""
 
 from typing import Any
 

@@ -23,7 +23,7 @@ _CONTROL = ("phase", "actor", "live", "bets", "bettor", "largest_bet", "closing"
 
 
 class _Column:
-    """One field of every table's state, as a view into the batch."""
+    """Exposes one field of every table's state as a view into the batch."""
 
     def __init__(self, field: str) -> None:
         self._field = field
@@ -33,7 +33,7 @@ class _Column:
 
 
 class Batch:
-    """Tables in an array, addressed by `rows`. A finished deal waits until `deal` is called.
+    """Holds tables in an array, addressed by `rows`. A finished deal waits for a call of `deal`.
 
     This class is for Ferbl's own packages. It checks actions, which come from agents, and trusts
     rows and seats. Its columns know players by position, and its methods know them by seat.
@@ -67,7 +67,7 @@ class Batch:
 
     @classmethod
     def start(cls, rules: Rules, streams: Array) -> Self:
-        """A new episode for each of `streams`. Equal streams deal equal cards."""
+        """Start an episode for each of the random `streams`. Equal streams deal equal cards."""
         batch = cls(rules, np.zeros(len(streams), STATE))
         batch.states["stream"] = streams
         batch.deal(batch.rows)
@@ -90,7 +90,7 @@ class Batch:
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> Self:
-        """Copies of the tables of all `batches`, in order."""
+        """Return a batch with copies of the tables of all `batches`, in order."""
         return cls(batches[0].rules, np.concatenate([b.states for b in batches], dtype=STATE))
 
     def __len__(self) -> int:
@@ -100,7 +100,7 @@ class Batch:
         return type(self), (self.rules, self.states)
 
     def take(self, rows: Ints) -> Self:
-        """Copies of the tables at `rows`."""
+        """Return a batch with copies of the tables at `rows`."""
         return type(self)(self.rules, self.states.take(rows))
 
     def deal(self, rows: Ints, shuffled: bool = True) -> None:
@@ -113,27 +113,27 @@ class Batch:
         kernels.rank_rows(self.config, self.states)
 
     def betting_states(self) -> Ints:
-        """[tables, fields]: tables whose rows are equal have the same betting ahead of them."""
+        """Return [tables, fields], where equal rows have the same betting ahead of them."""
         return np.column_stack([self.states[field] for field in _CONTROL])
 
     def leftovers(self) -> Ints:
-        """[tables]: the part of each finished deal's pot that no winner took."""
+        """Return the part of each finished deal's pot that no winner took, [tables]."""
         return np.asarray(self.pots - self.states["share"] * np.bitwise_count(self.winners))
 
     def profits(self) -> Floats:
-        """[tables, seats]: each finished deal judged alone, with carried pots shared equally."""
+        """Return each finished deal's result [tables, seats], with carried pots shared equally."""
         profits = np.empty((len(self), self.rules.players))
         kernels.write_profits(self.config, self.states, profits)
         return profits
 
     def seats(self, rows: Ints) -> Ints:
-        """[rows]: the seat to act, or -1 where the deal is over."""
+        """Return the seat to act at each of `rows`, or -1 where the deal is over."""
         seats = np.empty(len(rows), np.int64)
         kernels.seats_to_act(self.config, self.states, rows, seats)
         return seats
 
     def observe(self, rows: Ints, seats: Ints | None = None) -> tuple[Floats, Bools]:
-        """Observations [rows, D] and masks [rows, A] of `seats`, by default those to act."""
+        """Return observations [rows, D] and masks [rows, A] of `seats`, by default the actors."""
         if seats is None:
             seats = self.seats(rows)
             assert NOBODY not in seats
@@ -143,15 +143,15 @@ class Batch:
         return observations, masks
 
     def ask(self, agent: Agent, rows: Ints) -> Floats:
-        """[rows, A]: the agent's checked probabilities for the seats to act."""
+        """Return the agent's checked probabilities [rows, A] for the seats to act."""
         return ask(agent, *self.observe(rows), lambda index: self.situation(rows[index]))
 
     def situation(self, row: int) -> str:
-        """The decision at one table, in words."""
+        """Describe the decision at one table in words, for an error message."""
         return describe_situation(self.view(row, int(self.seats(np.array([row]))[0])))
 
     def checked(self, rows: Ints, actions: Any) -> Ints:
-        """[rows]: `actions` as an array, if every one is legal."""
+        """Return `actions` as an array [rows], or raise an InputError if one is illegal."""
         checked = as_actions(actions, len(rows))
         index = kernels.first_illegal(self.states, rows, checked)
         if index != kernels.ALL_LEGAL:
@@ -162,7 +162,7 @@ class Batch:
         return checked
 
     def act(self, rows: Ints, actions: Any) -> tuple[Floats, Bools]:
-        """Play `actions`. Gives rewards [rows, players] by seat, and where a deal ended [rows]."""
+        """Play `actions`. Return the rewards [rows, seats], and where a deal ended [rows]."""
         checked = self.checked(rows, actions)
         rewards = np.zeros((len(rows), self.rules.players))
         over = np.empty(len(rows), np.bool_)
@@ -192,7 +192,7 @@ class Batch:
         return tuple(rewards.tolist())
 
     def play(self, rows: Ints, actions: Any) -> tuple[Floats, Bools]:
-        """`act`, then deal on within each episode. Gives rewards, and where an episode ended."""
+        """Do as `act`, then deal on within each episode. Return rewards, and where one ended."""
         rewards, over = self.act(rows, actions)
         if self.rules.deals == 1:
             return rewards, over
@@ -207,10 +207,10 @@ class Batch:
         returns: tuple[float, ...] | None = None,
         last_deal: DealResult | None = None,
     ) -> View:
-        """A seat's view. A state knows nothing of earlier deals, so the caller adds that."""
+        """Return a seat's view. A state knows nothing of earlier deals, so the caller adds that."""
         returns = returns or (0.0,) * self.rules.players
         return make_view(self.rules, self.states[row : row + 1], seat, returns, last_deal)
 
     def result(self, row: int, rewards: Iterable[float]) -> DealResult:
-        """The public record of a finished deal, which paid `rewards` by seat."""
+        """Return the public record of a finished deal, which paid `rewards` by seat."""
         return make_result(self.rules, self.states[row], tuple(rewards))

@@ -41,18 +41,18 @@ _INVISIBLE = re.compile("[\ufe0e\ufe0f\ufeff]")  # phones put one after a heart
 
 
 def deck(ranks: int = NUM_RANKS, suits: int = NUM_SUITS) -> list[int]:
-    """The cards of the highest `ranks` ranks in the first `suits` suits."""
+    """Return the cards of the highest `ranks` ranks in the first `suits` suits."""
     return [rank * NUM_SUITS + suit for rank in range(ranks) for suit in range(suits)]
 
 
 def pair_number(one: int, other: int) -> int:
-    """The row of `PAIRS` that holds two different cards."""
+    """Return the row of `PAIRS` that holds two different cards."""
     high = max(one, other)
     return high * (high - 1) // 2 + min(one, other)
 
 
 def parse_cards(cards: str | Iterable[str]) -> list[int]:
-    """The numbers of different cards, given as "Ah Kh", "ah,10♥", "AhKh" or ["Ah", "Kh"]."""
+    """Return the numbers of distinct cards, given as "Ah Kh", "ah,10♥", "AhKh" or ["Ah", "Kh"]."""
     if isinstance(cards, str):
         cards = (word[0] for word in _WORD.finditer(_INVISIBLE.sub("", cards)))
     elif not isinstance(cards, Iterable):
@@ -79,7 +79,7 @@ def _parse_card(word: object) -> int:
 
 
 def parse_hand(cards: str | Iterable[str]) -> list[int]:
-    """The numbers of exactly four different cards."""
+    """Return the numbers of exactly four distinct cards, or raise an InputError."""
     numbers = parse_cards(cards)
     if len(numbers) != HAND_SIZE:
         raise InputError(f"a hand is {HAND_SIZE} cards, but {brief(cards)} has {len(numbers)}")

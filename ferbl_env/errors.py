@@ -10,11 +10,11 @@ _CLOSE = 0.65  # difflib's ratio; one slip in a word of three letters still pass
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line that names the cause."""
+    """Raised for bad input, with a message of one line that names the cause."""
 
 
 def brief(value: object) -> str:
-    """A user's value as it is quoted in a message: escaped, on one line and short."""
+    """Return a user's value as a message quotes it: escaped, on one line and short."""
     shortener = reprlib.Repr()
     shortener.maxstring = shortener.maxother = 80
     return " ".join(shortener.repr(value).splitlines())
@@ -25,7 +25,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that is not among `valid`, pointing to one that is close."""
+    """Return the error for a name that is not among `valid`. It suggests one that is close."""
     names = list(valid)
     close = difflib.get_close_matches(str(name)[:80].lower(), names, n=1, cutoff=_CLOSE)
     advice = f"; did you mean '{close[0]}'?" if close else "."
@@ -33,7 +33,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
-    """`value` as an int, if it is a whole number from `low` to `high`."""
+    """Return `value` as an int, or raise unless it is a whole number from `low` to `high`."""
     if isinstance(value, int | numbers.Integral) and not isinstance(value, bool):
         number = int(value)
         if low <= number and (high is None or number <= high):
@@ -47,7 +47,7 @@ def _bound(high: int) -> str:
 
 
 def positive_number(name: str, value: object) -> float:
-    """`value` as a float, if it is finite and above zero."""
+    """Return `value` as a float, or raise unless it is finite and above zero."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         number = float(value)
         if 0 < number < math.inf:

@@ -22,7 +22,7 @@ Deals = Sequence[Sequence[str | Iterable[str]]]
 
 
 class Game:
-    """One episode of Ferbl.
+    """Plays one episode of Ferbl, a decision at a time.
 
     The cards come from `seed`, or from `cards[deal][seat]`, each hand in the order dealt.
     """
@@ -56,7 +56,7 @@ class Game:
 
     @property
     def returns(self) -> tuple[float, ...]:
-        """Visos by seat, over the deals finished so far."""
+        """The visos that each seat has won over the deals finished so far."""
         return self._returns
 
     @property
@@ -69,15 +69,15 @@ class Game:
         self._start()
 
     def legal_actions(self) -> list[int]:
-        """The actions open to the seat to act, ascending."""
+        """Return the actions that are open to the seat to act, in ascending order."""
         return list(actions_in(self._legal))
 
     def mask(self) -> Bools:
-        """[A]: true for each legal action."""
+        """Return a boolean array [A] that is true for each legal action."""
         return mask_of(self._legal, self._rules.num_actions).copy()
 
     def apply(self, action: int) -> tuple[float, ...] | None:
-        """Play `action` for the seat to act. Gives the rewards by seat if that ends a deal."""
+        """Play `action` for the seat to act, and return the rewards by seat if that ends a deal."""
         if type(action) is not int or action < 0 or not self._legal >> action & 1:
             action = self._checked(action)
         self._seat, self._legal = kernels.act_one(
@@ -86,7 +86,7 @@ class Game:
         return self._settle() if self._seat == NOBODY else None
 
     def observe(self, seat: int) -> Floats:
-        """[D]: what `seat` sees, encoded."""
+        """Return the observation [D] of `seat`, which encodes what that seat sees."""
         if type(seat) is int and seat == self._seat != NOBODY:
             return self._observation.copy()
         observation = np.zeros(len(self._observation), np.float32)
@@ -94,7 +94,7 @@ class Game:
         return observation
 
     def view(self, seat: int) -> View:
-        """All that `seat` may know, and nothing else."""
+        """Return all that `seat` may know, and nothing else, as a readable `View`."""
         last_deal = self._result(len(self._paid_out) - 1) if self._paid_out else None
         seat = self._checked_seat(seat)
         return make_view(self._rules, self._states, seat, self._returns, last_deal)
@@ -150,7 +150,7 @@ class Game:
 
 
 def _parse_deals(rules: Rules, deals: Deals) -> Ints:
-    """[deal, position, 4] from the hands by deal and seat."""
+    """Return the cards [deals, positions, 4], given the hands by deal and seat."""
     if not _has_length(deals, rules.deals):
         raise InputError(f"cards must list {rules.deals} deal(s), each a list of hands by seat")
     in_deck = set(deck(rules.ranks, rules.suits))

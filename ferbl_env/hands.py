@@ -29,7 +29,7 @@ _CATEGORY_STEP = 64  # above any number of points
 
 
 class Category(enum.IntEnum):
-    """Kinds of hand, low to high. A ranking uses only some of them."""
+    """Lists the kinds of hand from low to high. A ranking uses only some of them."""
 
     POINTS = 0
     FOUR_SUITS = 1
@@ -43,20 +43,20 @@ class Category(enum.IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """One ranking. A hand's level counts the distinct strengths below it."""
+    """Orders all hands. A hand's level is the number of distinct strengths below its own."""
 
     levels: Ints  # [pair, pair]: the level of two pairs together; NO_HAND where they overlap
     names: tuple[str, ...]  # by level
 
 
 def strength(cards: str | Iterable[str], ranking: str = "czech") -> int:
-    """The strength of four cards: higher wins, equal ties."""
+    """Return the strength of four cards. The higher strength wins, and equal ones tie."""
     a, b, c, d = parse_hand(cards)
     return int(ranking_table(ranking).levels[pair_number(a, b), pair_number(c, d)])
 
 
 def hand_name(cards: str | Iterable[str], ranking: str = "czech") -> str:
-    """Four cards' worth in words, such as "three aces" or "30 points"."""
+    """Return what four cards are worth in words, such as "three aces" or "30 points"."""
     return ranking_table(ranking).names[strength(cards, ranking)]
 
 
@@ -82,7 +82,7 @@ def _build_ranking(ranking: str) -> Ranking:
 
 
 def _scores(hands: Ints, ranking: str) -> Ints:
-    """[hands, 4] cards to [hands] scores that order by category, then by height within it."""
+    """Return a score for each of `hands` [n, 4], which orders by category and then within it."""
     ranks, suits = np.divmod(hands, NUM_SUITS)
     points = np.array(POINTS)[ranks]
     same_suit = suits[:, :, None] == suits[:, None, :]

@@ -18,7 +18,7 @@ PASSED_AT_ENTRY, PASSED_UNOPENED, PASSED_AT_FIRST_BET = range(3)
 
 
 class Layout(NamedTuple):
-    """The slice of each field. Fields with an entry for each player go by position."""
+    """Holds the slice of each field. Fields with an entry for each player go by position."""
 
     first_cards: slice
     second_cards: slice
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
 
 
 def observation_layout(rules: Rules | str) -> Layout:
-    """The fields of an observation under `rules`."""
+    """Return where each field lies in an observation under `rules`."""
     return _layout(as_rules(rules))
 
 
@@ -66,7 +66,7 @@ def _layout(rules: Rules) -> Layout:
 
 
 def observation_high(rules: Rules) -> Floats:
-    """[D]: an upper bound on each entry. The lower bound is 0."""
+    """Return an upper bound [D] on each entry of an observation. The lower bound is 0."""
     layout = observation_layout(rules)
     high = np.ones(layout.size, np.float32)
     high[layout.paid] = high[layout.to_call] = rules.max_cost * VISO

@@ -31,7 +31,7 @@ _JOINED_SIZE = re.compile(r"(\D{1,12}?)[-:_+]?(\d{1,19})")  # r2, raise-2, +2
 
 
 class Move(NamedTuple):
-    """A move as typed. Which action it is depends on the spot."""
+    """Holds a move as it was typed. Which action it means depends on the decision at hand."""
 
     text: str
     kind: str  # a key of WORDS
@@ -40,13 +40,13 @@ class Move(NamedTuple):
 
 
 def plain(word: str) -> str:
-    """`word` in lower case and without accents."""
+    """Return `word` in lower case and without accents."""
     letters = unicodedata.normalize("NFKD", word.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def parse_moves(text: str) -> list[Move]:
-    """The moves in a text such as "viso, pas, raise 2, zavírám" or "turn up Ah Kh"."""
+    """Return the moves in a text such as "viso, pas, raise 2, zavírám" or "turn up Ah Kh"."""
     if len(text) > MAX_TEXT:
         raise InputError(f"the moves are longer than the limit of {MAX_TEXT:,} characters")
     words = [word for word in _SEPARATORS.split(text) if word][::-1]
@@ -64,7 +64,7 @@ def parse_move(text: str) -> Move:
 
 
 def action_of(move: Move, view: View) -> int:
-    """The action that `move` means for a seat that is to act."""
+    """Return the action that `move` means for the seat to act, whose view is `view`."""
     action = _meaning(move, view)
     if action is not None and action in view.legal_actions:
         return action
@@ -75,7 +75,7 @@ def action_of(move: Move, view: View) -> int:
 
 
 def move_name(view: View, action: int) -> str:
-    """A legal action as it is said in this spot. `parse_move` reads it back."""
+    """Return a legal action as it is said at this decision. `parse_move` reads it back."""
     opened = any(event.size and event.phase == view.phase for event in view.history)
     if action == PASS:
         return "pass"
@@ -91,7 +91,7 @@ def move_name(view: View, action: int) -> str:
 
 
 def describe_choices(view: View) -> str:
-    """The legal moves in short, such as "pass, call 1, raise 1 to 4"."""
+    """Return the legal moves in short, such as "pass, call 1, raise 1 to 4"."""
     if view.phase == "face_up":
         return "two cards to turn up"
     names = [move_name(view, action) for action in view.legal_actions if action <= CALL + 1]
@@ -147,7 +147,7 @@ def _size(word: str) -> int | None:
 
 
 def _take_cards(words: list[str], taken: list[str]) -> Move:
-    """Two cards to turn up, after the words `taken`. Bare cards need no such word."""
+    """Take two cards to turn up, after the words `taken`. Bare cards need no such word."""
     if not taken and plain(words[-1]).isdecimal():
         number = brief(words[-1])
         raise InputError(f"{number} is not a move: put a word before a number, as in 'raise 2'")

@@ -20,10 +20,10 @@ _FAULTS = {
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything that gives a distribution over actions for a batch of observations."""
+    """An agent is anything that gives action probabilities for a batch of observations."""
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        """From observations [B, D] and masks [B, A] to probabilities [B, A]."""
+        """Return probabilities [B, A] for observations [B, D] and legal-action masks [B, A]."""
         ...
 
 
@@ -33,10 +33,11 @@ def check_own_rules(agent: object, rules: Rules) -> None:
         check_playable(type(agent).__name__, made_for, rules)
 
 
-def ask(
-    agent: Agent, observations: Floats, masks: Bools, situation: Callable[[int], str]
-) -> Floats:
-    """[B, A]: {whose}, checked and normalised. `situation` words a row."""
+def ask(agent: Agent, observations: Floats, masks: Bools, describe: Callable[[int], str]) -> Floats:
+    """Return the agent's probabilities [B, A], checked and normalised.
+
+    `describe` puts the information set of a row into words, for the message about a bad answer.
+    """
     whose = f"the probabilities of {type(agent).__name__}"
     try:
         answer = agent.probabilities(observations, masks.copy())
@@ -54,14 +55,14 @@ def ask(
     if fault != sampling.SOUND:
         given = ", ".join(f"{chance:.6g}" for chance in probabilities[row])
         raise InputError(
-            f"{whose} {_FAULTS[fault]} for {situation(row)}: [{given}], "
+            f"{whose} {_FAULTS[fault]} for {describe(row)}: [{given}], "
             f"where the legal actions are {np.flatnonzero(masks[row]).tolist()}"
         )
     return probabilities
 
 
 def pick_actions(probabilities: Floats, draws: Floats) -> Ints:
-    """[B]: an action from each sound row of `probabilities` [B, A], by uniform `draws` [B]."""
+    """Return an action [B] from each valid row of `probabilities` [B, A], by uniform `draws`."""
     actions = np.empty(len(probabilities), np.int64)
     sampling.pick_weighted(np.ascontiguousarray(probabilities, np.float64), draws, actions)
     return actions
@@ -72,7 +73,7 @@ def draw_actions(probabilities: Floats, rng: np.random.Generator) -> Ints:
 
 
 def random_actions(masks: Bools, rng: np.random.Generator) -> Ints:
-    """[B]: for each row of `masks` [B, A], one of its legal actions, all equally likely."""
+    """Return one legal action [B] for each row of `masks` [B, A], all equally likely."""
     masks = np.require(masks, np.bool_, ["C", "W"])
     if masks.ndim != 2:
         raise InputError(f"masks must have the shape (B, A), not {masks.shape}")
@@ -83,7 +84,7 @@ def random_actions(masks: Bools, rng: np.random.Generator) -> Ints:
 
 
 class RandomAgent:
-    """Each legal action with equal probability."""
+    """Plays each legal action with equal probability."""
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         legal = np.asarray(masks, np.float64)

@@ -9,7 +9,10 @@ OBSERVATION_VERSION = 1
 
 
 def versions(*libraries: str) -> dict[str, str | int]:
-    """Versions of Ferbl, its rules and observations, Python, numpy, numba and `libraries`."""
+    """Return the versions of Ferbl, its rules and observations, Python, numpy and numba.
+
+    `libraries` names further packages to include.
+    """
     return {
         "ferbl": VERSION,
         "rules": RULES_VERSION,

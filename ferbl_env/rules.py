@@ -64,7 +64,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """One variant of Ferbl: frozen, validated and hashable. The defaults are `czech`."""
+    """Describes one variant of Ferbl. It is frozen, validated and hashable.
+
+    The defaults are those of the preset `czech`.
+    """
 
     players: int = 4
     ranking: str = "czech"
@@ -112,7 +115,7 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, /, **overrides: Any) -> Self:
-        """The preset `name` with any options overridden."""
+        """Return the preset `name`, with any options that are given in place of its own."""
         if not isinstance(name, str) or name not in PRESETS:
             raise unknown("preset", name, PRESETS)
         rules = cls(**{**PRESETS[name], **overrides})
@@ -121,14 +124,14 @@ class Rules:
         return rules
 
     def replace(self, /, **overrides: Any) -> Self:
-        """These rules with some options changed."""
+        """Return a copy of these rules with some options changed."""
         return type(self)(**{**self.as_dict(), **overrides})
 
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTIONS}
 
     def differences(self, other: "Rules") -> list[str]:
-        """The names of the options in which `other` differs."""
+        """Return the names of the options in which `other` differs."""
         return [name for name in OPTIONS if getattr(self, name) != getattr(other, name)]
 
     @functools.cached_property
@@ -162,7 +165,7 @@ class Rules:
         return short or unopened or self.ties == "split"
 
     def option_text(self, name: str) -> str:
-        """One option as `--set` takes it."""
+        """Return one option as `--set` takes it."""
         return f"{name}={str(getattr(self, name)).lower()}"
 
     def __hash__(self) -> int:
@@ -170,11 +173,11 @@ class Rules:
 
     @functools.cached_property
     def _hash(self) -> int:
-        """Kept, because every new game looks its rules up. It is the same in every process."""
+        """The hash is cached, as every new game looks its rules up. All processes agree on it."""
         return zlib.crc32(repr(self).encode())
 
     def __str__(self) -> str:
-        """The nearest preset and what differs from it, such as "czech, players=3"."""
+        """Return the nearest preset and what differs from it, such as "czech, players=3"."""
         changes = {
             name: ["players"] * (self.players != Rules.preset(name).players)
             + self.differences(Rules.preset(name, players=self.players))
@@ -189,7 +192,7 @@ _PRESET_RULES = {name: Rules.preset(name) for name in PRESETS}
 
 
 def as_rules(rules: Rules | str) -> Rules:
-    """`rules` itself, or the preset of that name."""
+    """Return `rules` itself, or the preset of that name."""
     if isinstance(rules, Rules):
         return rules
     if not isinstance(rules, str):
@@ -206,7 +209,7 @@ def check_playable(name: str, made_for: Rules, rules: Rules) -> None:
 
 
 def _essence(rules: Rules) -> Rules:
-    """`rules` with the options that change nothing in them set to one fixed value."""
+    """Return `rules` with every option that has no effect in them set to one fixed value."""
     idle = {
         "short_entry": rules.entry == "none",
         "all_check": rules.opening == "bet-or-pass",

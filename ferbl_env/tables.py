@@ -18,7 +18,7 @@ MAX_TABLES = 10_000_000
 
 
 class Step(NamedTuple):
-    """The next decision at each table, and what the last action paid. The arrays are yours."""
+    """Holds each table's next decision and what the last action paid. The arrays are yours."""
 
     observation: Floats  # [B, D] float32, of the seat to act
     mask: Bools  # [B, A]
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 class Tables:
-    """`count` games at once. A finished episode restarts in the same step."""
+    """Plays `count` games at once. A finished episode restarts in the same step."""
 
     def __init__(self, rules: Rules | str, count: int, seed: int | None = None) -> None:
         self._rules = as_rules(rules)

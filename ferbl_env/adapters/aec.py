@@ -103,11 +103,11 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
             self.render()
 
     def render(self) -> str | Array | None:
-        """The table as the selected agent sees it."""
+        """Draw the table as the selected agent sees it."""
         return common.render(self.view(self.agent_selection), self.render_mode)
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, since nothing is held open."""
 
     def _seat_of(self, agent: str) -> int:
         try:
@@ -116,7 +116,7 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
             raise unknown("agent", agent, self._seats) from None
 
     def _retire(self, action: int | None) -> None:
-        """PettingZoo's step of a terminated agent. All end together, so they leave in order."""
+        """Step a terminated agent as PettingZoo asks. All end together, so they leave in order."""
         if not self.agents:
             raise InputError("the episode is over; call reset()")
         if action is not None:
@@ -134,5 +134,5 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
 def env(
     rules: Rules | str = "czech", *, render_mode: str | None = None, strict: bool = False
 ) -> FerblAECEnv:
-    """Ferbl as a PettingZoo AEC environment. With `strict`, an illegal action raises."""
+    """Return Ferbl as a PettingZoo AEC environment. With `strict`, an illegal action raises."""
     return FerblAECEnv(rules, render_mode=render_mode, strict=strict)

@@ -25,7 +25,7 @@ _Started = TypeVar("_Started")
 
 
 class Adapter:
-    """The settings of every environment, checked."""
+    """Checks and holds the settings that every environment has."""
 
     def __init__(self, rules: Rules | str, render_mode: str | None, strict: bool) -> None:
         super().__init__()
@@ -36,12 +36,12 @@ class Adapter:
         self._referee = Referee(strict)
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Space[Any]]:
-        """New spaces for one seat's observations and actions."""
+        """Return new spaces for one seat's observations and actions."""
         return observation_space(self.rules), spaces.Discrete(self.rules.num_actions)
 
 
 class LearnerAdapter(Adapter):
-    """The same, where one learner meets fixed opponents."""
+    """Adds the settings of an environment in which one learner meets fixed opponents."""
 
     def __init__(
         self,
@@ -82,14 +82,14 @@ def render(view: View, mode: str | None) -> str | Array | None:
 
 
 def option(options: dict[str, Any] | None, name: str) -> Any:
-    """One of `reset`'s options. Unknown ones are ignored, as the libraries' checkers expect."""
+    """Return one of `reset`'s options. Unknown ones are ignored, as libraries' checkers expect."""
     if not isinstance(options, dict | None):
         raise InputError(f"options must be a dict, not {brief(options)}")
     return options.get(name) if options else None
 
 
 def _checked_opponents(rules: Rules, opponents: Opponents) -> list[Agent]:
-    """An agent for each seat after the learner's, round the table."""
+    """Return an agent for each seat after the learner's, round the table."""
     if opponents is None:
         opponents = RandomAgent()
     agents: list[Any] = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
@@ -128,7 +128,7 @@ class Referee:
             self._warned = True
 
     def play(self, game: Game, action: object) -> tuple[tuple[float, ...] | None, bool]:
-        """Apply `action` or its replacement. Gives `Game.apply`'s answer, and if it was illegal."""
+        """Apply `action` or its replacement. Return `Game.apply`'s answer and if it was illegal."""
         number = as_action(action)
         try:
             return game.apply(number), False

@@ -20,7 +20,7 @@ _METHODS = ("action_masks", "render")  # those that answer for each table
 
 
 class FerblVecEnv(VecEnv):  # type: ignore[misc]
-    """`FerblVectorEnv`, except that a table which ends restarts in the same step."""
+    """Works as `FerblVectorEnv` does, except that a table which ends restarts in the same step."""
 
     def __init__(
         self,
@@ -62,14 +62,14 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Bools:
-        """[num_envs, A]: the legal actions for the observations last given."""
+        """Return the legal actions [num_envs, A] for the observations last given."""
         return self._tables.action_masks()
 
     def get_images(self) -> list[Any]:
         return list(self._tables.render())
 
     def close(self) -> None:
-        """Nothing is held open."""
+        """Do nothing, since nothing is held open."""
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         owner = self if attr_name in ("observation_space", "action_space") else self._tables

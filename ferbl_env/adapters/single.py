@@ -67,7 +67,7 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
         return game.observe(self._seat), reward, game.done, False, self._info(illegal)
 
     def action_masks(self) -> Bools:
-        """[A]: the legal actions. Once the episode is over, only pass."""
+        """Return the legal actions [A]. Once the episode is over, only pass is legal."""
         mask = self.game.mask()
         mask[PASS] |= self.game.done
         return mask
@@ -76,11 +76,11 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
         return self.game.view(self._seat)
 
     def render(self) -> Any:
-        """The table as the learner sees it."""
+        """Draw the table as the learner sees it."""
         return common.render(self.view(), self.render_mode)
 
     def _collect(self, action: object) -> bool:
-        """Check the action that only collects a result. Gives whether it was illegal."""
+        """Check the action that only collects a result, and return whether it was illegal."""
         number = as_action(action)
         if number != PASS:
             error = illegal_action(self.rules, self._seat, number, 1 << PASS)

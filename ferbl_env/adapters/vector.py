@@ -19,7 +19,7 @@ from ferbl_env.tables import MAX_TABLES
 
 
 class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
-    """`num_envs` copies of `FerblEnv`. A table that ends restarts in the next step."""
+    """Runs `num_envs` copies of `FerblEnv`. A table that ends restarts in the next step."""
 
     metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -75,19 +75,19 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         return observations, rewards, self._terminated.copy(), np.zeros_like(restarting), infos
 
     def restart_ended(self) -> tuple[Floats, dict[str, Any]]:
-        """Restart at once the tables that the last step ended. Gives what `reset` gives."""
+        """Restart at once the tables that the last step ended, and return what `reset` does."""
         common.started(self._started)
         self._deal(self._terminated)
         self._terminated = np.zeros(self.num_envs, np.bool_)
         return self._look(np.zeros(self.num_envs, np.bool_))
 
     def action_masks(self) -> Bools:
-        """[num_envs, A]: the legal actions. Where an episode is over, only pass."""
+        """Return the legal actions [num_envs, A]. Where an episode is over, only pass is legal."""
         common.started(self._started)
         return self._masks.copy()
 
     def render(self) -> tuple[Any, ...]:
-        """Each table's current deal as its learner sees it."""
+        """Draw each table's current deal as its learner sees it."""
         views = (self._batch.view(row, int(self._seats[row])) for row in range(self.num_envs))
         return tuple(common.render(view, self.render_mode) for view in views)
 
@@ -103,7 +103,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         return np.full(count, self._fixed_seat)
 
     def _refereed(self, given: Ints) -> tuple[Ints, Bools]:
-        """The actions with the illegal ones replaced, and where those were."""
+        """Return the actions with the illegal ones replaced, and where those were."""
         actions = as_actions(given, self.num_envs)
         outside = (actions < 0) | (actions >= self.rules.num_actions)
         if outside.any():

@@ -27,14 +27,14 @@ def shuffle(config: Config, state: State) -> None:
 
 @inline
 def pair_of(one: int, other: int) -> int:
-    """`cards.pair_number`, compiled."""
+    """Return the row of `PAIRS` that holds two cards, as `cards.pair_number` does in Python."""
     high = max(one, other)
     return (high * (high - 1) >> 1) + min(one, other)
 
 
 @inline
 def level_of(config: Config, state: State, position: int) -> int:
-    """The level of the four cards that are, or would be, dealt to `position`."""
+    """Return the level of the four cards that are, or would be, dealt to `position`."""
     cards, row = state.cards, unsigned(position)
     pair, other = pair_of(cards[row, 0], cards[row, 1]), pair_of(cards[row, 2], cards[row, 3])
     return int(config.levels[unsigned(pair), unsigned(other)])
@@ -50,7 +50,7 @@ def rank_hands(config: Config, state: State) -> None:
 
 @inline
 def rank_bit(card: int) -> int:
-    """A bit for the card's rank, highest for an ace."""
+    """Return a bit for the card's rank, which is highest for an ace."""
     return ACE_BIT >> (card >> SUIT_BITS)
 
 
@@ -61,7 +61,7 @@ def _profile_bit(card: int) -> int:
 
 @inline
 def suit_names(config: Config, state: State, position: int) -> int:
-    """Each suit's canonical number, SUIT_BITS bits apiece.
+    """Return each suit's canonical number, packed at SUIT_BITS bits apiece.
 
     Suits are sorted by the ranks that the player holds in them, first pair before second, and
     then by the ranks that lie face up. Suits that tie on all that are interchangeable.
@@ -100,7 +100,7 @@ def renamed(card: int, names: int) -> int:
 
 @inline
 def listed_card(state: State, position: int, names: int, place: int) -> int:
-    """The true card at `place` in a view, where each dealt pair is in the observation's order."""
+    """Return the true card at `place` in a view, which orders each pair as observations do."""
     card: int = state.cards[position, place]
     partner: int = state.cards[position, place ^ 1]
     leads = renamed(card, names) < renamed(partner, names)

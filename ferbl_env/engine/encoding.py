@@ -65,7 +65,7 @@ def _write_prices(config: Config, state: State, position: int, out: Floats) -> N
 
 @inline
 def _chances(config: Config, state: State, position: int) -> tuple[float, float]:
-    """The chance to beat one unknown hand, and to beat all live rivals."""
+    """Return the chance to beat one unknown hand, and the chance to beat all live rivals."""
     rivals = state.live & ~(1 << position)
     if not has(state.drawn, position):
         pair = pair_of(state.cards[position, 0], state.cards[position, 1])
@@ -79,13 +79,13 @@ def _chances(config: Config, state: State, position: int) -> tuple[float, float]
 
 @inline
 def level_strength(config: Config, level: int) -> float:
-    """The chance to beat one unknown hand, where a tie counts as half."""
+    """Return the chance that a hand of `level` beats one unknown hand. A tie counts as half."""
     return float(config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2
 
 
 @inline
 def _chance_to_beat(config: Config, state: State, position: int, rival: int) -> float:
-    """Against a random hand that holds the rival's face-up cards. A split counts as half."""
+    """Return the chance to beat a random hand with the rival's face-up cards. A split is half."""
     shown = NO_PAIR
     if config.face_up and state.up[rival, 0] != NO_CARD:
         shown = pair_of(state.up[rival, 0], state.up[rival, 1])
@@ -113,7 +113,7 @@ def _write_players(config: Config, state: State, position: int, out: Floats) -> 
 
 @inline
 def _write_two_cards(state: State, position: int, out: Floats) -> None:
-    """What `_write_cards` comes to before the draw: the higher card's suit is named first."""
+    """Do what `_write_cards` does, before the draw: the higher card's suit is named first."""
     card, other = state.cards[position, 0], state.cards[position, 1]
     offsuit = (card ^ other) & SUIT_MASK != 0
     _put(out, FIRST_CARDS + (min(card, other) & ~SUIT_MASK), 1)

@@ -43,7 +43,7 @@ def _next_turn(config: Config, state: State, observation: Floats) -> tuple[int, 
 
 @kernel
 def deal_one(configs: Array, states: Array, shuffled: bool, observation: Floats) -> tuple[int, int]:
-    """Deal at the first table. Gives the seat to act and its legal actions as bits.
+    """Deal at the first table, and return the seat to act and its legal actions as bits.
 
     It also writes that seat's observation, which costs far less than a second call from Python.
     """
@@ -72,7 +72,7 @@ def observe_one(configs: Array, states: Array, seat: int, out: Floats) -> None:
 
 @kernel
 def look_one(configs: Array, states: Array, seat: int) -> tuple[tuple[int, ...], int, int]:
-    """A seat's cards as its view lists them, how many of them it holds, and what it owes."""
+    """Return a seat's cards as its view lists them, how many it holds, and what it owes."""
     config, state = configs[0], states[0]
     position = position_of(config, state, seat)
     names = suit_names(config, state, position)
@@ -94,7 +94,7 @@ def deal_rows(configs: Array, states: Array, rows: Ints, shuffled: bool) -> None
 
 @kernel
 def first_illegal(states: Array, rows: Ints, actions: Ints) -> int:
-    """The index of the first action that its table does not allow, or ALL_LEGAL."""
+    """Return the index of the first action that its table does not allow, or ALL_LEGAL."""
     for index in range(len(rows)):
         action = actions[index]
         if not (0 <= action < MAX_ACTIONS and has(states[rows[index]].legal, action)):
@@ -120,7 +120,7 @@ def act_rows(
 def observe_rows(
     configs: Array, states: Array, rows: Ints, seats: Ints, observations: Floats, masks: Bools
 ) -> None:
-    """What each of `seats` sees at its row. A seat that is not to act gets an empty mask."""
+    """Write what each of `seats` sees at its row. A seat that is not to act gets an empty mask."""
     config = configs[0]
     for index in range(len(rows)):
         state = states[rows[index]]

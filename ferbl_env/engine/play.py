@@ -86,7 +86,7 @@ def act(config: Config, state: State, action: int) -> None:
 
 @inline
 def to_call(state: State, position: int) -> int:
-    """What staying in costs a position now."""
+    """Return what staying in costs a position now, in visos."""
     in_play = has(state.live, position) & (state.phase != OVER)
     return int((state.stake - state.paid[position]) * in_play)
 

@@ -91,13 +91,13 @@ CONFIG = np.dtype(
 
 
 def new_state(seed: int | None) -> Array:
-    """An array of one state, yet to be dealt. Filling bytes is much quicker than fields."""
+    """Return an array of one state, yet to be dealt. Filling bytes is quicker than fields."""
     return np.frombuffer(bytearray(stream_bytes(seed, 1).ljust(STATE.itemsize, b"\0")), STATE)
 
 
 @functools.lru_cache(maxsize=64)
 def configure(rules: Rules) -> Array:
-    """`rules` for compiled code: a read-only array of one CONFIG record."""
+    """Return `rules` as compiled code takes them: a read-only array of one CONFIG record."""
     config = np.zeros(1, CONFIG)
     for name, value in rules.as_dict().items():
         config[name] = CHOICES[name].index(value) if name in CHOICES else value
@@ -114,19 +114,19 @@ def configure(rules: Rules) -> Array:
 
 
 def level_strengths(rules: Rules) -> Floats:
-    """[MAX_LEVELS - 1]: `encoding.level_strength` for each level."""
+    """Return `encoding.level_strength` for every level, [MAX_LEVELS - 1]."""
     below = configure(rules)["below"][0, NO_PAIR]
     return np.asarray((below[:-1] + below[1:]) / 2)
 
 
 def pair_strengths(rules: Rules) -> Floats:
-    """[NUM_PAIRS]: the chance that two cards grow into a hand that beats one unknown hand."""
+    """Return each pair's chance to grow into a hand that beats one unknown hand, [NUM_PAIRS]."""
     return np.asarray(configure(rules)["pair_chance"][0, :, 1])
 
 
 @functools.cache
 def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
-    """The tables `below` and `pair_chance`. Rivals' hands count as independent."""
+    """Return the tables `below` and `pair_chance`. Rivals' hands count as independent."""
     levels = ranking_table(ranking).levels
     in_deck = np.asarray(np.isin(PAIRS, deck(ranks, suits)).all(axis=1))
     possible = (levels != NO_HAND) & in_deck & in_deck[:, None]

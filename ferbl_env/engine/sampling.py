@@ -7,7 +7,7 @@ from ferbl_env.jit import inline, kernel
 
 SOUND, NOT_FINITE, NEGATIVE, ILLEGAL, WRONG_SUM = range(5)
 
-# Room for float32 rounding.
+# This allows for float32 rounding.
 SUM_TOLERANCE = 1e-4
 ILLEGAL_TOLERANCE = 1e-7
 
@@ -30,7 +30,7 @@ def _fault(chances: Floats, mask: Bools) -> int:
 
 @kernel
 def normalise(probabilities: Floats, masks: Bools) -> tuple[int, int]:
-    """Make each row sum to one over its legal actions. Stops at a row with a fault."""
+    """Make each row sum to one over its legal actions, and stop at the first row with a fault."""
     for row in range(len(masks)):
         fault = _fault(probabilities[row], masks[row])
         if fault != SOUND:
@@ -46,7 +46,7 @@ def normalise(probabilities: Floats, masks: Bools) -> tuple[int, int]:
 
 @inline
 def weighted_choice(weights: Floats, draw: float) -> int:
-    """The index at the fraction `draw` of the total weight. It never has a weight of zero."""
+    """Return the index at the fraction `draw` of the total weight. Its weight is never zero."""
     total = 0.0
     for index in range(len(weights)):
         total += weights[index]
@@ -65,7 +65,7 @@ def pick_weighted(weights: Floats, draws: Floats, actions: Ints) -> None:
 
 @kernel
 def pick_legal(masks: Bools, draws: Floats, actions: Ints) -> bool:
-    """Like `pick_weighted` with equal weights. False if a row has no legal action."""
+    """Pick a legal action for each row, uniformly. Return False if a row has none."""
     for row in range(len(masks)):
         options = 0
         for action in range(masks.shape[1]):

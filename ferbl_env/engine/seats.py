@@ -41,7 +41,7 @@ def first(members: int) -> int:
 
 @inline
 def after(members: int, position: int) -> int:
-    """The members that come later than `position`."""
+    """Return the members that come later than `position`, as a bit mask."""
     return members & (-2 << position)
 
 

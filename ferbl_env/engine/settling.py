@@ -57,7 +57,7 @@ def show_down(config: Config, state: State) -> None:
 
 @inline
 def leftover(state: State) -> int:
-    """What a finished deal leaves in the pot."""
+    """Return the visos that a finished deal leaves in the pot."""
     return int(state.pot - state.share * count(state.winners))
 
 
@@ -68,13 +68,13 @@ def is_last_deal(config: Config, state: State) -> bool:
 
 @inline
 def carried_on(config: Config, state: State) -> int:
-    """What a finished deal hands to the next one of its episode."""
+    """Return the visos that a finished deal hands to the next one of its episode."""
     return leftover(state) * (not is_last_deal(config, state))
 
 
 @inline
 def write_rewards(config: Config, state: State, out: Floats) -> None:
-    """What a finished deal pays each seat. The last deal also shares out what is left."""
+    """Write what a finished deal pays each seat. The last deal also shares out what is left."""
     left = leftover(state) * is_last_deal(config, state)
     equal_share = left / config.players if left else 0.0
     for position in range(config.players):
@@ -84,12 +84,12 @@ def write_rewards(config: Config, state: State, out: Floats) -> None:
 
 @inline
 def deal_value(config: Config, state: State, position: int) -> float:
-    """What a finished deal is worth when it is judged alone: a pot left over is shared equally."""
+    """Return what a finished deal is worth when judged alone: a pot left over is shared equally."""
     net = state.share * has(state.winners, position) - state.paid[position]
     return float(net + leftover(state) / config.players)
 
 
 @inline
 def deal_profit(config: Config, state: State, position: int) -> float:
-    """`deal_value` less an equal share of the pot carried into the deal, so that it sums to 0."""
+    """Return `deal_value` less an equal share of the pot carried in, so that it sums to zero."""
     return float(deal_value(config, state, position) - state.carried / config.players)

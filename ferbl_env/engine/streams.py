@@ -1,4 +1,8 @@
-"""Random streams: SplitMix64 generators, one for each table."""
+"""Random streams, one for each table.
+
+The generator is SplitMix64, from Steele, Lea and Flood (2014), "Fast splittable pseudorandom number
+generators".
+"""
 
 import hashlib
 import secrets
@@ -19,19 +23,19 @@ FRACTION_BITS = 53
 
 
 def checked_seed(seed: int | None) -> int:
-    """`seed`, or a fresh one for None."""
+    """Return `seed` if it is valid, or a fresh seed for None."""
     if type(seed) is int and 0 <= seed <= MAX_SEED:
         return seed
     return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
 
 
 def stream_bytes(seed: int | None, count: int) -> bytes:
-    """The starts of `count` streams. They are hashed, so nearby seeds share nothing."""
+    """Return the starts of `count` streams as bytes. Hashing makes nearby seeds share nothing."""
     return hashlib.shake_128(checked_seed(seed).to_bytes(16, "little")).digest(8 * count)
 
 
 def make_streams(seed: int | None, count: int) -> Array:
-    """[count]: the starts of independent streams."""
+    """Return the starts of `count` independent streams, as an array."""
     return np.frombuffer(stream_bytes(seed, count), "<u8").astype(np.uint64)
 
 
@@ -50,5 +54,5 @@ def hashed_with(key: np.uint64, part: int) -> np.uint64:
 
 @inline
 def fraction(stream: np.uint64) -> np.int64:
-    """The stream's current draw, uniform below 2 ** FRACTION_BITS. Adding GAMMA moves it on."""
+    """Return the stream's current draw, uniform below 2 ** FRACTION_BITS. Add GAMMA to move on."""
     return np.int64(mix(stream) >> _SPARE_BITS)

@@ -22,7 +22,7 @@ CARD_WIDTH, CARD_HEIGHT = 40, 62
 SEAT_RADII = (295, 222)
 SMOOTHING = 4  # cards are drawn this much larger, then scaled down
 
-ROOM, FELT, RIM = "#22272b", "#1f6146", "#5a3d26"
+BACKGROUND, FELT, RIM = "#22272b", "#1f6146", "#5a3d26"
 INK, GOLD, PAPER, BACK = "#f2efe6", "#ffd45e", "#fbf7ea", "#7d2a32"
 SUIT_COLOURS = {"h": "#c62828", "b": "#c98a00", "l": "#2e7d32", "a": "#6d4220"}
 
@@ -30,8 +30,8 @@ Point = tuple[float, float]
 
 
 def render_image(view: View) -> Array:
-    """[HEIGHT, WIDTH, 3] uint8: the table, with the viewer at the bottom."""
-    image = Image.new("RGB", (WIDTH, HEIGHT), ROOM)
+    """Draw the table as uint8 pixels [HEIGHT, WIDTH, 3], with the viewer at the bottom."""
+    image = Image.new("RGB", (WIDTH, HEIGHT), BACKGROUND)
     pen = ImageDraw.Draw(image)
     pen.rounded_rectangle((8, 8, WIDTH - 8, HEIGHT - 8), 110, FELT, RIM, 6)
     _write(pen, (WIDTH / 2, HEIGHT / 2 - 12), headline(view), 17, GOLD)
@@ -92,7 +92,7 @@ def _card(name: str) -> Image.Image:
 
 
 def _suit_outlines(suit: str) -> list[list[Point]]:
-    """The polygons of a suit's sign, within the square from -1 to 1."""
+    """Return the polygons of a suit's sign, within the square from -1 to 1."""
     turn = [math.tau * step / 60 for step in range(61)]
     heart = [
         (math.sin(t) ** 3, (5 * math.cos(2 * t) + 2 * math.cos(3 * t) - 13 * math.cos(t)) / 15)

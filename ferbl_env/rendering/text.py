@@ -16,7 +16,7 @@ _PHASE_TITLES = {
 
 
 def render_text(view: View) -> str:
-    """The table as one seat sees it. A passed hand lies crosswise, as an X."""
+    """Return the table as one seat sees it. A passed hand lies crosswise, as an X."""
     lines = [headline(view)]
     for seat in range(view.rules.players):
         marker = ">" if seat == view.to_act else " "
@@ -41,7 +41,7 @@ def seat_title(view: View, seat: int) -> str:
 
 
 def visible_cards(view: View, seat: int) -> tuple[str, ...]:
-    """A live seat's cards, with HIDDEN for those that the viewer cannot see."""
+    """Return a live seat's cards, with HIDDEN for those that the viewer cannot see."""
     if seat == view.seat:
         return view.cards
     if view.phase == "over" and view.last_deal and view.last_deal.shown[seat]:
@@ -52,7 +52,7 @@ def visible_cards(view: View, seat: int) -> tuple[str, ...]:
 
 
 def seat_remark(view: View, seat: int) -> str:
-    """A seat's last move, and its hand's name where the viewer knows all four cards."""
+    """Return a seat's last move, and its hand's name where the viewer knows all four cards."""
     moves = [event.move for event in view.history if event.seat == seat and event.kind != "ante"]
     cards = visible_cards(view, seat)
     known = view.live[seat] and len(cards) == HAND_SIZE and HIDDEN not in cards
@@ -61,8 +61,8 @@ def seat_remark(view: View, seat: int) -> str:
 
 def describe_result(result: DealResult, rules: Rules) -> str:
     if not result.winners:
-        fate = "shared by all" if result.deal + 1 == rules.deals else "carried"
-        return f"deal {result.deal + 1}: the pot of {result.pot} is {fate}"
+        where = "shared by all" if result.deal + 1 == rules.deals else "carried"
+        return f"deal {result.deal + 1}: the pot of {result.pot} is {where}"
     winners = " and ".join(f"seat {seat}" for seat in result.winners)
     verb = "takes" if len(result.winners) == 1 else "split"
     ending = "at the showdown" if result.outcome == "showdown" else "without showing"

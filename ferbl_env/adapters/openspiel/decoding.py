@@ -12,7 +12,7 @@ from ferbl_env.rules import CALL, Rules
 
 
 def history_of(rules: Rules, observation: Floats) -> list[int]:
-    """The moves of a one-deal game after which the seat to act sees `observation`.
+    """Return the moves of a one-deal game after which the seat to act sees `observation`.
 
     That seat holds the observation's cards, and the others' hidden cards are spare ones.
     """
@@ -37,7 +37,7 @@ def _agree(seen: Floats, observation: Floats, field: slice) -> bool:
 
 
 def _pairs(rules: Rules, observation: Floats, seat: int) -> dict[tuple[int, int], int]:
-    """The pair for each place. A rival's face-up cards are its first two."""
+    """Return the pair of cards for each place. A rival's face-up cards are its first two."""
     layout = observation_layout(rules)
     fields = {
         (position, 0): field
@@ -56,7 +56,7 @@ def _pairs(rules: Rules, observation: Floats, seat: int) -> dict[tuple[int, int]
 
 
 def _next_action(node: Node, observation: Floats) -> int:
-    """The action whose mark the observation bears. Only a call leaves none."""
+    """Return the action whose mark the observation bears. Only a call leaves none."""
     rules, layout = node.rules, observation_layout(node.rules)
     marks = slice(layout.passed.start, layout.face_up.start)
     turned_up = observation[layout.face_up].reshape(-1, NUM_CARDS)

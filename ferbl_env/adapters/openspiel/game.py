@@ -35,7 +35,7 @@ _TYPE = pyspiel.GameType(
 
 
 class FerblGame(pyspiel.Game):  # type: ignore[misc]
-    """Its parameters are the options of `Rules`."""
+    """This is Ferbl as an OpenSpiel game, whose parameters are the options of `Rules`."""
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         self.rules = rules = Rules(**(params or {}))
@@ -115,7 +115,7 @@ class FerblState(pyspiel.State):  # type: ignore[misc]
 
 
 def load_game(rules: Rules | str = "czech") -> FerblGame:
-    """`pyspiel.load_game` for a `Rules` or a preset's name."""
+    """Return the OpenSpiel game for a `Rules` or a preset's name."""
     game: FerblGame = pyspiel.load_game(NAME, as_rules(rules).as_dict())
     return game
 

@@ -21,7 +21,7 @@ Dealt = tuple[tuple[Place, int], ...]  # each place with its pair, a row of PAIR
 
 
 class Node(NamedTuple):
-    """One history of an episode. It never changes, so copies of a state share it.
+    """Holds one history of an episode. It never changes, so copies of a state share it.
 
     Chance deals two cards at a time, and the last two only to seats that get them.
     """
@@ -44,11 +44,11 @@ class Node(NamedTuple):
         return len(self.ended) == self.rules.deals
 
     def outcomes(self) -> tuple[int, ...]:
-        """The pairs that chance may deal, ascending and equally likely."""
+        """Return the pairs that chance may deal, in ascending order. They are equally likely."""
         return _pairs_left(self.rules, frozenset(pair for _, pair in self.dealt))
 
     def child(self, move: int) -> "Node":
-        """The node after a pair is dealt or an action is played."""
+        """Return the node after a pair is dealt or an action is played."""
         if self.waiting:
             if move not in self.outcomes():
                 raise InputError(f"the pair {move} is not among the cards left to deal")
@@ -62,7 +62,7 @@ class Node(NamedTuple):
         return self._moved_to((*self.actions, move), states, *turn)
 
     def engine_after(self, action: int) -> tuple[Array, Floats, tuple[int, int]]:
-        """The engine's next state, any rewards, and the seat to act with its legal actions."""
+        """Return the engine's next state, any rewards, and the actor with its legal actions."""
         if self.states is None:
             raise InputError("the episode is over, so no action is legal")
         if action not in actions_in(self.legal):
@@ -72,7 +72,7 @@ class Node(NamedTuple):
         return states, rewards, turn
 
     def _replayed(self) -> "Node":
-        """This deal played again on the cards dealt so far, since the engine takes all at once."""
+        """Replay this deal on the cards dealt so far, since the engine takes all at once."""
         rules, config = self.rules, configure(self.rules)
         states = _copy(self.ended[-1]) if self.ended else np.zeros(1, STATE)
         states["cards"][0, : rules.players] = _hands(rules, self.dealt)
@@ -95,7 +95,7 @@ def root(rules: Rules) -> Node:
 
 
 def observe(rules: Rules, states: Array | None, seat: int) -> Floats:
-    """[D]: what `seat` sees of the engine's state. Before the cards are out, that is nothing."""
+    """Return the observation [D] of `seat`, which is all zeros before the cards are out."""
     observation = np.zeros(observation_layout(rules).size, np.float32)
     if states is not None:
         kernels.observe_one(configure(rules), states, seat, observation)
@@ -108,7 +108,7 @@ def _next_deal(rules: Rules, returns: tuple[float, ...], ended: tuple[Array, ...
 
 
 def _copy(states: Array) -> Array:
-    """Copying bytes is far quicker than copying fields."""
+    """Copy states as bytes, which is far quicker than copying fields."""
     return np.frombuffer(bytearray(states.tobytes()), STATE)
 
 
@@ -128,7 +128,7 @@ def _pairs_left(rules: Rules, pairs: frozenset[int]) -> tuple[int, ...]:
 
 @functools.lru_cache(maxsize=4096)
 def _hands(rules: Rules, dealt: Dealt) -> Array:
-    """[players, 4] by position, with spare cards in the places that chance has not filled."""
+    """Return cards [positions, 4], with spare ones in the places that chance has not filled."""
     pairs, spare = dict(dealt), iter(_cards_left(rules, [pair for _, pair in dealt]))
     halves = [
         PAIRS[pairs[place]] if place in pairs else (next(spare), next(spare))

@@ -20,7 +20,7 @@ from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
 
 class Observer:
-    """One seat's own cards and all that is public: with `recall`, over the whole episode."""
+    """Shows a seat its own cards and all that is public: with `recall`, over the whole episode."""
 
     def __init__(self, rules: Rules, recall: bool) -> None:
         self._rules, self._recall = rules, recall
@@ -53,7 +53,7 @@ class Observer:
                     self.dict["shown"][deal, position, cards] = 1
 
     def string_from(self, state: Any, player: int) -> str:
-        """A line for each deal, such as "seat 1 | Ah Kb, Oh Ol | call, raise 2, call, call"."""
+        """Return a line for each deal, such as "seat 1 | Ah Kb, Oh Ol | call, raise 2, call"."""
         node: Node = state.node
         lines = [self._line(states, player) for states in self._deals(node)]
         if not self._recall and self._rules.deals > 1:
@@ -85,7 +85,7 @@ class Observer:
         return " | ".join(filter(None, parts))
 
     def _own_choice(self, states: Array, seat: int) -> list[int]:
-        """The seat's face-up choice, once it is made. Those who drew choose in order."""
+        """Return the seat's face-up choice, once it is made. Those who drew choose in order."""
         if not self._rules.face_up:
             return []
         position = (seat - int(states["first_seat"][0])) % self._rules.players
@@ -95,7 +95,7 @@ class Observer:
         return [choice for at, choice in zip(choosers, choices, strict=False) if at == position]
 
     def _shown(self, states: Array) -> dict[int, list[int]]:
-        """The hands shown down, by position, in their true suits."""
+        """Return the hands shown down, by position, in their true suits."""
         state = states[0]
         if not state["winners"] or state["outcome"] != SHOWDOWN:
             return {}

@@ -22,7 +22,7 @@ _REMEMBERED = 50_000  # observations; a walk of the tree meets each one many tim
 
 
 class AgentPolicy(Policy):  # type: ignore[misc]
-    """A Ferbl agent as an OpenSpiel policy for every seat. It remembers the agent's answers."""
+    """Plays a Ferbl agent as an OpenSpiel policy for every seat, and caches its answers."""
 
     def __init__(self, game: FerblGame, agent: Agent) -> None:
         self._rules = _rules_of(game)
@@ -56,7 +56,7 @@ class AgentPolicy(Policy):  # type: ignore[misc]
 
 
 class PolicyAgent:
-    """An OpenSpiel policy, in Python or C++, as a Ferbl agent.
+    """Plays an OpenSpiel policy, in Python or C++, as a Ferbl agent.
 
     The policy is shown a state with the seat's own information, and with made-up hidden cards.
     """
