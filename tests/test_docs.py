@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ferbl_agents import exploit
 from ferbl_agents.expert import file_of
 from ferbl_agents.learners import LEARNERS, learner_class
 from ferbl_agents.storage import container
@@ -46,6 +47,24 @@ def test_snippets_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), (file, anchor)
+
+
+def test_the_tutorial_shows_what_its_code_gives(tmp_path, capsys):
+    text = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    game, agent = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    exec(game, {})
+    assert f"```text\n{capsys.readouterr().out}```" in text
+
+    (tmp_path / "my_agent.py").write_text(agent, encoding="utf-8")
+    result = exploit(f"{tmp_path / 'my_agent.py'}:Threshold", "heads-up")
+    assert result.exact
+    for figure in (*result.values, *result.gains, result.nash_conv, result.exploitability):
+        assert f"{figure:.6f}" in text
+
+
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"^\| \[.*?\]\((.*?)\)", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
+    assert sorted(ROOT / path for path in listed) == PAGES[1:]
 
 
 def test_the_table_of_options():
