@@ -18,7 +18,7 @@ import typer
 import ferbl_agents
 from ferbl_env import Rules, Tables, random_actions
 from ferbl_experiments import tournament, train
-from ferbl_experiments.cli.main import app
+from ferbl_experiments.cli.commands import app
 
 EXAMPLES = Path(__file__).parents[1] / "agents" / "examples"
 PACKAGES = ("ferbl_env", "ferbl_agents", "ferbl_experiments")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ferbl_agents.play.faults import BotLimits
     from ferbl_experiments.tournaments.benchmark import Scorecard, benchmark
-    from ferbl_experiments.tournaments.results import Standing, TournamentResult
+    from ferbl_experiments.tournaments.results import TournamentResult
     from ferbl_experiments.tournaments.runner import tournament
+    from ferbl_experiments.tournaments.standings import Standing
     from ferbl_experiments.training.runner import TrainingResult, train
     from ferbl_experiments.training.seeds import train_seeds
 
@@ -28,7 +29,7 @@ _HOMES = {
     "BotLimits": "tournaments.runner",
     "Scorecard": "tournaments.benchmark",
     "benchmark": "tournaments.benchmark",
-    "Standing": "tournaments.results",
+    "Standing": "tournaments.standings",
     "TournamentResult": "tournaments.results",
     "tournament": "tournaments.runner",
     "TrainingResult": "training.runner",

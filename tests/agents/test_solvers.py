@@ -49,7 +49,7 @@ def test_the_stored_strategy_is_the_one_that_was_measured(tmp_path):
         solve(TINY.replace(ante=2), out=out, resume=True)
 
 
-def test_a_resumed_run_keeps_its_setup_and_an_overwritten_one_is_gone(tmp_path, monkeypatch):
+def test_a_resumed_run_keeps_its_setup_and_outlives_a_replacement_that_fails(tmp_path, monkeypatch):
     out = tmp_path / "tiny"
     assert solve(TINY, out=out, target=1e-5, iterations=20).reached_target is False
     with pytest.raises(InputError, match="has the seed '0', not '1'"):
@@ -60,8 +60,7 @@ def test_a_resumed_run_keeps_its_setup_and_an_overwritten_one_is_gone(tmp_path, 
     monkeypatch.setattr(VectorCFR, "iterate", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         solve(TINY.replace(ante=7), out=out, overwrite=True)
-    with pytest.raises(InputError, match="no checkpoint"):
-        solve(out=out, resume=True)
+    assert solve(out=out, resume=True) == resumed
 
 
 def test_many_deals_are_refused():

@@ -6,7 +6,7 @@ import pytest
 
 from commands import ferbl
 from ferbl_env import Rules
-from ferbl_experiments.cli.main import app
+from ferbl_experiments.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 TINY = "--rules heads-up --set max_raise=1 --set ranks=4"

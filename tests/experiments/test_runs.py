@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from commands import ferbl, ferbl_apart
 from ferbl_agents import load
-from ferbl_agents.storage import files
+from ferbl_agents.runs.folder import locked
 
 TINY = "--rules heads-up --set max_raise=1 --set max_raises=2 --set ranks=4"
 QUICK = f"{TINY} --setting tables=64 --setting minibatch=64 --setting hidden=16"
@@ -32,8 +32,8 @@ EAGER = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from ferbl_experiments.cli.main import main
-from ferbl_experiments.training import runner
-runner.CHECKPOINT_SECONDS = 0
+from ferbl_agents.runs import loop
+loop.CHECKPOINT_SECONDS = 0
 sys.exit(main())
 """
 
@@ -112,13 +112,13 @@ def test_a_run_is_never_changed_unasked(line, message):
 
 def test_two_processes_cannot_write_one_run():
     ferbl(f"train ppo {QUICK} --steps 100 --out run")
-    with files.owning(Path("run")):
+    with locked(Path("run")):
         refused = ferbl_apart("train ppo --steps 900 --out run --resume")
     assert (refused.status, refused.err) == (2, "ferbl: another process is writing run\n")
 
 
 @posix_only
-@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_a_stopped_run_goes_on_as_if_unbroken(name, status):
     line = f"train ppo {QUICK} --minutes 2 --out run".split()
     with subprocess.Popen(

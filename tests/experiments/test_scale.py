@@ -15,9 +15,10 @@ import pytest
 
 from commands import COMMAND, ferbl
 from ferbl_agents import load
+from ferbl_agents.runs.stopping import Timer
 from ferbl_env import InputError, Rules
 from ferbl_experiments import tournament
-from ferbl_experiments.tournaments import plan, runner, shards
+from ferbl_experiments.tournaments import plan, shards
 from ferbl_experiments.workers.contract import WorkerError
 
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)
@@ -107,7 +108,7 @@ def test_an_interrupted_tournament_resumes_with_nothing_lost_or_counted_twice(mo
     def play_until_stopped(shard):
         played.append(shard)
         # The checkpoint falls behind what the history already holds.
-        monkeypatch.setattr(runner.Timer, "is_due", lambda _: len(played) == 3)
+        monkeypatch.setattr(Timer, "is_due", lambda _: len(played) == 3)
         if len(played) == 6:
             raise KeyboardInterrupt
         return play(shard)

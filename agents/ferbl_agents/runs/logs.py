@@ -1,5 +1,7 @@
 """TensorBoard logs, written without torch."""
 
+import io
+import re
 import secrets
 import statistics
 import time
@@ -7,25 +9,28 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents.storage.files import make_folder
+from ferbl_agents.storage.files import append, make_folder
 
 Metrics = dict[str, float]
 
 _PREFIX = "events.out.tfevents."
+# Other tools put a host's name after the time.
+_OWN_NAME = re.compile(rf"{re.escape(_PREFIX)}\d+\.\d{{6}}\.[0-9a-f]{{8}}")
 
 
 def mean_metrics(history: Sequence[Metrics]) -> Metrics:
+    """Return the mean of each metric, over the entries of `history` that have it."""
     names = dict.fromkeys(name for metrics in history for name in metrics)
     return {name: statistics.fmean(m[name] for m in history if name in m) for name in names}
 
 
-def remove_logs(folder: Path) -> None:
-    for path in folder.glob(f"{_PREFIX}*"):
-        path.unlink()
+def log_files(folder: Path) -> list[Path]:
+    """Return the event files in `folder` that a `Log` wrote."""
+    return [path for path in folder.glob(f"{_PREFIX}*") if _OWN_NAME.fullmatch(path.name)]
 
 
 class Log:
-    """Appends scalars to a new event file in `folder`, for a run that goes on from `step`."""
+    """A new event file of scalars in `folder`, for a run that goes on from `step`."""
 
     def __init__(self, folder: Path, step: int) -> None:
         from tensorboard.compat.proto import event_pb2  # slow to import
@@ -49,5 +54,5 @@ class Log:
         from tensorboard.summary.writer.record_writer import RecordWriter
 
         event.wall_time = time.time()
-        with self._path.open("ab") as file:
-            RecordWriter(file).write(event.SerializeToString())
+        RecordWriter(record := io.BytesIO()).write(event.SerializeToString())
+        append(self._path, record.getvalue())

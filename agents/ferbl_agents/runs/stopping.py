@@ -1,21 +1,43 @@
-"""When long work saves itself, and when it stops."""
+"""When a run stops: at its limits, on Ctrl-C or SIGTERM, or because it has diverged."""
 
 import contextlib
+import contextvars
+import math
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from types import FrameType
+from typing import Any, NamedTuple, Self
 
-CHECKPOINT_SECONDS = 60.0
+from ferbl_env.errors import positive_number, whole_number
 
 
 class DivergenceError(ArithmeticError):
     """Training met a number that is not finite."""
 
 
+class Budget(NamedTuple):
+    """The steps and the seconds at which a run stops, both counted from its first start."""
+
+    steps: float
+    seconds: float
+
+    @classmethod
+    def checked(cls, name: str, steps: int | None, minutes: float | None) -> Self:
+        """Check a user's limits, where None is no limit. Messages call the steps `name`."""
+        return cls(
+            math.inf if steps is None else whole_number(name, steps, 1),
+            math.inf if minutes is None else 60 * positive_number("minutes", minutes),
+        )
+
+    def spent(self, steps: int, seconds: float) -> float:
+        """Return the fraction of the nearer limit that has been used."""
+        return max(steps / self.steps, seconds / self.seconds)
+
+
 class Timer:
-    """Says when another `seconds` have passed."""
+    """A timer that is due once in every `seconds`."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._last = seconds, time.monotonic()
@@ -27,27 +49,65 @@ class Timer:
         return True
 
 
+class _SafeInterrupt(KeyboardInterrupt):
+    """An interrupt that was raised where the run can still be saved."""
+
+
+class Interrupt:
+    """A request to stop, which `deferred_interrupt` holds back."""
+
+    def __init__(self) -> None:
+        self.asked = self.is_safe = False
+
+    def ends_block(self) -> contextlib.suppress:
+        """Return a context that is left quietly when an `interruptible` part is interrupted."""
+        return contextlib.suppress(_SafeInterrupt)
+
+
+_deferred = contextvars.ContextVar[Interrupt]("deferred")
+
+
 @contextlib.contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """Turn Ctrl-C into a request to stop where it is safe, and raise it on leaving the block.
+def deferred_interrupt() -> Iterator[Interrupt]:
+    """Hold back Ctrl-C and SIGTERM, and raise KeyboardInterrupt on leaving the block.
 
-    A second Ctrl-C raises at once.
+    A second Ctrl-C raises at once. A second SIGTERM does not, since `timeout` and Slurm send
+    several. A program's own handler is still called, and a signal that it ignores stays ignored.
     """
-    asked = threading.Event()
+    interrupt, handlers = Interrupt(), dict[int, Any]()
 
-    def on_interrupt(number: int, frame: FrameType | None) -> None:
-        if asked.is_set():
-            raise KeyboardInterrupt
-        asked.set()
+    def on_signal(number: int, frame: FrameType | None) -> None:
+        handler = handlers[number]
+        try:
+            (handler if callable(handler) else signal.default_int_handler)(number, frame)
+        except KeyboardInterrupt:
+            if interrupt.asked and number == signal.SIGINT:
+                raise
+            interrupt.asked = True
+            if interrupt.is_safe:
+                interrupt.is_safe = False
+                raise _SafeInterrupt from None
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield asked
-        return
-    signal.signal(signal.SIGINT, on_interrupt)
-    try:
-        yield asked
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if asked.is_set():
+    with contextlib.ExitStack() as stack:
+        stack.callback(_deferred.reset, _deferred.set(interrupt))
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread else ():
+            handlers[number] = signal.getsignal(number)
+            if handlers[number] not in (signal.SIG_IGN, None):
+                stack.callback(signal.signal, number, signal.signal(number, on_signal))
+        yield interrupt
+    if interrupt.asked:
         raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """Let a deferred interrupt end this block at once. The block must change nothing saved."""
+    interrupt = _deferred.get(Interrupt())
+    if interrupt.asked:
+        raise _SafeInterrupt
+    interrupt.is_safe = True
+    try:
+        yield
+    finally:
+        interrupt.is_safe = False

@@ -1,144 +1,158 @@
-"""A solver's run: iterations, measurements, logs and checkpoints."""
+"""What a solver must offer, and the run that iterates, measures, logs and saves any solver."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
-from ferbl_agents.evaluation.exploitability import default_samples, exploit_by_sampling
-from ferbl_agents.runs.logs import Log
-from ferbl_agents.runs.progress import Report
-from ferbl_agents.runs.stopping import CHECKPOINT_SECONDS, Timer, deferred_interrupt
-from ferbl_agents.solvers.cfr import VectorCFR
-from ferbl_agents.solvers.mccfr import MonteCarloCFR
+from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.runs.folder import RunFolder
+from ferbl_agents.runs.logs import Log, log_files
+from ferbl_agents.runs.stopping import Budget
 from ferbl_agents.solvers.solution import Measurement, Solution
 from ferbl_agents.storage import container
-from ferbl_agents.storage.agents import StoredAgent
-
-FIRST_SAMPLED_MEASUREMENT = 16  # iterations; later ones come at each doubling
-CHECKPOINT_FILE = "checkpoint.safetensors"
-
-
-class Limits(NamedTuple):
-    target: float | None
-    iterations: float
-    seconds: float
+from ferbl_agents.storage.agents import AGENT_FILE, StoredAgent
+from ferbl_env.arrays import Array
+from ferbl_env.rules import Rules
 
 
-class Run:
+class Evaluation(NamedTuple):
+    """A strategy, with each seat's value and best-response gain in visos a deal."""
+
+    agent: StoredAgent
+    values: tuple[float, ...]
+    gains: tuple[float, ...]
+    nash_conv_ci95: Interval | None = None  # None if the figures are exact
+
+
+class Solver(Protocol):
+    """An algorithm that approaches an equilibrium of `rules`, one iteration at a time."""
+
+    KIND: ClassVar[str]  # names the method in results and checkpoints
+    rules: Rules
+    iterations: int
+
+    def iterate(self) -> None:
+        """Do one iteration, and count it in `iterations`."""
+
+    def is_time_to_evaluate(self, has_target: bool) -> bool:
+        """Return whether the iteration just done is worth the cost of an evaluation."""
+
+    def evaluate(self, seed: int) -> Evaluation:
+        """Return the average strategy and its figures. `seed` is for those that are sampled."""
+
+    def state(self) -> Mapping[str, Array]:
+        """Return all the arrays that `restore` needs."""
+
+    def restore(self, stored: container.Stored) -> None:
+        """Take up the arrays of a checkpoint. The caller sets `iterations` afterwards."""
+
+
+class SolverFolder(RunFolder):
+    """The folder `out.run`, with the logs and the checkpoint of the strategy in the file `out`."""
+
+    MARKER = CHECKPOINT = "checkpoint.safetensors"
+    RESULT = AGENT_FILE
+
+    def __init__(self, out: Path) -> None:
+        super().__init__(out.parent / f"{out.name}.run", out)
+
+    def run_files(self) -> list[Path]:
+        return [self.result, *log_files(self.path), self.path / self.CHECKPOINT]
+
+
+class SolverRun:
+    """A solver as a `runs.loop.Run`, which stops at `target` or when `budget` is spent.
+
+    With a `folder`, it logs and saves there, and goes on from the checkpoint if there is one.
+    """
+
     def __init__(
-        self,
-        solver: VectorCFR | MonteCarloCFR,
-        seed: int,
-        folder: Path | None,
-        stops: Limits,
-        resume: bool,
+        self, solver: Solver, seed: int, target: float | None, budget: Budget, folder: Path | None
     ) -> None:
-        self._solver, self._seed, self._folder, self._stops = solver, seed, folder, stops
+        self._solver, self._seed, self._target, self._budget = solver, seed, target, budget
+        self._checkpoint = folder / SolverFolder.CHECKPOINT if folder else None
         self._history: list[Measurement] = []
+        self._latest: Evaluation | None = None  # of the present iteration, if it was measured
         self._started = time.monotonic()
-        if resume and folder:
-            self._restore(folder / CHECKPOINT_FILE)
+        if self._checkpoint and self._checkpoint.exists():
+            self._restore(self._checkpoint)
         self._log = Log(folder, solver.iterations) if folder else None
+        if self._history and target and self._history[-1].nash_conv <= target:
+            self.measure()
 
-    def finish(self, report: Report) -> Solution:
-        solver, stops, solution = self._solver, self._stops, None
-        checkpoints = Timer(CHECKPOINT_SECONDS)
-        if self._history and stops.target and self._history[-1].nash_conv <= stops.target:
-            solution = self._measure()
-        with deferred_interrupt() as interrupted:
-            while not self._is_enough(solution) and not interrupted.is_set():
-                if solver.iterations >= stops.iterations or self._seconds() >= stops.seconds:
-                    break
-                solver.iterate()
-                solution = self._measure() if self._is_time_to_measure() else None
-                report(self._fraction(), self._status())
-                if checkpoints.is_due():
-                    self._save()
-            self._save()
-        solution = solution or self._measure()
-        report(1, self._status())
-        return solution
+    def is_finished(self) -> bool:
+        if self._latest and self._target:
+            interval = self._latest.nash_conv_ci95
+            if (interval[1] if interval else sum(self._latest.gains)) <= self._target:
+                return True
+        return self._budget.spent(self._solver.iterations, self._seconds()) >= 1
 
-    def _is_enough(self, solution: Solution | None) -> bool:
-        if solution is None or self._stops.target is None:
-            return False
-        highest = solution.nash_conv_ci95[1] if solution.nash_conv_ci95 else solution.nash_conv
-        return highest <= self._stops.target
+    def iterate(self) -> None:
+        self._latest = None
+        self._solver.iterate()
 
-    def _is_time_to_measure(self) -> bool:
-        solver = self._solver
-        if isinstance(solver, VectorCFR):
-            return solver.iterations % solver.measuring_interval == 0
-        doubled = solver.iterations.bit_count() == 1
-        return (
-            bool(self._stops.target) and doubled and solver.iterations >= FIRST_SAMPLED_MEASUREMENT
-        )
+    def is_time_to_measure(self) -> bool:
+        return self._solver.is_time_to_evaluate(self._target is not None)
 
-    def _measure(self) -> Solution:
-        solver, rules, interval = self._solver, self._solver.rules, None
-        agent: StoredAgent
-        if isinstance(solver, VectorCFR):
-            agent = table = solver.agent()
-            response = solver.measure(table)
-            values, gains = response.values, response.gains
-        else:
-            agent, samples = solver.agent(), default_samples(rules)
-            found = exploit_by_sampling(rules, (), [agent] * rules.players, samples, self._seed)
-            values, gains, interval = found.values, found.gains, found.nash_conv_ci95
-        if not self._history or self._history[-1].iteration != solver.iterations:
-            self._history.append(Measurement(solver.iterations, self._seconds(), sum(gains)))
-            self._write_log(values, sum(gains), interval is None)
-        return Solution(
-            rules=rules,
-            method=solver.KIND,
-            exact=interval is None,
-            values=values,
-            gains=gains,
-            nash_conv=sum(gains),
-            nash_conv_ci95=interval,
-            target=self._stops.target,
-            iterations=solver.iterations,
-            seed=self._seed,
-            seconds=self._seconds(),
-            history=tuple(self._history),
-            agent=agent,
-        )
-
-    def _write_log(self, values: tuple[float, ...], nash_conv: float, exact: bool) -> None:
+    def measure(self) -> None:
+        self._latest = found = self._latest or self._solver.evaluate(self._seed)
+        iteration, nash_conv = self._solver.iterations, sum(found.gains)
+        if self._history and self._history[-1].iteration == iteration:
+            return
+        self._history.append(Measurement(iteration, self._seconds(), nash_conv))
         if self._log:
-            scalars = {f"values/seat_{seat}": value for seat, value in enumerate(values)}
-            scalars["nash_conv" if exact else "nash_conv_lower_bound"] = nash_conv
-            self._log.write(self._solver.iterations, scalars)
+            scalars = {f"values/seat_{seat}": value for seat, value in enumerate(found.values)}
+            scalars["nash_conv_lower_bound" if found.nash_conv_ci95 else "nash_conv"] = nash_conv
+            self._log.write(iteration, scalars)
 
-    def _seconds(self) -> float:
-        return time.monotonic() - self._started
-
-    def _fraction(self) -> float:
-        """Progress toward the nearest limit. NashConv falls roughly as a power of the work."""
-        stops = self._stops
-        fractions = [self._solver.iterations / stops.iterations, self._seconds() / stops.seconds]
-        if stops.target and self._history:
-            iteration, _, nash_conv = self._history[-1]
-            needed = iteration * max(nash_conv / stops.target, 1) ** 0.6
-            fractions.append(min(self._solver.iterations / needed, 0.99))
-        return max(fractions)
-
-    def _status(self) -> str:
-        measured = f", NashConv {self._history[-1].nash_conv:.5f}" if self._history else ""
-        return f"iteration {self._solver.iterations}{measured}"
-
-    def _save(self) -> None:
-        if self._folder:
+    def save(self) -> None:
+        if self._checkpoint:
             solver = self._solver
             details = {
                 "iterations": solver.iterations,
                 "seed": self._seed,
-                "target": self._stops.target,
+                "target": self._target,
                 "seconds": self._seconds(),
                 "history": self._history,
             }
             stored = container.Stored(solver.KIND, solver.rules, solver.state(), details)
-            container.write(self._folder / CHECKPOINT_FILE, container.SOLVER_CHECKPOINT, stored)
+            container.write(self._checkpoint, container.SOLVER_CHECKPOINT, stored)
+
+    def progress(self) -> tuple[float, str]:
+        iterations = self._solver.iterations
+        fraction, status = (
+            self._budget.spent(iterations, self._seconds()),
+            f"iteration {iterations}",
+        )
+        if self._history:
+            measured_at, _, nash_conv = self._history[-1]
+            status += f", NashConv {nash_conv:.5f}"
+            if self._target:
+                # NashConv falls roughly as a power of the work.
+                needed = max(measured_at, 1) * max(nash_conv / self._target, 1) ** 0.6
+                fraction = max(fraction, min(iterations / needed, 0.99))
+        return fraction, status
+
+    def solution(self) -> Solution:
+        """Return the result of a run that `run_to_end` has finished."""
+        found, solver = self._latest, self._solver
+        assert found is not None
+        return Solution(
+            rules=solver.rules,
+            method=solver.KIND,
+            exact=found.nash_conv_ci95 is None,
+            nash_conv=sum(found.gains),
+            target=self._target,
+            iterations=solver.iterations,
+            seed=self._seed,
+            seconds=self._seconds(),
+            history=tuple(self._history),
+            **found._asdict(),
+        )
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self._started
 
     def _restore(self, path: Path) -> None:
         solver, stored = self._solver, container.read(path, container.SOLVER_CHECKPOINT)

@@ -1,38 +1,67 @@
 """`solve`: choosing a solver, and the files of its run."""
 
 import contextlib
-import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ferbl_agents.evaluation import methods
-from ferbl_agents.evaluation.exploitability import choose_exact, default_samples
-from ferbl_agents.runs.logs import remove_logs
+from ferbl_agents.evaluation.exploitability import (
+    choose_exact,
+    default_samples,
+    exploit_by_sampling,
+)
+from ferbl_agents.runs.loop import run_to_end
 from ferbl_agents.runs.progress import notify, progress_bar
+from ferbl_agents.runs.stopping import Budget
 from ferbl_agents.solvers.buckets import bytes_per_row
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
-from ferbl_agents.solvers.run import CHECKPOINT_FILE, Limits, Run
+from ferbl_agents.solvers.run import Evaluation, Solver, SolverFolder, SolverRun
 from ferbl_agents.solvers.solution import Solution
 from ferbl_agents.specs import DEFAULT_RULES
 from ferbl_agents.storage import container, files
 from ferbl_agents.storage.agents import save
 from ferbl_env.core import checked_seed
-from ferbl_env.errors import InputError, positive_number, whole_number
+from ferbl_env.errors import InputError, positive_number
 from ferbl_env.rules import Rules, as_rules
 
 DEFAULT_TARGET = 0.001
 EXACT_ITERATIONS, SAMPLED_ITERATIONS = 10_000, 256  # the limits where none is given
 MAX_BUCKETS = 8_000_000
+FIRST_SAMPLED_EVALUATION = 16  # iterations; later ones come at each doubling
 
 _METHODS = {VectorCFR.KIND: "exact", MonteCarloCFR.KIND: "sampled"}
 # Times would make equal runs give unequal files; the container holds the other two.
 _LEFT_OUT_OF_FILES = ("seconds", "history", "rules", "versions")
 
 
+class _ExactSolver(VectorCFR):
+    """Discounted CFR as a `Solver`, which an exact best response evaluates."""
+
+    def is_time_to_evaluate(self, has_target: bool) -> bool:
+        return self.iterations % self.measuring_interval == 0
+
+    def evaluate(self, seed: int) -> Evaluation:
+        response = self.measure(agent := self.agent())
+        return Evaluation(agent, response.values, response.gains)
+
+
+class _SampledSolver(MonteCarloCFR):
+    """Monte Carlo CFR as a `Solver`, which a sampled response evaluates."""
+
+    def is_time_to_evaluate(self, has_target: bool) -> bool:
+        doubled = self.iterations.bit_count() == 1
+        return has_target and doubled and self.iterations >= FIRST_SAMPLED_EVALUATION
+
+    def evaluate(self, seed: int) -> Evaluation:
+        rules, agent = self.rules, self.agent()
+        table = [agent] * rules.players
+        found = exploit_by_sampling(rules, (), table, default_samples(rules), seed)
+        return Evaluation(agent, found.values, found.gains, found.nash_conv_ci95)
+
+
 class Setup(NamedTuple):
-    """What a run keeps when it is resumed."""
+    """A resumed run keeps these."""
 
     rules: Rules
     method: str
@@ -59,6 +88,7 @@ def solve(
     The strategy is stored in the file `out`, and its logs and checkpoint in the folder `out.run`.
     `iterations` and `minutes` count from the start of the run. The defaults are `czech` and
     seed 0; with `resume`, they are the run's own, and so is the target if no limit is given.
+    With `overwrite`, the older strategy and its run stay whole until the new run has finished.
     """
     path, limit = None if out is None else Path(out), methods.memory_limit(memory)
     if resume and overwrite:
@@ -79,67 +109,46 @@ def solve(
         methods.check_sampling_fits(rules, default_samples(rules), limit, adjustable=False)
     if target is None and iterations is None and minutes is None:
         target = kept.target or (DEFAULT_TARGET if exact else None)
-    stops = _checked_limits(exact, target, iterations, minutes)
+    target = None if target is None else positive_number("target", target)
+    if iterations is None and minutes is None:
+        iterations = EXACT_ITERATIONS if exact else SAMPLED_ITERATIONS
+    budget = Budget.checked("iterations", iterations, minutes)
 
-    with _run_folder(path, resume, overwrite) as folder:
+    folder = None if path is None else SolverFolder(path)
+    if folder:
+        files.prepare_new_file(folder.result, overwrite or resume)
+    with folder.opened(resume, overwrite) if folder else contextlib.nullcontext():
         if progress and obstacle and method == "auto":
             notify(f"{obstacle}; using Monte Carlo CFR over buckets")
-        solver = VectorCFR(rules) if exact else MonteCarloCFR(rules, seed, _rows(rules, limit))
+        solver: Solver = (
+            _ExactSolver(rules) if exact else _SampledSolver(rules, seed, _rows(rules, limit))
+        )
         with progress_bar("solve", progress) as report:
-            solution = Run(solver, seed, folder, stops, resume).finish(report)
-        if path is not None:
+            run = SolverRun(solver, seed, target, budget, folder.current if folder else None)
+            run_to_end(run, report)
+        solution = run.solution()
+        if folder:
             details = {k: v for k, v in solution.as_dict().items() if k not in _LEFT_OUT_OF_FILES}
-            save(solution.agent, path, details, overwrite=True)
+            save(solution.agent, folder.current_result, details, overwrite=True)
+            folder.finish()
     return solution
 
 
 def setup_of_run(out: Path | None) -> Setup:
-    """The setup of the run that writes to `out`, if there is one to resume."""
+    """Return the setup of the run that writes to `out`, which must be there to resume."""
     if out is None:
         raise InputError("resuming needs the file that the run was started with")
-    checkpoint = _folder_of(out) / CHECKPOINT_FILE
-    if not checkpoint.exists():
-        raise InputError(f"there is no checkpoint in {checkpoint.parent} to resume")
+    if not (folder := SolverFolder(out)).has_begun():
+        raise InputError(f"there is no checkpoint in {folder.path} to resume")
+    checkpoint = folder.current / folder.CHECKPOINT
     stored = container.read(checkpoint, container.SOLVER_CHECKPOINT, with_arrays=False)
     with container.damage_reported(checkpoint):
         seed = checked_seed(stored.details["seed"])
         return Setup(stored.rules, _METHODS[stored.kind], seed, stored.details["target"])
 
 
-def _checked_limits(
-    exact: bool, target: float | None, iterations: int | None, minutes: float | None
-) -> Limits:
-    by_default = EXACT_ITERATIONS if exact else SAMPLED_ITERATIONS
-    last = by_default if minutes is None else math.inf
-    return Limits(
-        None if target is None else positive_number("target", target),
-        last if iterations is None else whole_number("iterations", iterations, 1),
-        math.inf if minutes is None else 60 * positive_number("minutes", minutes),
-    )
-
-
-def _folder_of(out: Path) -> Path:
-    return out.parent / f"{out.name}.run"
-
-
 def _rows(rules: Rules, limit: float) -> int:
-    """As many buckets as fit in a third of the memory; copies and the response take the rest."""
+    """Return how many buckets fill a third of the memory. Copies and responses take the rest."""
     return int(
         min(MAX_BUCKETS, (limit - methods.BASE_BYTES) / 3 / bytes_per_row(rules.num_actions))
     )
-
-
-@contextlib.contextmanager
-def _run_folder(out: Path | None, resume: bool, overwrite: bool) -> Iterator[Path | None]:
-    if out is None:
-        yield None
-        return
-    files.prepare_new_file(out, overwrite or resume)
-    folder = _folder_of(out)
-    with files.owning(folder):
-        if not resume:
-            if (folder / CHECKPOINT_FILE).exists() and not overwrite:
-                raise InputError(f"{folder} holds an unfinished run; pass --resume or --overwrite")
-            (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
-            remove_logs(folder)
-        yield folder

@@ -72,7 +72,7 @@ def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
         try:
             safetensors.numpy.save_file(arrays, scratch, {_HEADER_KEY: json.dumps(header)})
         except safetensors.SafetensorError as error:
-            raise OSError(f"cannot write {path}: {error}") from None
+            raise OSError(error) from None
         scratch.chmod(mode)  # safetensors leaves its files private to their owner
 
 

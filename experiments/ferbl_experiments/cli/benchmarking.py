@@ -10,7 +10,7 @@ from ferbl_experiments.cli import options, output
 if TYPE_CHECKING:
     from ferbl_env import Rules
     from ferbl_experiments.tournaments.benchmark import GameScore, Scorecard
-    from ferbl_experiments.tournaments.results import Estimate
+    from ferbl_experiments.tournaments.standings import Estimate
 
 
 def benchmark(

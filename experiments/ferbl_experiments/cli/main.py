@@ -1,87 +1,62 @@
-"""The entry point: the subcommands, and how their failures reach the user."""
+"""The entry point of `ferbl`, which turns Ctrl-C and SIGTERM into exit status 130.
 
-import io
+This module imports next to nothing, so that the signals are handled from the first moment.
+"""
+
+import _thread
+import contextlib
+import signal
 import sys
-from collections.abc import Sequence
-from importlib import metadata
-from typing import Annotated, Any
+import threading
+import time
+from collections.abc import Iterator, Sequence
 
-import typer
-from typer.core import TyperCommand, TyperGroup
+INTERRUPTED = 130
 
-from ferbl_experiments.cli import (
-    benchmarking,
-    equilibria,
-    playing,
-    replaying,
-    tournaments,
-    training,
-)
-from ferbl_experiments.text import printable
-
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-
-
-def _with_plain_flags(parameters: list[Any]) -> list[Any]:
-    """Typer's help writes `<bool>` after a flag, as if it took a value."""
-    for parameter in parameters:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    return parameters
-
-
-class _Command(TyperCommand):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _with_plain_flags(super().get_params(ctx))
-
-
-class _Group(TyperGroup):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _with_plain_flags(super().get_params(ctx))
-
-
-app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
-for module in (tournaments, benchmarking, training, equilibria, playing, replaying):
-    for command in module.COMMANDS:
-        app.command(cls=_Command)(command)
-
-
-@app.callback(invoke_without_command=True)
-def ferbl(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """Train, rank and exploit agents for Ferbl, the Austro-Hungarian betting game."""
-    if version:
-        print(f"ferbl {metadata.version('ferbl')}")
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        print(context.get_help())
+_REPEAT_SECONDS = 1.0  # `timeout` signals the process and then its group, which is one request
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    """Run the command in `arguments`, by default this program's, and return its exit status."""
+    received: dict[int, float] = {}
     try:
-        status = app(arguments, prog_name="ferbl", standalone_mode=False) or 0
-    except typer.TyperException as error:
-        return _fail(error.format_message(), BAD_INPUT)
-    except (typer.Abort, KeyboardInterrupt):
-        status = INTERRUPTED
-    except (OSError, MemoryError) as error:
-        return _fail(str(error) or "out of memory", FAILED)
-    except Exception as error:
-        from ferbl_env.errors import InputError
-        from ferbl_experiments.training.runner import TrainingError
+        with _signals_interrupting(received):
+            from ferbl_experiments.cli.commands import run
 
-        if not isinstance(error, InputError | TrainingError):
+            status = run(arguments)
+    except BaseException as error:
+        # A library that is interrupted while it is imported may raise an error of its own.
+        if not received and not isinstance(error, KeyboardInterrupt):
             raise
-        return _fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
-    if status == INTERRUPTED:
-        return _fail("interrupted; train, solve and tournament go on with --resume", status)
-    return int(status)
+        status = INTERRUPTED
+    if status != INTERRUPTED and signal.SIGTERM not in received:
+        return status
+    print("ferbl: interrupted; train, solve and tournament go on with --resume", file=sys.stderr)
+    return INTERRUPTED
 
 
-def _fail(message: str, status: int) -> int:
-    print(f"ferbl: {printable(message)}", file=sys.stderr)
-    return status
+@contextlib.contextmanager
+def _signals_interrupting(received: dict[int, float]) -> Iterator[None]:
+    """Make both signals raise KeyboardInterrupt, and note in `received` when each last did."""
+
+    def on_signal(number: int, frame: object) -> None:
+        if number not in received or time.monotonic() - received[number] > _REPEAT_SECONDS:
+            received[number] = time.monotonic()
+            raise KeyboardInterrupt
+
+    def on_unraisable(failure: "sys.UnraisableHookArgs") -> None:
+        """Python drops what a finaliser raises, so an interrupt that lands in one is repeated."""
+        if received and isinstance(failure.exc_value, KeyboardInterrupt):
+            number = signal.Signals(received.popitem()[0])
+            threading.Timer(0.01, _thread.interrupt_main, [number]).start()
+        else:
+            usual_hook(failure)
+
+    with contextlib.ExitStack() as stack:
+        usual_hook, sys.unraisablehook = sys.unraisablehook, on_unraisable
+        stack.callback(setattr, sys, "unraisablehook", usual_hook)
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread else ():
+            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                stack.callback(signal.signal, number, signal.signal(number, on_signal))
+        yield

@@ -40,7 +40,9 @@ RunSeedOption = Annotated[
     int | None, typer.Option("--seed", help="The same seed gives the same run.", show_default="0")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace what --out holds.")]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace what --out holds, once the new work is done.")
+]
 ResumeOption = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")]
 MethodOption = Annotated[
     str, typer.Option(metavar="auto|exact|sampled", help="auto is exact wherever that is possible.")

@@ -64,11 +64,14 @@ def play(
             Session(game, seating, seed, screen, keyboard),
             out or new_run_path("play", ".jsonl"),
         )
-        with writing_hands(path, game, seed, overwrite) as save:
+        replaces = path.exists()
+        with contextlib.suppress(EOFError), writing_hands(path, game, seed, overwrite) as save:
             screen.welcome(game, path)
             session.run(save, deals)
-        saved = path if session.deals or out else None
-        if not saved:
+            if replaces and not session.deals:
+                raise EOFError  # so that an empty history does not replace the older one
+        saved = path if session.deals or (out and not replaces) else None
+        if not saved and not replaces:
             path.unlink()
         screen.goodbye(session.deals, seating.names, session.scores, seed, saved)
     if as_json:

@@ -9,7 +9,8 @@ from ferbl_experiments.cli import options, output
 from ferbl_experiments.text import printable
 
 if TYPE_CHECKING:
-    from ferbl_experiments.tournaments.results import Standing, TournamentResult
+    from ferbl_experiments.tournaments.results import TournamentResult
+    from ferbl_experiments.tournaments.standings import Standing
 
 _EPISODES = "Episodes in all, rounded up to whole blocks."
 _DEALS_OF_MATCHES = 2_000_000
@@ -111,7 +112,7 @@ def report(
 
 def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> None:
     from ferbl_agents.runs.progress import notify
-    from ferbl_experiments.tournaments.result_files import REPORT_FILE
+    from ferbl_experiments.tournaments.results import REPORT_FILE
     from ferbl_experiments.tournaments.seatings import PAIRS
 
     for agent in result.agents:

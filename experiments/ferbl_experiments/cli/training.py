@@ -8,6 +8,7 @@ import typer
 from ferbl_experiments.cli import options, output
 
 if TYPE_CHECKING:
+    from ferbl_env import Rules
     from ferbl_experiments.training.runner import TrainingResult
 
 
@@ -59,7 +60,7 @@ def train(
     """Train a learning agent, with TensorBoard logs and checkpoints in its folder."""
     from ferbl_experiments.config_files import parse_assignments, read_config
     from ferbl_experiments.training import runner
-    from ferbl_experiments.training.folder import read_plan
+    from ferbl_experiments.training.folder import TrainingFolder
     from ferbl_experiments.training.seeds import begun_run, parse_seeds, train_seeds
 
     given = {**(read_config(config) if config else {}), **parse_assignments(settings or [])}
@@ -75,12 +76,13 @@ def train(
     if seeds is not None and seed is not None:
         raise typer.BadParameter("--seed and --seeds exclude each other")
     many = [] if seeds is None else parse_seeds(seeds)
-    run["rules"] = options.chosen_rules(
-        run.get("rules"),
-        players,
-        changes,
-        lambda: read_plan(begun_run(out, many) if many else out).rules if resume else "czech",
-    )
+
+    def default_rules() -> "Rules | str":
+        if not resume:
+            return "czech"
+        return (begun_run(out, many) if many else TrainingFolder(out)).read_plan().rules
+
+    run["rules"] = options.chosen_rules(run.get("rules"), players, changes, default_rules)
     run |= {"out": out, "settings": given, "resume": resume, "overwrite": overwrite}
     with output.results_only():
         if many:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ferbl_agents.evaluation.exploitability import UNIT
-from ferbl_agents.storage.files import prepare_new_file
+from ferbl_agents.storage import files
 from ferbl_env.cards import NAMES
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief, whole_number
@@ -108,20 +108,42 @@ def record_hand(
 def writing_hands(
     path: Path, rules: Rules, seed: int | None, overwrite: bool = False
 ) -> Iterator[Callable[[Hand], None]]:
-    """Start a history, and give the function that adds a hand. Each reaches the file at once."""
-    prepare_new_file(path, overwrite)
+    """Start a history, and yield the function that adds a hand. Each is written at once.
+
+    A history that is overwritten stays whole until the block ends without an error. Until then
+    the hands go to a file beside it, whose name ends in ".replacement".
+    """
+    files.prepare_new_file(path, overwrite)
+    older = path.resolve() if path.is_file() else None
+    target = older.with_name(f"{older.name}.replacement") if older else path
+    if older and target.exists():
+        raise InputError(f"{target} holds the hands of an unfinished session; move or delete it")
     try:
-        file = path.open("w" if overwrite else "x", encoding="utf-8", newline="")
+        file = target.open("w" if overwrite else "x", encoding="utf-8", newline="")
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
+    lines = 0
 
     def write(line: str) -> None:
-        file.write(line)
-        file.flush()
+        nonlocal lines
+        with files.writing(target):
+            file.write(line)
+            file.flush()
+        lines += 1
 
-    with file:
+    try:
         write(header_line(rules, seed))
         yield lambda hand: write(hand.line())
+    except BaseException:
+        with contextlib.suppress(OSError):  # closing tries a failed write again
+            file.close()
+        if older and lines <= 1:
+            target.unlink()
+        raise
+    with files.writing(path):
+        file.close()
+        if older:
+            files.move_into_place(target, older)
 
 
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode

@@ -21,9 +21,9 @@ from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
-from ferbl_experiments.tournaments.results import Estimate
 from ferbl_experiments.tournaments.runner import tournament
 from ferbl_experiments.tournaments.seatings import PAIRS
+from ferbl_experiments.tournaments.standings import Estimate
 from ferbl_experiments.workers import checked_workers, results_of
 
 FORMAT, FORMAT_VERSION = "scorecard", 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ferbl_experiments.histories.page import viewer
 from ferbl_experiments.pages import render
-from ferbl_experiments.tournaments.results import Estimate, TournamentResult
+from ferbl_experiments.tournaments.standings import Estimate, Standings
 
 # Paul Tol's colours, which stay apart for colour-blind readers. Lower ranks are grey.
 COLOURS = (
@@ -38,7 +38,7 @@ class Chart(NamedTuple):
     lines: list[str]  # by rank: SVG points in a square of 100
 
 
-def report_page(result: TournamentResult) -> str:
+def report_page(result: Standings) -> str:
     agents = result.agents
     return render(
         "report.html",
@@ -66,7 +66,7 @@ class _Heat:
         return f"rgb({_WINS if cell.mean > 0 else _LOSES} / {opacity:.2f})"
 
 
-def _over_time(result: TournamentResult) -> Chart | None:
+def _over_time(result: Standings) -> Chart | None:
     if not (periods := len(result.agents[0].running_mean)):
         return None
     shares = [-(-done * result.blocks // periods) / result.blocks for done in range(periods + 1)]
@@ -80,7 +80,7 @@ def _over_time(result: TournamentResult) -> Chart | None:
     return _chart([share * result.episodes for share in shares], totals)
 
 
-def _over_match(result: TournamentResult) -> Chart | None:
+def _over_match(result: Standings) -> Chart | None:
     stages, deals = len(result.agents[0].by_stage), result.rules.deals
     if stages < 2:
         return None

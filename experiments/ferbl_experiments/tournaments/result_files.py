@@ -1,8 +1,6 @@
-"""A finished tournament's files: writing them, and reading its JSON back."""
+"""Reading a finished tournament's JSON back, and making its report again."""
 
-import csv
 import dataclasses
-import io
 import json
 import math
 import types
@@ -11,25 +9,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.storage import files
 from ferbl_agents.storage.container import damage_reported
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand
 from ferbl_experiments.tournaments.report import report_page
-from ferbl_experiments.tournaments.results import FORMAT, FORMAT_VERSION, TournamentResult
+from ferbl_experiments.tournaments.results import JSON_FILE, REPORT_FILE, TournamentResult
+from ferbl_experiments.tournaments.standings import FORMAT, FORMAT_VERSION
 
-JSON_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
 MAX_BYTES = 100_000_000
-
-_FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n")
-
-
-def write_result(result: TournamentResult, folder: Path) -> None:
-    files.write_text(folder / CSV_FILE, _as_csv(result))
-    files.write_json(folder / JSON_FILE, result.as_dict())
-    files.write_text(folder / REPORT_FILE, report_page(result))
 
 
 def rebuild_report(folder: Path) -> Path:
@@ -83,39 +72,3 @@ def _typed(kind: Any, plain: Any) -> Any:
     if kind is Any or (type(plain) is kind and kind is not float):
         return plain
     raise InputError(f"{brief(plain)} is out of place")
-
-
-def _as_csv(result: TournamentResult) -> str:
-    about = {
-        "unit": UNIT,
-        "episodes": result.episodes,
-        "rules": str(result.rules),
-        "seed": result.seed,
-        "versions": " ".join(f"{name}={version}" for name, version in result.versions.items()),
-    }
-    rows = [
-        {
-            "rank": rank,
-            "name": _as_text(agent.name),
-            "mean": agent.mean,
-            "ci95_low": agent.ci95[0],
-            "ci95_high": agent.ci95[1],
-            "deals": agent.deals,
-            "faults": agent.faults,
-            **about,
-            "forfeits": agent.forfeits,
-            "best_rank": agent.ranks and agent.ranks[0],
-            "worst_rank": agent.ranks and agent.ranks[1],
-        }
-        for rank, agent in enumerate(result.agents, start=1)
-    ]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, rows[0])
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_SIGNS) else cell

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ferbl_agents.play.faults import BotLimits, checked_limits
-from ferbl_agents.runs.progress import Report, progress_bar
-from ferbl_agents.runs.stopping import Timer
+from ferbl_agents.runs.inputs import input_files
+from ferbl_agents.runs.loop import run_to_end
+from ferbl_agents.runs.progress import progress_bar
+from ferbl_agents.runs.stopping import interruptible
 from ferbl_agents.specs import Entrant, default_rules, label_of
 from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
@@ -14,14 +16,14 @@ from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import Rules, as_rules
 from ferbl_experiments.tournaments.aivat.pilot import fit_values
 from ferbl_experiments.tournaments.arena import Played, ShardWork, open_arena
-from ferbl_experiments.tournaments.folder import Folder, check_folder, open_folder
+from ferbl_experiments.tournaments.folder import TournamentFolder
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import TournamentResult
 from ferbl_experiments.tournaments.seatings import FORMATS, MIXED, PAIRS
 from ferbl_experiments.tournaments.statistics import conclude
 from ferbl_experiments.tournaments.tally import Tally
 from ferbl_experiments.workers import checked_workers, results_of, runs_here
-from ferbl_experiments.workers.bundles import fingerprint, packed
+from ferbl_experiments.workers.bundles import packed
 from ferbl_experiments.workers.on_ray import check_cluster
 
 DEFAULT_EPISODES = 200_000
@@ -51,7 +53,8 @@ def tournament(
     `episodes` is the total, rounded up to whole blocks. `format` is "mixed", or "pairs" for each
     agent alone at a table of each other. The folder `out` gets JSON, CSV and a report, and with
     `histories` every hand. `workers` local processes, or the Ray cluster at the address `ray`,
-    give the same result as one process does.
+    give the same result as one process does. With `overwrite`, the older results stay whole until
+    the new tournament has finished.
     """
     if not isinstance(agents, list | tuple | Mapping) or not 1 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes a list of 1 to {MAX_AGENTS} agents")
@@ -67,8 +70,9 @@ def tournament(
         limits=checked_limits(limits),
     )
     workers = checked_workers(workers)
-    if out is not None:
-        check_folder(Path(out), resume, overwrite)
+    folder = None if out is None else TournamentFolder(Path(out), plan, entrants)
+    if folder:
+        folder.check(resume, overwrite, input_files(entrants))
     elif resume or histories:
         raise InputError(f"--{'resume' if resume else 'histories'} needs a folder; give --out")
     if ray is not None:
@@ -76,10 +80,9 @@ def tournament(
 
     with contextlib.ExitStack() as stack, contextlib.ExitStack() as own_arena:
         arena = own_arena.enter_context(open_arena(plan, entrants))
-        folder, tally = None, Tally.empty(plan)
-        if out is not None:
-            opening = open_folder(Path(out), plan, [*map(fingerprint, entrants)], resume, overwrite)
-            folder, tally = stack.enter_context(opening)
+        if folder:
+            stack.enter_context(folder.opened(resume, overwrite))
+        tally = folder.begin(resume) if folder else Tally.empty(plan)
         values, shards = fit_values(plan, arena.competitors), range(tally.shards, plan.shards)
         played: Iterable[Played] = (arena.play(values, shard) for shard in shards)
         if not runs_here(shards, workers, ray):
@@ -88,26 +91,51 @@ def tournament(
             work = ShardWork(plan, sent, values)
             played = own_arena.enter_context(results_of(work, shards, workers, ray))
         with progress_bar("tournament", progress) as report:
-            result = conclude(plan, _collect(plan, tally, played, folder, report))
+            run = _TournamentRun(plan, tally, played, folder)
+            run_to_end(run, report, CHECKPOINT_SECONDS)
         if folder:
-            result.write(folder.path)
-    return result
+            run.result.write(folder.current)
+            folder.finish()
+    return run.result
 
 
-def _collect(
-    plan: Plan, tally: Tally, shards: Iterable[Played], folder: Folder | None, report: Report
-) -> Tally:
-    """Merge in the order of the shards, so that not even rounding depends on who played them."""
-    checkpoints = Timer(CHECKPOINT_SECONDS)
-    for played in shards:
-        tally = tally.merged(played.tally)
-        if folder:
-            folder.add(played)
-            if checkpoints.is_due() or tally.shards == plan.shards:
-                folder.save(tally)
-        blocks = plan.blocks_of(tally.shards - 1).stop
-        report(blocks / plan.blocks, f"{blocks * plan.block_size:,} episodes")
-    return tally
+class _TournamentRun:
+    """A tournament as a `runs.loop.Run`, whose steps are its shards.
+
+    They are merged in order, so that not even rounding depends on who played them.
+    """
+
+    result: TournamentResult
+
+    def __init__(
+        self, plan: Plan, tally: Tally, shards: Iterable[Played], folder: TournamentFolder | None
+    ) -> None:
+        self._plan, self._tally, self._shards, self._folder = plan, tally, iter(shards), folder
+
+    def is_finished(self) -> bool:
+        return self._tally.shards >= self._plan.shards
+
+    def iterate(self) -> None:
+        with interruptible():  # a shard of slow bots can take hours
+            played = next(self._shards)
+        self._tally = self._tally.merged(played.tally)
+        if self._folder:
+            self._folder.add(played)
+
+    def is_time_to_measure(self) -> bool:
+        return False
+
+    def measure(self) -> None:
+        self.result = conclude(self._plan, self._tally)
+
+    def save(self) -> None:
+        if self._folder:
+            self._folder.save(self._tally)
+
+    def progress(self) -> tuple[float, str]:
+        plan, shards = self._plan, self._tally.shards
+        blocks = plan.blocks_of(shards - 1).stop if shards else 0
+        return blocks / plan.blocks, f"{blocks * plan.block_size:,} episodes"
 
 
 def _checked_format(form: str, agents: int) -> str:
@@ -119,7 +147,7 @@ def _checked_format(form: str, agents: int) -> str:
 
 
 def _distinct(labels: Sequence[str]) -> tuple[str, ...]:
-    """`labels`, with a number after each repeat."""
+    """Return `labels`, with a number after each repeat."""
     names: list[str] = []
     for label in labels:
         name, copies = label, 1

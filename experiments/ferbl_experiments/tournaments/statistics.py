@@ -11,12 +11,12 @@ from ferbl_env.arrays import Floats
 from ferbl_experiments.tournaments.aivat.pilot import pilot_deals
 from ferbl_experiments.tournaments.counting import COLUMNS, CONTROL, DEALS, PLAY_STATS, WON
 from ferbl_experiments.tournaments.plan import Plan
-from ferbl_experiments.tournaments.results import (
+from ferbl_experiments.tournaments.results import TournamentResult
+from ferbl_experiments.tournaments.standings import (
     Difference,
     Estimate,
     Standing,
     Style,
-    TournamentResult,
 )
 from ferbl_experiments.tournaments.tally import Tally
 

@@ -1,4 +1,4 @@
-"""A run's folder: its plan, its checkpoint and its agent. TensorBoard logs lie beside them."""
+"""A training run's files: its plan, its checkpoint, its agent and its TensorBoard logs."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ferbl_agents.runs.logs import remove_logs
+from ferbl_agents.runs.folder import LOCK_NAME, RunFolder, has_format
+from ferbl_agents.runs.inputs import changed_file, digests_of
+from ferbl_agents.runs.logs import log_files
 from ferbl_agents.runs.stopping import DivergenceError
 from ferbl_agents.storage import container, files
 from ferbl_agents.storage.agents import AGENT_FILE, save
@@ -18,57 +20,73 @@ if TYPE_CHECKING:
     from ferbl_agents.learners.base import Learner
 
 FORMAT, FORMAT_VERSION = "run", 1
-PLAN_FILE = "run.json"
-CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
-def read_plan(folder: Path) -> Plan:
-    path = folder / PLAN_FILE
-    if not path.is_file():
-        raise InputError(f"there is no run in {folder} to resume")
-    with container.damage_reported(path):
-        plain = json.loads(files.read_text(path))
-        if (plain["format"], plain["version"]) != (FORMAT, FORMAT_VERSION):
-            raise ValueError(f"it is not a {FORMAT} of version {FORMAT_VERSION}")
-        return Plan.from_dict(plain)
+class TrainingFolder(RunFolder):
+    """The folder of a training run."""
 
+    MARKER, CHECKPOINT, RESULT = "run.json", "checkpoint.safetensors", AGENT_FILE
 
-def check_unused(folder: Path, overwrite: bool) -> None:
-    if not overwrite and not files.is_unused(folder):
-        advice = "--resume or --overwrite" if (folder / PLAN_FILE).exists() else "--overwrite"
-        raise InputError(f"{folder} is not empty; choose another folder, or pass {advice}")
+    def needed_names(self) -> list[str]:
+        return [self.RESULT, self.CHECKPOINT, self.MARKER]
 
+    def run_files(self) -> list[Path]:
+        plan, checkpoint = self.path / self.MARKER, self.path / self.CHECKPOINT
+        if has_format(plan, FORMAT) or has_format(checkpoint, container.TRAINING_CHECKPOINT):
+            return [self.result, *log_files(self.path), checkpoint, plan]
+        return []
 
-def start(folder: Path, plan: Plan, overwrite: bool) -> None:
-    check_unused(folder, overwrite)
-    for old in (CHECKPOINT_FILE, AGENT_FILE):
-        (folder / old).unlink(missing_ok=True)
-    remove_logs(folder)
-    about = {"format": FORMAT, "version": FORMAT_VERSION, "versions": versions("torch")}
-    files.write_json(folder / PLAN_FILE, {**about, **plan.as_dict()})
+    def check_unused(self) -> None:
+        if self.path.is_dir() and any(entry.name != LOCK_NAME for entry in self.path.iterdir()):
+            advice = "--resume or --overwrite" if self.has_begun() else "--overwrite"
+            raise InputError(f"{self.path} is not empty; choose another folder, or pass {advice}")
 
+    def write_plan(self, plan: Plan) -> None:
+        """Begin a run. The digests of its opponents' files are stored with the plan."""
+        about = {"format": FORMAT, "version": FORMAT_VERSION, "versions": versions("torch")}
+        digests = {spec: digests_of(spec) for spec in plan.settings.opponents}
+        content = {**about, **plan.as_dict(), "opponent_files": digests}
+        files.write_json(self.current / self.MARKER, content)
 
-def write_checkpoint(folder: Path, plan: Plan, learner: "Learner[Any]", seconds: float) -> None:
-    state = learner.state()
-    if not all(np.isfinite(array).all() for array in learner.agent().arrays().values()):
-        raise DivergenceError("the agent's weights are not finite")
-    details = {"seconds": seconds, "plan": plan.as_dict()}
-    stored = container.Stored(plan.learner, plan.rules, state, details)
-    container.write(folder / CHECKPOINT_FILE, container.TRAINING_CHECKPOINT, stored)
-    made = {**plan.as_dict(), "steps": learner.steps, "versions": versions("torch")}
-    save(learner.agent(), folder / AGENT_FILE, made, overwrite=True)
+    def read_plan(self) -> Plan:
+        """Return the plan of the run to resume, provided that its opponents have not changed."""
+        self.check(resume=True, overwrite=False)
+        path = self.current / self.MARKER
+        with container.damage_reported(path):
+            plain = json.loads(files.read_text(path))
+            if (plain["format"], plain["version"]) != (FORMAT, FORMAT_VERSION):
+                raise ValueError(f"it is not a {FORMAT} of version {FORMAT_VERSION}")
+            plan, stored = Plan.from_dict(plain), dict(plain.get("opponent_files", {}))
+            digests = {spec: dict(stored.get(spec, {})) for spec in plan.settings.opponents}
+        for spec in digests:
+            if file := changed_file(spec, digests[spec]):
+                raise InputError(
+                    f"{file} has changed since the run in {self.path} began, and a run keeps "
+                    "its opponents; put the file back, or start a new run"
+                )
+        return plan
 
+    def write_checkpoint(self, plan: Plan, learner: "Learner[Any]", seconds: float) -> None:
+        """Store the learner's state, and then its agent."""
+        state = learner.state()
+        if not all(np.isfinite(array).all() for array in learner.agent().arrays().values()):
+            raise DivergenceError("the agent's weights are not finite")
+        details = {"seconds": seconds, "plan": plan.as_dict()}
+        stored = container.Stored(plan.learner, plan.rules, state, details)
+        container.write(self.current / self.CHECKPOINT, container.TRAINING_CHECKPOINT, stored)
+        made = {**plan.as_dict(), "steps": learner.steps, "versions": versions("torch")}
+        save(learner.agent(), self.current_result, made, overwrite=True)
 
-def read_checkpoint(folder: Path, plan: Plan, learner: "Learner[Any]") -> float:
-    """Bring `learner` to the last checkpoint, if there is one. Gives the seconds trained."""
-    path = folder / CHECKPOINT_FILE
-    if not path.exists():
-        if (folder / AGENT_FILE).exists():
-            raise InputError(f"{path} is missing, so the run cannot go on")
-        return 0.0
-    stored = container.read(path, container.TRAINING_CHECKPOINT)
-    with container.damage_reported(path):
-        if Plan.from_dict(stored.details["plan"]) != plan:
-            raise ValueError(f"it belongs to another run than {PLAN_FILE} describes")
-        learner.restore(stored.arrays)
-        return float(stored.details["seconds"])
+    def read_checkpoint(self, plan: Plan, learner: "Learner[Any]") -> float:
+        """Bring `learner` to the last checkpoint, if any, and return the seconds trained."""
+        path = self.current / self.CHECKPOINT
+        if not path.exists():
+            if self.current_result.exists():
+                raise InputError(f"{path} is missing, so the run cannot go on")
+            return 0.0
+        stored = container.read(path, container.TRAINING_CHECKPOINT)
+        with container.damage_reported(path):
+            if Plan.from_dict(stored.details["plan"]) != plan:
+                raise ValueError(f"it belongs to another run than {self.MARKER} describes")
+            learner.restore(stored.arrays)
+            return float(stored.details["seconds"])

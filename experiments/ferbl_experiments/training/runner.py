@@ -1,32 +1,28 @@
-"""The training loop."""
+"""`train`: one learner's run, with its logs and assessments."""
 
 import contextlib
-import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.learners import learner_class
 from ferbl_agents.play.bots import Player
 from ferbl_agents.policies.networks import NetworkAgent
+from ferbl_agents.runs.inputs import input_files
 from ferbl_agents.runs.logs import Log, Metrics, mean_metrics
-from ferbl_agents.runs.progress import Report, progress_bar, silent
-from ferbl_agents.runs.stopping import (
-    CHECKPOINT_SECONDS,
-    DivergenceError,
-    Timer,
-    deferred_interrupt,
-)
+from ferbl_agents.runs.loop import run_to_end
+from ferbl_agents.runs.progress import Report, progress_bar
+from ferbl_agents.runs.stopping import Budget, DivergenceError, Timer, interruptible
 from ferbl_agents.specs import DEFAULT_RULES, load
 from ferbl_agents.storage import files
-from ferbl_env.errors import InputError, brief, positive_number, whole_number
+from ferbl_env.errors import InputError, brief
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules, as_rules
-from ferbl_experiments.training import folder as run_folder
 from ferbl_experiments.training.assessment import assess
+from ferbl_experiments.training.folder import TrainingFolder
 from ferbl_experiments.training.plan import Plan
 
 if TYPE_CHECKING:
@@ -37,18 +33,13 @@ ASSESS_SECONDS = 60.0
 ASSESS_SHARE = 0.1  # of the time, at most
 
 
-class Stops(NamedTuple):
-    steps: float
-    seconds: float
-
-
 class TrainingError(RuntimeError):
     """A run cannot go on. Its last checkpoint is intact."""
 
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """A run as it stands. `assessment` is its last, by the names of its logs."""
+    """A finished training run. `assessment` holds its last figures, named as in its logs."""
 
     learner: str
     rules: Rules
@@ -61,7 +52,7 @@ class TrainingResult:
     agent: NetworkAgent = field(repr=False, compare=False)
 
     def as_dict(self) -> dict[str, Any]:
-        """The result as JSON holds it."""
+        """Return the result as plain JSON data."""
         return {
             **{name: value for name, value in vars(self).items() if name != "agent"},
             "rules": self.rules.as_dict(),
@@ -89,28 +80,25 @@ def train(
     """Train in the folder `out` until `steps` decisions or `minutes`, whichever comes first.
 
     Both count from the start of the run. The defaults are `czech` and seed 0; with `resume`,
-    whatever is not given is taken from the run.
+    whatever is not given is taken from the run. With `overwrite`, the older run stays whole
+    until the new one has finished.
     """
-    stops, folder = checked_stops(steps, minutes, resume, overwrite), Path(out)
-    plan = plan_for(learner, rules, seed, opponents, settings, folder, resume)
-    rivals = [load(spec, plan.rules) for spec in plan.settings.opponents]
-    with _torch_prepared(plan.settings.threads, device), files.owning(folder):
-        student = _learner(plan, rivals, device)
-        if not resume:
-            run_folder.start(folder, plan, overwrite)
+    budget, folder = checked_budget(steps, minutes), TrainingFolder(Path(out))
+    plan = plan_for(learner, rules, seed, opponents, settings, folder if resume else None)
+    players = [load(spec, plan.rules) for spec in plan.settings.opponents]
+    check_device(device)
+    folder.check(resume, overwrite, input_files(plan.settings.opponents))
+    with folder.opened(resume, overwrite):
         with progress_bar(f"train {learner}", progress) as report:
-            return _Run(folder, plan, student).until(stops, report)
+            result = run_plan(plan, players, folder, budget, device, report)
+        folder.finish()
+    return result
 
 
-def checked_stops(steps: int | None, minutes: float | None, resume: bool, overwrite: bool) -> Stops:
+def checked_budget(steps: int | None, minutes: float | None) -> Budget:
     if steps is None and minutes is None:
         raise InputError("say how long to train, with --steps or --minutes")
-    if resume and overwrite:
-        raise InputError("--resume and --overwrite exclude each other")
-    return Stops(
-        math.inf if steps is None else whole_number("steps", steps, 1),
-        math.inf if minutes is None else 60 * positive_number("minutes", minutes),
-    )
+    return Budget.checked("steps", steps, minutes)
 
 
 def plan_for(
@@ -119,33 +107,48 @@ def plan_for(
     seed: int | None,
     opponents: Sequence[files.PathLike] | None,
     settings: Mapping[str, Any] | None,
-    folder: Path,
-    resume: bool,
+    resumed: TrainingFolder | None,
 ) -> Plan:
+    """Return a new plan, or that of the `resumed` run if nothing that is given differs from it."""
     wanted = None if rules is None else as_rules(rules)
     given = {**(settings or {}), **({} if opponents is None else {"opponents": opponents})}
-    if not resume:
+    if resumed is None:
         return Plan.make(
             learner, wanted or as_rules(DEFAULT_RULES), 0 if seed is None else seed, given
         )
-    plan = run_folder.read_plan(folder)
+    plan = resumed.read_plan()
     plan.check_same(learner, wanted, seed, given)
     return plan
 
 
 def run_plan(
-    plan: Plan, rivals: Sequence[Player], folder: Path, stops: Stops, device: str
+    plan: Plan,
+    opponents: Sequence[Player],
+    folder: TrainingFolder,
+    budget: Budget,
+    device: str,
+    report: Report,
 ) -> TrainingResult:
-    """Go on with the run that `folder` holds."""
-    with _torch_prepared(plan.settings.threads, device), files.owning(folder):
-        return _Run(folder, plan, _learner(plan, rivals, device)).until(stops, silent)
-
-
-def _learner(plan: Plan, rivals: Sequence[Player], device: str) -> "Learner[Any]":
-    return learner_class(plan.learner)(plan.rules, plan.settings, plan.seed, rivals, device)
+    """Begin or go on with the run in `folder`, which the caller has opened."""
+    with _torch_prepared(plan.settings.threads, device):
+        learner = learner_class(plan.learner)(
+            plan.rules, plan.settings, plan.seed, opponents, device
+        )
+        if not (folder.current / folder.MARKER).exists():
+            folder.write_plan(plan)
+        run = _TrainingRun(folder, plan, learner, budget)
+        try:
+            run_to_end(run, report)
+        except DivergenceError as error:
+            raise TrainingError(
+                f"training diverged after {learner.steps:,} steps: {error}. "
+                "Start a run with a lower learning_rate"
+            ) from error
+        return run.result()
 
 
 def check_device(device: str) -> None:
+    """Refuse a device that torch cannot use on this machine."""
     import torch
 
     kind, _, index = str(device).partition(":")
@@ -168,65 +171,69 @@ def _torch_prepared(threads: int, device: str) -> Iterator[None]:
         torch.set_num_threads(users_threads)
 
 
-class _Run:
-    def __init__(self, folder: Path, plan: Plan, learner: "Learner[Any]") -> None:
-        self._folder, self._plan, self._learner = folder, plan, learner
-        seconds = run_folder.read_checkpoint(folder, plan, learner)
-        self._started = time.monotonic() - seconds
-        self._log = Log(folder, learner.steps)
+class _TrainingRun:
+    """A learner as a `runs.loop.Run`, whose steps are its updates."""
+
+    def __init__(
+        self, folder: TrainingFolder, plan: Plan, learner: "Learner[Any]", budget: Budget
+    ) -> None:
+        self._folder, self._plan, self._learner, self._budget = folder, plan, learner, budget
+        self._saved_seconds = folder.read_checkpoint(plan, learner)
+        self._started = time.monotonic() - self._saved_seconds
+        self._log = Log(folder.current, learner.steps)
+        self._logs, self._assessments = Timer(LOG_SECONDS), Timer(ASSESS_SECONDS)
         self._assessment: dict[str, float] = {}
         self._unlogged: list[Metrics] = []
         self._logged_steps, self._learning_seconds, self._speed = learner.steps, 0.0, 0.0
 
-    def until(self, stops: Stops, report: Report) -> TrainingResult:
-        try:
-            return self._until(stops, report)
-        except DivergenceError as error:
-            raise TrainingError(
-                f"training diverged after {self._learner.steps:,} steps: {error}. "
-                "Start a run with a lower learning_rate"
-            ) from error
+    def is_finished(self) -> bool:
+        return self._budget.spent(self._learner.steps, self._seconds()) >= 1
 
-    def _until(self, stops: Stops, report: Report) -> TrainingResult:
-        learner, plan = self._learner, self._plan
-        logs, checkpoints = Timer(LOG_SECONDS), Timer(CHECKPOINT_SECONDS)
-        assessments = Timer(ASSESS_SECONDS)
-        with deferred_interrupt() as interrupted:
-            while (done := max(learner.steps / stops.steps, self._seconds() / stops.seconds)) < 1:
-                if interrupted.is_set():
-                    break
-                report(done, self._status())
-                self._update()
-                if logs.is_due():
-                    self._write_log()
-                if checkpoints.is_due():
-                    run_folder.write_checkpoint(self._folder, plan, learner, self._seconds())
-                if assessments.is_due():
-                    assessments = Timer(max(ASSESS_SECONDS, self._assess() / ASSESS_SHARE))
-            seconds = self._seconds()
-            run_folder.write_checkpoint(self._folder, plan, learner, seconds)
+    def iterate(self) -> None:
+        start = time.perf_counter()
+        self._unlogged.append(self._learner.update())
+        self._learning_seconds += time.perf_counter() - start
+        if self._logs.is_due():
             self._write_log()
-        self._assess()
-        report(1, self._status())
+
+    def is_time_to_measure(self) -> bool:
+        return self._assessments.is_due()
+
+    def measure(self) -> None:
+        start = self._seconds()
+        with interruptible():
+            self._assessment = assess(self._learner.agent(), self._plan.rules, self._plan.seed)
+        self._log.write(self._learner.steps, {**self._assessment, "speed/minutes": start / 60})
+        self._assessments = Timer(max(ASSESS_SECONDS, (self._seconds() - start) / ASSESS_SHARE))
+
+    def save(self) -> None:
+        self._saved_seconds = self._seconds()
+        self._folder.write_checkpoint(self._plan, self._learner, self._saved_seconds)
+        self._write_log()
+
+    def progress(self) -> tuple[float, str]:
+        parts = [f"{self._learner.steps:,} decisions"]
+        if self._speed:
+            parts.append(f"{self._speed:,.0f} a second")
+        if "winnings/equity" in self._assessment:
+            parts.append(f"{self._assessment['winnings/equity']:+.3f} against equity")
+        return self._budget.spent(self._learner.steps, self._seconds()), ", ".join(parts)
+
+    def result(self) -> TrainingResult:
         return TrainingResult(
-            learner=plan.learner,
-            rules=plan.rules,
-            seed=plan.seed,
-            settings=plan.as_dict()["settings"],
-            steps=learner.steps,
-            seconds=seconds,
-            folder=self._folder,
+            learner=self._plan.learner,
+            rules=self._plan.rules,
+            seed=self._plan.seed,
+            settings=self._plan.as_dict()["settings"],
+            steps=self._learner.steps,
+            seconds=self._saved_seconds,
+            folder=self._folder.path,
             assessment=self._assessment,
-            agent=learner.agent(),
+            agent=self._learner.agent(),
         )
 
     def _seconds(self) -> float:
         return time.monotonic() - self._started
-
-    def _update(self) -> None:
-        start = time.perf_counter()
-        self._unlogged.append(self._learner.update())
-        self._learning_seconds += time.perf_counter() - start
 
     def _write_log(self) -> None:
         if self._unlogged:
@@ -235,18 +242,3 @@ class _Run:
             scalars = {**mean_metrics(self._unlogged), "speed/decisions_per_second": self._speed}
             self._log.write(steps, scalars)
             self._unlogged, self._logged_steps, self._learning_seconds = [], steps, 0.0
-
-    def _assess(self) -> float:
-        """Log how good the agent is. Gives the seconds that this took."""
-        start = self._seconds()
-        self._assessment = assess(self._learner.agent(), self._plan.rules, self._plan.seed)
-        self._log.write(self._learner.steps, {**self._assessment, "speed/minutes": start / 60})
-        return self._seconds() - start
-
-    def _status(self) -> str:
-        parts = [f"{self._learner.steps:,} decisions"]
-        if self._speed:
-            parts.append(f"{self._speed:,.0f} a second")
-        if "winnings/equity" in self._assessment:
-            parts.append(f"{self._assessment['winnings/equity']:+.3f} against equity")
-        return ", ".join(parts)

@@ -9,19 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from ferbl_agents.play.bots import Player
-from ferbl_agents.runs.progress import progress_bar
+from ferbl_agents.runs.inputs import input_files
+from ferbl_agents.runs.progress import progress_bar, silent
+from ferbl_agents.runs.stopping import Budget
 from ferbl_agents.specs import Entrant, load, resolve
 from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
-from ferbl_experiments.training import folder as run_folder
+from ferbl_experiments.training.folder import TrainingFolder
 from ferbl_experiments.training.plan import Plan
 from ferbl_experiments.training.runner import (
-    Stops,
     TrainingResult,
     check_device,
-    checked_stops,
+    checked_budget,
     plan_for,
     run_plan,
 )
@@ -51,54 +52,61 @@ def train_seeds(
     overwrite: bool = False,
     progress: bool = False,
 ) -> tuple[TrainingResult, ...]:
-    """`train` once for each of `seeds`, in the folders `out/seed-N`.
+    """Call `train` once for each of `seeds`, in the folders `out/seed-N`.
 
-    With `resume`, the seeds that have a run go on from it, and the others start.
+    With `resume`, the seeds that have a run go on from it, and the others start. With
+    `overwrite`, all the older runs stay whole until the last of the new ones has finished.
     """
-    stops, workers = checked_stops(steps, minutes, resume, overwrite), checked_workers(workers)
+    budget, workers = checked_budget(steps, minutes), checked_workers(workers)
     if not isinstance(seeds, Sequence):
         raise InputError(f"seeds takes a list, not {brief(seeds)}")
     if not 1 <= len(seeds) <= MAX_SEEDS or len({*map(checked_seed, seeds)}) < len(seeds):
         raise InputError(f"give 1 to {MAX_SEEDS:,} seeds, all different")
     folders = [_folder_of(Path(out), seed) for seed in seeds]
-    begun = [resume and (folder / run_folder.PLAN_FILE).exists() for folder in folders]
-    model = begun_run(Path(out), seeds) if resume else folders[0]
-    shared = plan_for(learner, rules, None, opponents, settings, model, resume)
+    begun = [resume and folder.has_begun() for folder in folders]
+    model = begun_run(Path(out), seeds) if resume else None
+    shared = plan_for(learner, rules, None, opponents, settings, model)
     plans = [dataclasses.replace(shared, seed=seed) for seed in seeds]
+    specs = shared.settings.opponents
+    for spec in specs:
+        load(spec, shared.rules)
+    inputs = input_files(specs)
     for plan, folder, goes_on in zip(plans, folders, begun, strict=True):
+        folder.check(goes_on, overwrite, inputs)
         if goes_on:
             own_settings = dataclasses.asdict(plan.settings)
-            run_folder.read_plan(folder).check_same(learner, plan.rules, plan.seed, own_settings)
-        else:
-            run_folder.check_unused(folder, overwrite)
-    rivals: Sequence[Entrant | Parcel] = shared.settings.opponents
-    for spec in shared.settings.opponents:
-        load(spec, shared.rules)
+            folder.read_plan().check_same(learner, plan.rules, plan.seed, own_settings)
+    sent: Sequence[Entrant | Parcel] = specs
     if ray is not None:
         check_cluster(ray)
-        rivals = [packed(spec, shared.rules) for spec in shared.settings.opponents]
+        sent = [packed(spec, shared.rules) for spec in specs]
     else:
         check_device(device)
-    for plan, folder, goes_on in zip(plans, folders, begun, strict=True):
-        if not goes_on:
-            with files.owning(folder):
-                run_folder.start(folder, plan, overwrite)
 
-    carried = None if ray is None else [_contents(folder) for folder in folders]
-    work, results = _Runs(plans, folders, carried, rivals, stops, device), list[TrainingResult]()
-    with (
-        results_of(work, range(len(plans)), workers, ray) as finished,
-        progress_bar(f"train {learner}", progress) as report,
-    ):
-        for folder, (result, returned) in zip(folders, finished, strict=True):
-            _take_back(returned, folder)
-            results.append(dataclasses.replace(result, folder=folder))
-            report(len(results) / len(plans), f"seed {result.seed}")
+    results = list[TrainingResult]()
+    with _replacing_together(folders) if overwrite else contextlib.nullcontext():
+        for plan, folder, goes_on in zip(plans, folders, begun, strict=True):
+            if not goes_on:
+                with folder.opened(resume=False, overwrite=overwrite):
+                    folder.write_plan(plan)
+        carried = None if ray is None else [_contents(folder) for folder in folders]
+        work = _Runs(plans, folders, carried, sent, budget, device)
+        with (
+            results_of(work, range(len(plans)), workers, ray) as finished,
+            progress_bar(f"train {learner}", progress) as report,
+        ):
+            for folder, (result, returned) in zip(folders, finished, strict=True):
+                _take_back(returned, folder)
+                results.append(dataclasses.replace(result, folder=folder.path))
+                report(len(results) / len(plans), f"seed {result.seed}")
+    for folder in folders:
+        with folder.opened(resume=True):
+            folder.finish()
     return tuple(results)
 
 
 def parse_seeds(text: str) -> list[int]:
-    """Seeds and ranges of seeds, such as "0-4,7"."""
+    """Return the seeds in a list of seeds and ranges, such as "0-4,7"."""
     seeds: list[int] = []
     for part in text.split(","):
         span = re.fullmatch(r"\s*([0-9]{1,39})\s*(?:-\s*([0-9]{1,39})\s*)?", part)
@@ -108,25 +116,42 @@ def parse_seeds(text: str) -> list[int]:
     return seeds
 
 
-def begun_run(out: Path, seeds: Sequence[int]) -> Path:
-    """The folder of the first of `seeds` that has a run."""
+def begun_run(out: Path, seeds: Sequence[int]) -> TrainingFolder:
+    """Return the folder of the first of `seeds` that has a run."""
     for seed in seeds:
-        if (_folder_of(out, seed) / run_folder.PLAN_FILE).exists():
-            return _folder_of(out, seed)
+        if (folder := _folder_of(out, seed)).has_begun():
+            return folder
     raise InputError(f"there is no run of these seeds in {out} to resume")
 
 
-def _folder_of(out: Path, seed: int) -> Path:
-    return out / f"seed-{seed}"
+def _folder_of(out: Path, seed: int) -> TrainingFolder:
+    return TrainingFolder(out / f"seed-{seed}")
+
+
+@contextlib.contextmanager
+def _replacing_together(folders: Sequence[TrainingFolder]) -> Iterator[None]:
+    """Drop all the replacements if the block fails before any of the runs has saved work."""
+    try:
+        yield
+    except Exception:
+        begun = [folder for folder in folders if folder.has_begun()]
+        replacements = [folder for folder in begun if folder.current != folder.path]
+        if not any(folder.has_progress() for folder in replacements):
+            for folder in replacements:
+                with folder.opened(resume=True):
+                    folder.drop_replacement()
+        raise
 
 
 @dataclasses.dataclass(frozen=True)
 class _Runs:
+    """The work of training, with one job for each seed."""
+
     plans: list[Plan]
-    folders: list[Path]
-    carried: list[Files] | None  # the folders' contents, for a machine that cannot see them
-    rivals: Sequence[Entrant | Parcel]
-    stops: Stops
+    folders: list[TrainingFolder]
+    carried: list[Files] | None  # the runs' files, for a machine that cannot see the folders
+    opponents: Sequence[Entrant | Parcel]
+    budget: Budget
     device: str
 
     @contextlib.contextmanager
@@ -134,26 +159,28 @@ class _Runs:
         yield self._run
 
     def _run(self, job: int) -> tuple[TrainingResult, Files]:
-        plan = self.plans[job]
+        plan, folder = self.plans[job], self.folders[job]
         with tempfile.TemporaryDirectory(prefix="ferbl-") as scratch:
-            rivals: list[Player] = [
-                resolve(unpacked(rival, Path(scratch, str(number))), plan.rules)[1]
-                for number, rival in enumerate(self.rivals)
+            opponents: list[Player] = [
+                resolve(unpacked(opponent, Path(scratch, str(number))), plan.rules)[1]
+                for number, opponent in enumerate(self.opponents)
             ]
-            folder = self.folders[job] if self.carried is None else Path(scratch, "run")
-            write_files(self.carried[job] if self.carried else {}, folder)
-            result = run_plan(plan, rivals, folder, self.stops, self.device)
+            if self.carried:
+                folder = TrainingFolder(Path(scratch, "run"))
+                write_files(self.carried[job], folder.path)
+            with folder.opened(resume=True):
+                result = run_plan(plan, opponents, folder, self.budget, self.device, silent)
             return result, _contents(folder) if self.carried else {}
 
 
-def _contents(folder: Path) -> Files:
-    paths = (path for path in folder.iterdir() if path.is_file() and path.name != files.LOCK_NAME)
-    return {path.name: path.read_bytes() for path in paths}
+def _contents(folder: TrainingFolder) -> Files:
+    paths = TrainingFolder(folder.current).run_files()
+    return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
 
-def _take_back(returned: Files, folder: Path) -> None:
-    with files.owning(folder):
+def _take_back(returned: Files, folder: TrainingFolder) -> None:
+    with folder.opened(resume=True):
         # The checkpoint goes first, as a run that has an agent and none cannot go on.
-        for name in sorted(returned, key=lambda name: name != run_folder.CHECKPOINT_FILE):
-            with files.replacing(folder / name) as scratch:
+        for name in sorted(returned, key=lambda name: name != folder.CHECKPOINT):
+            with files.replacing(folder.current / name) as scratch:
                 scratch.write_bytes(returned[name])

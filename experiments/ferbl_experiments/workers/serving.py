@@ -45,7 +45,16 @@ def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # so that an agent may print
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    stops: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        """Interrupt the job once. Slurm signals a worker, and then its parent dismisses it too."""
+        stops.append(number)
+        if len(stops) == 1:
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     inbox: queue.Queue[Any] = queue.Queue()
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError), replies:
         threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
@@ -53,7 +62,7 @@ def serve() -> None:
         while True:
             pickle.dump(server.reply(work, inbox.get()), replies)
             replies.flush()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    stops.append(0)  # nothing may interrupt the clearing up at exit
 
 
 def _listen(requests: IO[bytes], inbox: "queue.Queue[Any]") -> None:

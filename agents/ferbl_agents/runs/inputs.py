@@ -1,0 +1,47 @@
+"""The files that a run's opponents or entrants are read from, and whether they have changed."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from ferbl_agents.play.bot_files import bot_files
+from ferbl_agents.specs import Entrant, parse_spec
+from ferbl_env.errors import InputError
+
+Digests = dict[str, str]  # the SHA-256 of each file, by its path from the entrant's folder
+
+
+def input_files(entrants: Iterable[Entrant]) -> list[Path]:
+    """Return the files of stored agents and of bots, with all that the bots import or name."""
+    return [file for entrant in entrants for file in _files_of(entrant).values()]
+
+
+def digests_of(entrant: Entrant) -> Digests:
+    """Return the digests of an entrant's files. Built-in agents and objects have none."""
+    return {name: _digest(file) for name, file in _files_of(entrant).items()}
+
+
+def changed_file(entrant: Entrant, digests: Mapping[str, str]) -> Path | None:
+    """Return the first of the entrant's files that no longer has the digest that it had."""
+    if not isinstance(entrant, str | os.PathLike) or not (path := parse_spec(entrant).path):
+        return None
+    files = {path.parent / name: digest for name, digest in digests.items()}
+    return next((f for f, digest in files.items() if not f.is_file() or _digest(f) != digest), None)
+
+
+def _files_of(entrant: Entrant) -> dict[str, Path]:
+    spec = parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
+    if spec is None or spec.path is None or not spec.path.is_file():
+        return {}
+    names = [spec.path.name]
+    if spec.class_name is not None:
+        with contextlib.suppress(InputError):  # a bot that is too large to bundle can still play
+            names = list(bot_files(spec.path))
+    return {name: spec.path.parent / name for name in names}
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

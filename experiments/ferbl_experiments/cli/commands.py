@@ -1,0 +1,85 @@
+"""The subcommands, and how their failures reach the user."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from ferbl_experiments.cli import (
+    benchmarking,
+    equilibria,
+    playing,
+    replaying,
+    tournaments,
+    training,
+)
+from ferbl_experiments.text import printable
+
+FAILED, BAD_INPUT = 1, 2
+
+
+def _with_plain_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help writes `<bool>` after a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_plain_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_plain_flags(super().get_params(ctx))
+
+
+app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
+for module in (tournaments, benchmarking, training, equilibria, playing, replaying):
+    for command in module.COMMANDS:
+        app.command(cls=_Command)(command)
+
+
+@app.callback(invoke_without_command=True)
+def ferbl(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Train, rank and exploit agents for Ferbl, the Austro-Hungarian betting game."""
+    if version:
+        print(f"ferbl {metadata.version('ferbl')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run(arguments: Sequence[str] | None) -> int:
+    """Run a command and return its exit status, which Typer makes 130 after an interrupt."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(app(arguments, prog_name="ferbl", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        return _fail(error.format_message(), BAD_INPUT)
+    except typer.Abort:
+        raise KeyboardInterrupt from None
+    except (OSError, MemoryError) as error:
+        return _fail(str(error) or "out of memory", FAILED)
+    except Exception as error:
+        from ferbl_env.errors import InputError
+        from ferbl_experiments.training.runner import TrainingError
+
+        if not isinstance(error, InputError | TrainingError):
+            raise
+        return _fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"ferbl: {printable(message)}", file=sys.stderr)
+    return status

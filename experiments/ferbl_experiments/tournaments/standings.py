@@ -1,0 +1,132 @@
+"""A tournament's figures. All winnings are in visos a deal, for each seat that an agent took."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.play.faults import BotLimits
+from ferbl_env import provenance
+from ferbl_env.rules import Rules
+from ferbl_experiments.histories.hands import Hand
+from ferbl_experiments.tournaments.seatings import MIXED, PAIRS
+
+FORMAT, FORMAT_VERSION = "tournament", 2
+FEW_BLOCKS = 100  # with fewer, rare big pots can leave the intervals too narrow
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    ci95: Interval
+
+
+@dataclass(frozen=True)
+class Style:
+    """How often an agent does things. A share is None if the chance never came."""
+
+    enters: float | None  # of its decisions on two cards at which it could pass
+    raises: float | None  # bets or raises, of its decisions at which it could
+    bluffs: float | None  # of its bets and raises on four cards, those on hands weaker than most
+    showdowns: float | None  # of its deals
+    showdowns_won: float | None  # of its showdowns
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's result. Version 1 of the format held only the fields without defaults."""
+
+    name: str
+    mean: float
+    ci95: Interval
+    deals: int
+    faults: int
+    first_fault: str | None
+    first_traceback: str | None = None
+    forfeits: int = 0  # moves made for it while it was not asked
+    ranks: tuple[int, int] | None = None  # the best and the worst that the data allow
+    raw: Estimate | None = None  # before luck is taken off
+    style: Style | None = None
+    against: Mapping[str, Estimate] = field(default_factory=dict, hash=False)
+    by_position: tuple[Estimate, ...] = ()
+    by_stage: tuple[Estimate, ...] = ()  # equal stretches of an episode's deals
+    running_mean: tuple[float, ...] = ()  # after equal parts of the tournament
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One agent's lead over another. The intervals of all pairs hold together at 95%."""
+
+    ahead: str
+    behind: str
+    mean: float
+    ci95: Interval
+    separated: bool
+
+
+@dataclass(frozen=True)
+class Standings:
+    """All that a tournament found, from which its files and its report are made."""
+
+    rules: Rules
+    seed: int
+    blocks: int
+    block_size: int  # episodes on the same cards
+    agents: tuple[Standing, ...]  # best first
+    seating: str = MIXED
+    differences: tuple[Difference, ...] = ()
+    limits: BotLimits | None = None
+    pilot_deals: int = 0  # played beforehand to measure luck by, and not scored
+    biggest_pots: tuple[tuple[int, Hand], ...] = ()
+    versions: Mapping[str, Any] = field(default_factory=provenance.versions, compare=False)
+
+    @property
+    def episodes(self) -> int:
+        return self.blocks * self.block_size
+
+    @property
+    def ties(self) -> list[tuple[int, int]]:
+        """The widest spans of ranks whose first and last agents the data cannot separate."""
+        ranks = {agent.name: rank for rank, agent in enumerate(self.agents, start=1)}
+        spans: list[tuple[int, int]] = []
+        close = [(ranks[d.ahead], ranks[d.behind]) for d in self.differences if not d.separated]
+        for first, last in sorted(close, key=lambda span: (span[0], -span[1])):
+            if not spans or last > spans[-1][1]:
+                spans.append((first, last))
+        return spans
+
+    @property
+    def warnings(self) -> list[str]:
+        """Why the intervals may be too narrow."""
+        found = []
+        if self.blocks < FEW_BLOCKS:
+            found.append(
+                f"{self.blocks} blocks are too few to trust the intervals; play more episodes"
+            )
+        if retired := [agent.name for agent in self.agents if agent.forfeits]:
+            found.append(
+                f"moves were made for {', '.join(retired)} after faults; no agent's interval "
+                "allows for when that began, so another seed may give quite different figures"
+            )
+        return found
+
+    @property
+    def has_duels(self) -> bool:
+        """Whether the cross-table is of each agent against one other."""
+        return self.seating == PAIRS or self.rules.players == 2
+
+    def standing(self, name: str) -> Standing:
+        return {agent.name: agent for agent in self.agents}[name]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The result as JSON holds it."""
+        return {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            **dataclasses.asdict(self),
+            "biggest_pots": [{"pot": pot, **hand.as_dict()} for pot, hand in self.biggest_pots],
+            "episodes": self.episodes,
+            "unit": UNIT,
+        }
