@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -28,6 +29,40 @@ def test_imports_run_one_way(depth):
     assert [path for path in sources if above & set(imported_packages(path))] == []
 
 
+def import_graph(packages):
+    """Return the modules that each module imports, also inside functions and for types only."""
+    paths = {
+        ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for package in packages
+        for path in package.rglob("*.py")
+    }
+    graph = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                graph[module].update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[module].update(name if name in paths else node.module for name in names)
+    return graph
+
+
+def test_no_modules_import_each_other_in_a_cycle():
+    graph = import_graph([ROOT / layer for layer in LAYERS])
+    assert "ferbl_experiments.cli.commands" in graph["ferbl_experiments.cli.main"]
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_a_cycle_through_an_import_in_a_function_is_found(tmp_path):
+    (package := tmp_path / "package").mkdir()
+    (package / "one.py").write_text("from package.two import late")
+    (package / "two.py").write_text("def late():\n    from package import one")
+    with pytest.raises(graphlib.CycleError):
+        graphlib.TopologicalSorter(import_graph([package])).prepare()
+
+
 def modules_after(code):
     script = f"{code}\nimport sys; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
@@ -46,6 +81,12 @@ ferbl_experiments.tournament([{str(tmp_path / "solved")!r}, "equity"], episodes=
 def test_help_imports_nothing_heavy():
     code = "from ferbl_experiments.cli.main import main; main(['train', '--help'])"
     assert not modules_after(code) & {"numpy", "numba", "torch"}
+
+
+def test_the_entry_point_imports_no_library_before_it_handles_signals():
+    added = modules_after("import ferbl_experiments.cli.main") - modules_after("")
+    packages = {name.split(".")[0] for name in added}
+    assert packages - sys.stdlib_module_names == {"ferbl_experiments"}
 
 
 def test_every_module_imports_without_what_only_unix_has():

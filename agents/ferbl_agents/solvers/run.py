@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.runs.folder import RunFolder
@@ -28,7 +28,7 @@ class Evaluation(NamedTuple):
 class Solver(Protocol):
     """An algorithm that approaches an equilibrium of `rules`, one iteration at a time."""
 
-    KIND: ClassVar[str]  # names the method in results and checkpoints
+    KIND: str  # names the method in results and checkpoints
     rules: Rules
     iterations: int
 

@@ -116,8 +116,6 @@ def writing_hands(
     files.prepare_new_file(path, overwrite)
     older = path.resolve() if path.is_file() else None
     target = older.with_name(f"{older.name}.replacement") if older else path
-    if older and target.exists():
-        raise InputError(f"{target} holds the hands of an unfinished session; move or delete it")
     try:
         file = target.open("w" if overwrite else "x", encoding="utf-8", newline="")
     except OSError as error:

@@ -107,7 +107,7 @@ class TournamentFolder(RunFolder):
         if self._plan.histories:
             if _size(history) < self._sizes[hands.FILE_NAME]:
                 raise InputError(f"{history} has lost hands, so it cannot be continued")
-            if _size(history) and not self._owns_history(self.current):
+            if history.exists() and not self._owns_history(self.current):
                 raise InputError(f"{history} is not the history that this tournament wrote")
         for name in self._growing:
             if _size(self.current / name) > self._sizes[name]:
@@ -129,14 +129,15 @@ class TournamentFolder(RunFolder):
         return None
 
     def _owns_history(self, folder: Path) -> bool:
-        """Return whether the history in `folder` has the rules, seed and agents of its checkpoint."""
+        """Return whether the history has the rules, seed and agents of the checkpoint by it."""
         if (folder / hands.FILE_NAME).is_file():
             with contextlib.suppress(InputError, KeyError, TypeError):
                 stored = container.read(
                     folder / self.CHECKPOINT, container.TOURNAMENT_CHECKPOINT, with_arrays=False
                 )
                 plan = stored.details["plan"]
-                first = next(read_hands(folder, warn=lambda _: None), None)
+                entries = read_hands(folder, warn=lambda _: None)
+                first = next(entries, None) if _size(folder / hands.FILE_NAME) else None
                 return bool(plan["histories"]) and (
                     first is None
                     or (
