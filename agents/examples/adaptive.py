@@ -54,7 +54,7 @@ class Profiler:
 
 
 def percentile(view: View) -> float:
-    """About the share of hands that this one beats."""
+    """Return roughly the share of hands that this one beats."""
     if len(view.cards) == 2:
         return 0.7 if view.cards[0][1] == view.cards[1][1] else 0.45
     others = typical_strengths(view.rules)

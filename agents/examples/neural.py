@@ -11,7 +11,7 @@ from ferbl_env import CALL, Rules, observation_layout
 
 
 class TorchAgent:
-    """A softmax over the legal actions, from one linear layer whose weights are set by rule."""
+    """Plays a softmax over the legal actions, from one linear layer with fixed weights."""
 
     def __init__(self, rules: Rules) -> None:
         layout = observation_layout(rules)

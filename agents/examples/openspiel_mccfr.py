@@ -11,7 +11,7 @@ import pyspiel  # after the adapter, whose error says how to install it
 
 
 class MCCFR(PolicyAgent):
-    """The average policy of OpenSpiel's Monte Carlo CFR, trained when it is loaded."""
+    """Plays the average policy of OpenSpiel's Monte Carlo CFR, trained when it is loaded."""
 
     def __init__(self, rules: Rules) -> None:
         game = load_game(rules)

@@ -25,7 +25,7 @@ _AGENTS: dict[type, type[RawNetworkAgent]] = {
 def export(
     model: Any, path: PathLike, rules: Rules | str | None = None, *, overwrite: bool = False
 ) -> RawNetworkAgent:
-    """Store a MaskablePPO model as an agent that samples from its policy, and give that agent.
+    """Store a MaskablePPO model as an agent that samples from its policy, and return that agent.
 
     `rules` are needed only if the model has no environment, as after `MaskablePPO.load(file)`.
     """

@@ -22,5 +22,5 @@ def run_all(work: Callable[[Job], None], jobs: Iterable[Job]) -> None:
 
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, because threads do not survive a fork."""
+    """Return this process's pool. Each has its own, because threads do not survive a fork."""
     return ThreadPoolExecutor(cores())

@@ -7,7 +7,7 @@ import jinja2
 
 
 def render(template: str, /, **context: Any) -> str:
-    """The file `templates/<template>`, filled in. A name that `context` lacks is an error."""
+    """Return the file `templates/<template>` filled in. A name that `context` lacks is an error."""
     return _environment().get_template(template).render(context)
 
 

@@ -40,7 +40,7 @@ _TIES = {
 
 
 class HandKind(NamedTuple):
-    """Neighbours in a ranking, from `best` to `worst`."""
+    """Groups hands that are neighbours in a ranking, from `best` to `worst`."""
 
     best: str
     worst: str
@@ -49,7 +49,7 @@ class HandKind(NamedTuple):
 
     @property
     def title(self) -> str:
-        """Such as "three aces to three sevens" or "31 to 24 points"."""
+        """The kind in words, such as "three aces to three sevens" or "31 to 24 points"."""
         if self.best == self.worst:
             return self.best
         if lowest := re.search(r"\d+", self.worst):
@@ -58,7 +58,7 @@ class HandKind(NamedTuple):
 
 
 def describe_rules(rules: Rules) -> list[tuple[str, str]]:
-    """Each step and matter of the game that these rules have: its title, and its text."""
+    """Return a title and a text for each part of the game that these rules have."""
     points = ", ".join(f"{rank}={POINTS[row]}" for row, rank in enumerate(RANKS[: rules.ranks]))
     deals = f"An episode is {_counted(rules.deals, 'deal')}"
     ante = f"pays an ante of {_counted(rules.ante, 'viso')} and " * bool(rules.ante)
@@ -91,7 +91,7 @@ def describe_rules(rules: Rules) -> list[tuple[str, str]]:
 
 
 def hand_kinds(rules: Rules) -> list[HandKind]:
-    """The ranking from best to worst, counted over every hand of the deck."""
+    """Return the kinds of hand from best to worst, counted over every hand of the deck."""
     hands = np.array(list(itertools.combinations(deck(rules.ranks, rules.suits), HAND_SIZE)))
     levels, counts = np.unique(hand_levels(rules.ranking, hands), return_counts=True)
     names = ranking_table(rules.ranking).names
@@ -104,7 +104,7 @@ def hand_kinds(rules: Rules) -> list[HandKind]:
 
 
 def _kind(name: str) -> tuple[str, int]:
-    """What the hands of one row share. Totals part by the number of cards that add up to them."""
+    """Return what the hands of one row share. Totals differ by how many cards add up to them."""
     if total := re.search(r"\d+", name):
         return name.replace(total[0], ""), math.ceil(int(total[0]) / max(POINTS))
     return name.split()[0], 0

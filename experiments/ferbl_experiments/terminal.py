@@ -22,8 +22,8 @@ class Page:
         self.console.print(Text(printable(text), style), soft_wrap=True)
 
     def indented(self, content: Text | Table) -> None:
-        room = self.console.options.update(width=max(self.console.width - len(_INDENT), 1))
-        for line in self.console.render_lines(content, room, pad=False):
+        options = self.console.options.update(width=max(self.console.width - len(_INDENT), 1))
+        for line in self.console.render_lines(content, options, pad=False):
             while line and not line[-1].text.strip():
                 line.pop()
             if line and not (line[-1].style and line[-1].style.bgcolor):  # a card keeps its edge

@@ -54,7 +54,7 @@ def solve_leduc() -> Figures:
 
 
 def measure(path: Path) -> Figures:
-    """Exact NashConv twice: the first call also loads compiled code and builds the tree."""
+    """Time exact NashConv twice: the first call also loads compiled code and builds the tree."""
     times = []
     for _ in range(2):
         start = time.perf_counter()

@@ -39,40 +39,40 @@ class Likeliest:
 
 
 def gain_of_likeliest(rules: Rules) -> Figures:
-    """A second lower bound on NashConv: the guest's winnings, summed over the seats."""
-    agents: dict[str, Entrant] = {"guest": Likeliest(rules), EXPERT: EXPERT}
+    """Return a second lower bound on NashConv: what `Likeliest` wins, summed over the seats."""
+    agents: dict[str, Entrant] = {"likeliest": Likeliest(rules), EXPERT: EXPERT}
     episodes = PAIR_DEALS // rules.deals
     result = tournament(agents, rules, episodes=episodes, format="pairs", seed=SEED)
-    won = result.standing("guest").against[EXPERT]
+    won = result.standing("likeliest").against[EXPERT]
     return {"mean": won.mean * rules.players, "ci95": [end * rules.players for end in won.ci95]}
 
 
 def measure(rules: Rules) -> Figures:
     found, samples = exploit(EXPERT, rules, seed=SEED), HEURISTIC_DEALS // rules.players
     heuristics = {name: exploit(name, rules, samples=samples, seed=SEED) for name in STYLES}
-    guests, hosts = {}, {}
+    alone, against = {}, {}
     for name in BUILT_IN:
         episodes = PAIR_DEALS // rules.deals
         result = tournament([EXPERT, name], rules, episodes=episodes, format="pairs", seed=SEED)
-        guests[name] = vars(result.standing(name).against[EXPERT])
-        hosts[name] = vars(result.standing(EXPERT).against[name])
+        alone[name] = vars(result.standing(name).against[EXPERT])
+        against[name] = vars(result.standing(EXPERT).against[name])
     return {
         "exact": found.exact,
         "nash_conv": found.nash_conv,
         "nash_conv_ci95": found.nash_conv_ci95,
         "likeliest": gain_of_likeliest(rules),
         "heuristics' nash_conv": {name: each.nash_conv for name, each in heuristics.items()},
-        "at a table of experts": guests,
-        "expert at a table of": hosts,
+        "at a table of experts": alone,
+        "expert at a table of": against,
     }
 
 
 def row(game: str, figures: Figures) -> str:
-    """With the opponents whose intervals come nearest to beating the expert."""
+    """Return a table row, with the opponents whose intervals come nearest to beating the expert."""
     least, bar = min(figures["heuristics' nash_conv"].items(), key=lambda item: item[1])
-    guests, hosts = figures["at a table of experts"], figures["expert at a table of"]
-    guest = max(guests, key=lambda name: guests[name]["ci95"][1])
-    host = min(STYLES, key=lambda name: hosts[name]["ci95"][0])
+    alone, against = figures["at a table of experts"], figures["expert at a table of"]
+    best = max(alone, key=lambda name: alone[name]["ci95"][1])
+    worst = min(STYLES, key=lambda name: against[name]["ci95"][0])
     gain, likeliest = figures["nash_conv"], figures["likeliest"]
     response = {"mean": gain, "ci95": figures["nash_conv_ci95"]}
     cells = [
@@ -83,8 +83,8 @@ def row(game: str, figures: Figures) -> str:
         "" if figures["exact"] else estimate(likeliest, ""),
         f"{bar:.3f} `{least}`",
         f"{max(gain, 0 if figures['exact'] else likeliest['mean']) / bar:.0%}",
-        f"{estimate(guests[guest])} `{guest}`",
-        f"{estimate(hosts[host])} `{host}`",
+        f"{estimate(alone[best])} `{best}`",
+        f"{estimate(against[worst])} `{worst}`",
     ]
     return f"| {' | '.join(cells)} |"
 

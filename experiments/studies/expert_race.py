@@ -24,11 +24,11 @@ from machine import describe_machine
 from recipes import EXACT, MONTE_CARLO, RECIPES_FILE, Recipe, start_work, store
 
 SEED = 0
-# Below the promised NashConv, to leave room for rounding to bytes.
+# Below the promised NashConv, to allow for rounding to bytes.
 TARGETS = {"heads-up": 0.0007, "czech-3": 0.0003}
 SECONDS = {"czech": 40, "hungarian": 50, "austrian": 120}
 RESPONSE_DEALS = {"czech": 240_000, "hungarian": 240_000, "austrian": 60_000}
-GUEST_DEALS = 300_000
+RIVAL_DEALS = 300_000
 # NFSP and Deep CFR trail PPO wherever they were measured, so they race at one size of a preset.
 FULL_FIELDS = ("czech-4", "hungarian-2", "austrian-3")
 # At large tables self-play alone loses to a table of loose players, which it never meets.
@@ -76,13 +76,13 @@ def run(method: str, game: str, seconds: float, path: Path) -> Recipe:
     return recipe
 
 
-def winnings(guest: Agent, host: Agent, rules: Rules) -> float:
-    """Visos a deal of one guest, with each set of cards played from every seat."""
-    table, rng, means = Field(rules, [host] * rules.players), np.random.default_rng(SEED), []
-    for size in chunks(GUEST_DEALS // rules.deals // rules.players):
+def winnings(agent: Agent, others: Agent, rules: Rules) -> float:
+    """Return visos a deal of `agent` alone among `others`, on the same cards from every seat."""
+    table, rng, means = Field(rules, [others] * rules.players), np.random.default_rng(SEED), []
+    for size in chunks(RIVAL_DEALS // rules.deals // rules.players):
         dealt = table.new_tables(size, rng)
         for seat in range(rules.players):
-            match = table.match(dealt.take(dealt.rows), guest, np.full(size, seat))
+            match = table.match(dealt.take(dealt.rows), agent, np.full(size, seat))
             means.append(match.play_episodes(rng)[:, seat])
     return float(np.concatenate(means).mean() / rules.deals)
 

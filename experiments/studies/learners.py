@@ -52,7 +52,7 @@ RUNS = {
 
 
 def finished(name: str) -> dict[str, Any]:
-    """The result of a run, which is trained first if need be."""
+    """Return the result of a run, which is trained first if need be."""
     record, run = FOLDER / f"{name}.json", RUNS[name]
     if not record.exists():
         command = f"train {run.learner} {run.flags} --seed {run.seed} --json --overwrite".split()
@@ -76,7 +76,7 @@ def share_of_exact_gain(name: str, opponent: str) -> float:
 
 
 def curve(name: str) -> tuple[list[float], list[float]]:
-    """Minutes, and the exact NashConv then."""
+    """Return the minutes at which a run was measured, and its exact NashConv then."""
     log = EventAccumulator(str(FOLDER / name)).Reload()
     minutes, nash_conv = (
         [e.value for e in log.Scalars(tag)] for tag in ("speed/minutes", "nash_conv")
@@ -102,7 +102,7 @@ def draw() -> None:
 
 
 class Leduc(gymnasium.Env[Any, Any]):
-    """PettingZoo's Leduc with one policy in both seats, as its own SB3 tutorial wraps it."""
+    """Wraps PettingZoo's Leduc with one policy in both seats, as its own SB3 tutorial does."""
 
     def __init__(self) -> None:
         from pettingzoo.classic import leduc_holdem_v4
@@ -127,7 +127,7 @@ class Leduc(gymnasium.Env[Any, Any]):
 
 
 def speeds() -> dict[str, float]:
-    """Decisions a second while learning, each with its own defaults, on one thread."""
+    """Return decisions a second while learning, each with its own defaults, on one thread."""
     import torch
     from sb3_contrib import MaskablePPO
 

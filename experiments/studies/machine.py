@@ -16,7 +16,7 @@ Figures = dict[str, Any]
 
 
 def describe_machine(*libraries: str) -> Figures:
-    """The processor, and the versions of Ferbl and `libraries`."""
+    """Return the processor's name, and the versions of Ferbl and `libraries`."""
     processor = _from_linux("/proc/cpuinfo", "model name") or platform.processor()
     return {"processor": processor, "versions": versions(*libraries)}
 

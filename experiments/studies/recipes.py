@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.expert import FOLDER, GAMES
+from ferbl_agents.expert import GAMES
 from ferbl_agents.learners import learner_class
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.policies.table import TableAgent
@@ -18,7 +18,7 @@ from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.rules import Rules
 
-RECIPES_FILE = FOLDER / "recipes.json"
+RECIPES_FILE = Path(__file__).with_name("recipes.json")
 EXACT, MONTE_CARLO = "cfr", "mccfr"
 
 _BUCKETS = 2_000_000
@@ -86,5 +86,5 @@ def _quantised(agent: StoredAgent) -> dict[str, Array]:
 
 
 def _as_bytes(strategy: Floats) -> Array:
-    """[actions, n]: weights whose largest is 255, since they need not sum to anything."""
+    """Return weights [actions, n] whose largest is 255, since they need not sum to anything."""
     return np.asarray(np.rint(strategy / strategy.max(axis=0) * _LEVELS), np.uint8)

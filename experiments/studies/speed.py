@@ -137,7 +137,7 @@ def aec_loop(game: Any) -> Loop:
 
 
 def rates(loops: dict[str, Loop]) -> dict[str, float]:
-    """Median decisions a second. The loops take turns, so that drift hits them alike."""
+    """Return median decisions a second. The loops take turns, so that drift hits them alike."""
     samples: dict[str, list[float]] = {name: [] for name in loops}
     for _ in range(ROUNDS):
         for name, loop in loops.items():
@@ -150,7 +150,7 @@ def rates(loops: dict[str, Loop]) -> dict[str, float]:
 
 
 def fresh_process(tables: int, cache: str) -> dict[str, float]:
-    """The time and peak memory of a process that imports Ferbl and takes three steps."""
+    """Return the time and peak memory of a process that imports Ferbl and takes three steps."""
     start = time.perf_counter()
     kilobytes = subprocess.check_output(
         [sys.executable, "-c", FIRST_STEP, str(tables)],

@@ -26,8 +26,8 @@ from machine import Figures, apart, describe_machine, use_one_core
 
 SEED = 0
 CZECH = Rules.preset("czech")
-LUCK_EPISODES = 200_000
-LUCK_SEEDS = 5
+AIVAT_EPISODES = 200_000
+AIVAT_SEEDS = 5
 SIZES, REPEATS = (1_000_000, 10_000_000), 5
 TABLES, STEPS = 4096, 100
 Z95 = norm.ppf(0.975)
@@ -63,7 +63,7 @@ print(loaded - start, time.perf_counter() - start)
 
 
 def heuristics(episodes: int) -> Figures:
-    """The whole call, with the pilot, the luck, the statistics and the files."""
+    """Time the whole call, with the pilot, AIVAT, the statistics and the files."""
     tournament(list(STYLES), CZECH, episodes=1)  # loads the compiled code
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
@@ -72,7 +72,7 @@ def heuristics(episodes: int) -> Figures:
 
 
 def trivial_bot() -> Figures:
-    """A twin that plays the same moves counts the decisions, so that counting is not timed."""
+    """Time a trivial bot. A twin with the same moves counts decisions, so counting is not timed."""
     with tempfile.TemporaryDirectory() as scratch:
         bot = Path(scratch, "trivial.py")
         bot.write_text(TRIVIAL_BOT)
@@ -83,11 +83,11 @@ def trivial_bot() -> Figures:
     return {"decisions": decisions, "decisions a second": round(decisions / seconds)}
 
 
-def luck(agents: list[str], rules: Rules) -> Figures:
-    """How many times more deals plain sampling needs for the interval of the first agent."""
+def aivat_gain(agents: list[str], rules: Rules) -> Figures:
+    """Return how many times more deals plain sampling needs for the first agent's interval."""
     plain, corrected, duplicate = plain_variance(agents, rules), list[float](), list[float]()
-    for seed in range(LUCK_SEEDS):
-        result = tournament(agents, rules, episodes=LUCK_EPISODES, seed=seed)
+    for seed in range(AIVAT_SEEDS):
+        result = tournament(agents, rules, episodes=AIVAT_EPISODES, seed=seed)
         own = result.standing(agents[0])
         assert own.raw is not None
         for factors, (low, high) in ((corrected, own.ci95), (duplicate, own.raw.ci95)):
@@ -102,16 +102,16 @@ def luck(agents: list[str], rules: Rules) -> Figures:
 
 
 def plain_variance(agents: list[str], rules: Rules) -> float:
-    """Of the first agent's winnings a seat in one deal, with fresh cards and seats each time."""
+    """Return the variance of the first agent's winnings a seat, with fresh cards and seats."""
     rng, seats = np.random.default_rng(SEED), np.arange(rules.players) % len(agents)
-    lineups = rng.permuted(np.tile(seats, (LUCK_EPISODES, 1)), axis=1)
-    batch = Batch.start(rules, make_streams(SEED, LUCK_EPISODES))
+    lineups = rng.permuted(np.tile(seats, (AIVAT_EPISODES, 1)), axis=1)
+    batch = Batch.start(rules, make_streams(SEED, AIVAT_EPISODES))
     returns = Match(batch, [load(name, rules) for name in agents], lineups).play_episodes(rng)
-    return float(returns[lineups == 0].reshape(LUCK_EPISODES, -1).mean(axis=1).var())
+    return float(returns[lineups == 0].reshape(AIVAT_EPISODES, -1).mean(axis=1).var())
 
 
 def expert_rate(rules: Rules) -> int:
-    """Decisions a second in self-play, the engine's time included."""
+    """Return decisions a second in self-play, the engine's time included."""
     agent, tables = load_expert(rules), Tables(rules, TABLES, seed=SEED)
     rng, step, times = np.random.default_rng(SEED), tables.reset(), []
     for _ in range(STEPS):
@@ -123,7 +123,7 @@ def expert_rate(rules: Rules) -> int:
 
 
 def expert_loading(game: str) -> Figures:
-    """In a new process, with compiled code cached by the first of two."""
+    """Time loading an expert in a new process, with compiled code cached by the first of two."""
     for _ in range(2):
         printed = subprocess.check_output([sys.executable, "-c", LOADING, game], text=True)
     loaded, answered = (round(float(seconds), 2) for seconds in printed.split())
@@ -134,9 +134,9 @@ def main() -> None:
     use_one_core()
     results = {
         "luck": {
-            "heads-up": luck([EXPERT, "equity"], Rules.preset("heads-up")),
-            "czech": luck([EXPERT, "equity"], CZECH),
-            "czech, four agents": luck([EXPERT, "equity", "tight", "loose"], CZECH),
+            "heads-up": aivat_gain([EXPERT, "equity"], Rules.preset("heads-up")),
+            "czech": aivat_gain([EXPERT, "equity"], CZECH),
+            "czech, four agents": aivat_gain([EXPERT, "equity", "tight", "loose"], CZECH),
         },
         "heuristics": {size: [apart(heuristics, size) for _ in range(REPEATS)] for size in SIZES},
         "trivial bot": trivial_bot(),

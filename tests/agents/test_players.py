@@ -27,7 +27,7 @@ TINY = Rules.preset("heads-up", max_raise=1, max_raises=1, ranks=3)
         ("pass", np.eye(4)[[0, 0, 2]]),
     ],
 )
-def test_yardsticks(name, expected):
+def test_baselines(name, expected):
     masks = np.array([[1, 1, 0, 0], [1, 0, 1, 1], [0, 0, 1, 1]], bool)
     np.testing.assert_allclose(load(name).probabilities(np.zeros((3, 128)), masks), expected)
 
@@ -48,8 +48,8 @@ def test_built_in_agents_play_legally_under_all_rules(players):
 @pytest.mark.parametrize("preset", PRESET_NAMES)
 @pytest.mark.parametrize("heuristic", STYLES)
 def test_heuristics_beat_play_that_ignores_the_cards(preset, heuristic):
-    for yardstick in ("random", "call"):
-        best = tournament([heuristic, yardstick], preset, episodes=20_000).agents[0]
+    for baseline in ("random", "call"):
+        best = tournament([heuristic, baseline], preset, episodes=20_000).agents[0]
         assert best.name == heuristic
         assert best.ci95[0] > 0
 

@@ -29,12 +29,26 @@ def test_the_stored_response_truly_earns_what_was_scored(tmp_path):
     assert earned == pytest.approx(result.gains[0], abs=high - low)
 
 
-def test_no_gain_is_below_zero_at_an_equilibrium():
-    solved = solve(SMALL.replace(max_raises=1), target=0.001).agent
-    result = exploit(solved, method="sampled", samples=5000)
-    assert min(result.gains) >= 0
-    assert result.nash_conv_ci95[0] == 0
+def test_a_sampled_response_tells_an_equilibrium_from_a_spoilt_one():
+    solution = solve(SMALL.replace(max_raises=1), target=0.001)
+    result = exploit(solution.agent, method="sampled", samples=5000)
+    assert result.nash_conv_ci95[0] <= solution.nash_conv
     assert (result.gain_found, result.leaks) == ((False, False), ())
+    for value, exact, (low, high) in zip(
+        result.values, solution.values, result.values_ci95, strict=True
+    ):
+        assert value == pytest.approx(exact, abs=high - low)
+
+    class Spoilt:
+        def probabilities(self, observations, masks):
+            uniform = masks / masks.sum(axis=1, keepdims=True)
+            return 0.6 * solution.agent.probabilities(observations, masks) + 0.4 * uniform
+
+    exact = exploit(Spoilt(), solution.rules, method="exact")
+    result = exploit(Spoilt(), solution.rules, method="sampled", samples=5000)
+    for gain, (low, high) in zip(exact.gains, result.gains_ci95, strict=True):
+        assert gain / 3 < low < gain
+        assert high > 0.7 * gain
 
 
 def test_one_seed_gives_one_result():

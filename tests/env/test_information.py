@@ -68,7 +68,7 @@ def test_hidden_cards_change_nothing_that_a_seat_sees(players):
     assert {"uncontested", "showdown"} <= endings
 
 
-def situation(view):
+def information_set(view):
     """A view as a key, the same under any renaming of suits and order within a pair."""
 
     def renamed(suits):
@@ -82,7 +82,7 @@ def situation(view):
 
 
 @pytest.mark.parametrize("players", SEAT_COUNTS)
-def test_situations_and_observations_map_one_to_one(players):
+def test_information_sets_and_observations_map_one_to_one(players):
     rng = random.Random(players)
     for _ in range(8):
         deck = {"ranks": players, "suits": 4}
@@ -92,7 +92,7 @@ def test_situations_and_observations_map_one_to_one(players):
             game.reset()
             while not game.done:
                 seat = game.seat if rng.random() < 0.8 else rng.randrange(players)
-                pairs.add((situation(game.view(seat)), game.observe(seat).tobytes()))
+                pairs.add((information_set(game.view(seat)), game.observe(seat).tobytes()))
                 game.apply(lively_action(rng, game.legal_actions()))
                 met += 1
         assert len(pairs) == len({key for key, _ in pairs}) == len({code for _, code in pairs})

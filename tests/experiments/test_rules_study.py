@@ -16,9 +16,9 @@ from ferbl_env.batch import Batch
 from ferbl_env.cards import parse_cards
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.hands import ACE, strength
-from rules_study import habits, rankings
-from rules_study.look_cfr import LookCFR
-from rules_study.looks import LOOKS, SIGHTS, Model, look_of
+from rules_study import play_stats, rankings
+from rules_study.face_up_cfr import FaceUpCFR
+from rules_study.face_up_model import ABSTRACTIONS, BUCKETS, Model, bucket_of
 
 SMALL = Rules(players=3, ante=1, max_raise=1, max_raises=2, ranks=3)
 FACE_UP = SMALL.replace(ranks=8, face_up=True)
@@ -26,7 +26,7 @@ DEALS = 40_000
 
 
 class Tally(BruteForce):
-    """Counts the habits over every deal, with the naive rules."""
+    """Counts the play statistics over every deal, with the naive rules."""
 
     def __init__(self, rules, agent):
         super().__init__(rules, [agent] * rules.players)
@@ -95,11 +95,11 @@ def counted(rules):
 
 
 @pytest.mark.parametrize("rules", [SMALL, SMALL.replace(opening="check", ties="split", ante=0)])
-def test_habits_agree_with_a_walk_over_every_deal(rules):
+def test_play_statistics_agree_with_a_walk_over_every_deal(rules):
     agent, tally = counted(rules)
     assert min(tally.counts.values()) > 0.02
-    assert habits.exact_habits(rules, agent) == pytest.approx(tally.counts, abs=1e-9)
-    for name, (mean, margin) in habits.sampled_habits(rules, agent, DEALS, 0).items():
+    assert play_stats.exact(rules, agent) == pytest.approx(tally.counts, abs=1e-9)
+    for name, (mean, margin) in play_stats.sampled(rules, agent, DEALS, 0).items():
         assert abs(mean - tally.counts[name]) < 2 * margin < mean / 5
 
 
@@ -108,7 +108,7 @@ def test_the_forced_viso_agrees_with_a_walk_over_every_deal():
     chances, earned = (np.bincount(tally.first_pair, row) for row in tally.forced)
     savings = -SMALL.ante * chances - earned
     assert savings.min() < 0 < savings.max()
-    assert habits.forced_viso(agent) == pytest.approx(
+    assert play_stats.forced_viso(agent) == pytest.approx(
         {"forced": chances.sum(), "saved by passing": savings[savings > 0].sum()}, abs=1e-9
     )
 
@@ -130,26 +130,26 @@ def test_disputed_showdowns_agree_with_a_walk_over_every_deal():
 
 def test_a_bluff_is_what_tournaments_call_one():
     rules = Rules(players=3)
-    weak = habits.is_weak(rules)
+    weak = play_stats.is_weak(rules)
     assert weak[strength("Ah 8h 7b 7l")]  # 19 points, of strength 0.44
     assert not weak[strength("Ah 9h 7b 7l")]
 
 
-def modelled(rules, looks, iterations, seed=None):
-    solver = LookCFR(Model(rules, looks), seed)
+def modelled(rules, buckets, iterations, seed=None):
+    solver = FaceUpCFR(Model(rules, buckets), seed)
     for _ in range(iterations):
         solver.iterate()
     return solver
 
 
-def test_each_look():
+def test_each_bucket():
     pairs = ["Ah Th", "Kb Ub", "Al 8l", "7h 7a", "Ah 7b", "Kh Ob", "Th 9l", "9h 8a"]
-    assert [look_of(*parse_cards(pair)) for pair in pairs] == list(range(len(LOOKS)))
+    assert [bucket_of(*parse_cards(pair)) for pair in pairs] == list(range(len(BUCKETS)))
 
 
-@pytest.mark.parametrize("looks", SIGHTS)
-def test_a_model_tells_its_number_of_looks_apart(looks):
-    assert np.unique(Model(FACE_UP, looks).look).tolist() == list(range(looks))
+@pytest.mark.parametrize("buckets", ABSTRACTIONS)
+def test_a_model_tells_its_number_of_buckets_apart(buckets):
+    assert np.unique(Model(FACE_UP, buckets).bucket).tolist() == list(range(buckets))
 
 
 def test_the_model_of_hidden_cards_finds_the_known_equilibrium_of_czech():

@@ -1,9 +1,10 @@
-"""Means, intervals and luck, against exact values."""
+"""Means, intervals and AIVAT, against exact values."""
 
 import itertools
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from ferbl_agents import exploit, load
 from ferbl_agents.evaluation.statistics import RunningMean
@@ -47,10 +48,10 @@ def test_all_the_figures_of_duels_match_exact_values(duels):
 def test_one_against_a_table_matches_exact_values():
     rules = Rules.preset("hungarian", players=3, deals=1, max_raise=1, max_raises=1, ranks=4)
     result = tournament(AGENTS[::2], rules, episodes=200_000, format="pairs")
-    for guest, host in itertools.permutations(AGENTS[::2]):
-        tables = [[guest if at == seat else host for at in range(3)] for seat in range(3)]
+    for alone, others in itertools.permutations(AGENTS[::2]):
+        tables = [[alone if at == seat else others for at in range(3)] for seat in range(3)]
         exact = np.mean([exploit(table, rules).values[seat] for seat, table in enumerate(tables)])
-        assert is_near(result.standing(guest).against[host], exact)
+        assert is_near(result.standing(alone).against[others], exact)
 
 
 def test_intervals_cover_exact_values_about_95_times_in_100(duels, monkeypatch):
@@ -96,20 +97,20 @@ def test_equal_agents_are_not_separated():
     ],
     ids=str,
 )
-def test_luck_has_a_mean_of_zero_even_by_absurd_values(rules):
+def test_the_control_variate_has_a_mean_of_zero_even_by_absurd_values(rules):
     rng, agent, tables = np.random.default_rng(0), load("bluffer", rules), 40_000
     lineups = np.zeros((tables, rules.players), np.int64)
 
-    def play(batch, meter=None):
+    def play(batch, aivat=None):
         rows = batch.rows
         while len(rows):
             chances = batch.ask(agent, rows)
             actions = draw_actions(chances, rng)
-            if meter:
-                meter.see_turns(rows, chances, actions)
+            if aivat:
+                aivat.see_turns(rows, chances, actions)
             _, over = batch.act(rows, actions)
-            if meter:
-                meter.see_draws(rows)
+            if aivat:
+                aivat.see_draws(rows)
             rows = rows[~over]
 
     batch, fit = Batch.start(rules, make_streams(0, tables)), Fit(rules, np.arange(rules.players))
@@ -118,13 +119,13 @@ def test_luck_has_a_mean_of_zero_even_by_absurd_values(rules):
     values = fit.values()
     values.surplus[:] = rng.normal(0, 5, values.surplus.shape[1]) + 5 * values.surplus
     batch.deal(batch.rows)
-    meter = Aivat(values, batch, lineups, make_streams(1, tables))
-    meter.see_cards()
-    play(batch, meter)
-    errors = meter.control.std(axis=0) / np.sqrt(tables)
+    aivat = Aivat(values, batch, lineups, make_streams(1, tables))
+    aivat.see_cards()
+    play(batch, aivat)
+    errors = aivat.control.std(axis=0) / np.sqrt(tables)
     assert (errors > 0).all()
-    assert (np.abs(meter.control.mean(axis=0)) < 4 * errors).all()
-    assert np.abs(meter.control.sum(axis=1)).max() < 1e-3
+    assert (np.abs(aivat.control.mean(axis=0)) < 4 * errors).all()
+    assert np.abs(aivat.control.sum(axis=1)).max() < 1e-3
 
 
 def test_merged_moments_are_those_of_all_the_samples():
@@ -138,7 +139,19 @@ def test_merged_moments_are_those_of_all_the_samples():
     np.testing.assert_allclose(merged.covariances, np.cov(samples.T) / 50)
 
 
-def test_luck_cancels_between_agents_that_play_alike():
+@pytest.mark.parametrize("miss_rate", [0.05, 0.001])
+def test_a_running_mean_has_students_intervals(miss_rate):
+    samples, means = np.random.default_rng(0).normal(1e6, size=(12, 3)), RunningMean.empty(3)
+    for rows in np.split(samples, [0, 1, 5]):
+        means.add(rows)
+    low, high = stats.ttest_1samp(samples, 0).confidence_interval(1 - miss_rate)
+    assert means.count == 12
+    np.testing.assert_allclose(means.margins_at(miss_rate), (high - low) / 2)
+    usual = np.transpose(stats.ttest_1samp(samples, 0).confidence_interval(0.95))
+    np.testing.assert_allclose(means.intervals(), usual, rtol=0, atol=1e-6)
+
+
+def test_the_noise_cancels_between_agents_that_play_alike():
     result = tournament(["equity", "equity", "tight", "loose"], "czech", episodes=5000)
     (twins,) = (d for d in result.differences if {d.ahead, d.behind} == {"equity", "equity#2"})
     assert twins.ci95 == pytest.approx((0, 0), abs=1e-6)

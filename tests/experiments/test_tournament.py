@@ -55,17 +55,17 @@ def test_in_each_wave_each_agent_takes_each_seat_once(agents, seats, form):
     assert (waves == np.arange(agents)[:, None]).all()
 
 
-def test_pairs_seat_each_guest_once_in_each_seat_of_each_host():
+def test_pairs_seat_each_agent_alone_once_in_each_seat_among_each_other():
     (block,) = draw_blocks(3, 4, 1, np.random.default_rng(0), "pairs")
     expected = [
-        tuple(guest if at == seat else host for at in range(4))
-        for guest, host in itertools.permutations(range(3), 2)
+        tuple(alone if at == seat else others for at in range(4))
+        for alone, others in itertools.permutations(range(3), 2)
         for seat in range(4)
     ]
     assert sorted(map(tuple, block)) == sorted(expected)
 
 
-def test_duplicate_deals_cancel_all_luck_between_equal_agents():
+def test_duplicate_deals_cancel_all_noise_between_equal_agents():
     result = tournament(["call", "call", "call"], "hungarian", episodes=500)
     assert [agent.name for agent in result.agents].count("call") == 1
     assert [(agent.mean, *agent.ci95) for agent in result.agents] == [pytest.approx((0, 0, 0))] * 3
@@ -192,7 +192,7 @@ def test_styles_and_pots_agree_with_a_replay_of_the_hands():
             seen[name, "showdowns_won"] += [seat in last.winners] * bool(last.shown[seat])
     for agent in result.agents:
         style = vars(agent.style)
-        assert style == pytest.approx({habit: np.mean(seen[agent.name, habit]) for habit in style})
+        assert style == pytest.approx({stat: np.mean(seen[agent.name, stat]) for stat in style})
     assert result.biggest_pots[0][0] == max(pots)
 
 

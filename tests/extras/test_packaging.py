@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,14 @@ def git_url(_):
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git clone")
     return f"git+{ROOT.as_uri()}"
+
+
+def test_the_wheel_holds_the_three_packages_and_no_study(tmp_path):
+    with zipfile.ZipFile(wheel(tmp_path)) as archive:
+        paths = [Path(name) for name in archive.namelist() if ".dist-info/" not in name]
+    assert {path.parts[0] for path in paths} == set(PACKAGES)
+    studies = {"studies", "rules_study", "machine.py", "recipes.py", "recipes.json"}
+    assert [path for path in paths if studies & set(path.parts)] == []
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])

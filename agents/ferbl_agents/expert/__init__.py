@@ -35,7 +35,7 @@ def file_of(game: str, folder: Path = FOLDER) -> Path:
 
 
 def game_of(rules: Rules) -> str | None:
-    """The name of the one of GAMES that `rules` are in effect, if any."""
+    """Return the name of the game in GAMES that `rules` amount to, or None."""
     for game, made_for in GAMES.items():
         try:
             check_playable(EXPERT, made_for, rules)
@@ -46,7 +46,10 @@ def game_of(rules: Rules) -> str | None:
 
 
 def _command(rules: Rules) -> str:
-    """Networks do best with face-up cards, and the solvers cover one deal only."""
+    """Return the command that makes a strong agent for `rules`.
+
+    Networks do best with face-up cards, and the solvers cover one deal only.
+    """
     if rules.face_up or (rules.deals > 1 and rules.can_carry):
         return f"ferbl train ppo {_flags(rules)} --minutes 10 --out runs/my-expert"
     return f"ferbl solve {_flags(rules.replace(deals=1))} --out my-expert.safetensors"

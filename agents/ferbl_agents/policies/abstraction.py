@@ -1,4 +1,4 @@
-"""Buckets: keys that group similar situations, at three degrees of detail.
+"""The abstraction: keys that group similar information sets into buckets, at three details.
 
 Stored bucket agents depend on these keys, so a change here needs a new agent format.
 """
@@ -40,12 +40,12 @@ MAX_RAISE_SIZES = 4
 _EXACT_AMOUNTS = 8  # larger amounts are rounded, to four steps for each doubling
 _CHANCE_STEPS = 24
 _COARSE_STEPS = 8
-_LOOK_STEPS = 3
+_FACE_UP_STEPS = 3
 _STRENGTH_STEPS = 1 << 20  # enough to tell all levels apart
 
 
 def bucket_keys(rules: Rules, observations: Floats, masks: Bools) -> tuple[Array, Ints]:
-    """Keys [B, DETAILS], and the real action of each abstract one [B, A], or -1 for none."""
+    """Return bucket keys [B, DETAILS], and each abstract action's real one [B, A], or -1."""
     keys = np.empty((len(masks), len(DETAILS)), np.uint64)
     real = np.empty(masks.shape, np.int64)
     _write_keys(configure(rules), observations, masks, np.empty(NUM_FACE_UP_CHOICES), keys, real)
@@ -54,7 +54,7 @@ def bucket_keys(rules: Rules, observations: Floats, masks: Bools) -> tuple[Array
 
 @kernel
 def _write_keys(
-    configs: Array, observations: Floats, masks: Bools, looks: Floats, keys: Array, real: Ints
+    configs: Array, observations: Floats, masks: Bools, strengths: Floats, keys: Array, real: Ints
 ) -> None:
     config = configs[0]
     for row in range(len(masks)):
@@ -63,14 +63,18 @@ def _write_keys(
             legal |= masks[row, action] << action
         for detail in range(keys.shape[1]):
             keys[row, detail] = bucket_key(config, observations[row], legal, detail)
-        abstract_actions(config, observations[row], legal, looks, real[row])
+        abstract_actions(config, observations[row], legal, strengths, real[row])
 
 
 @inline
 def abstract_actions(
-    config: Config, observation: Floats, legal: int, looks: Floats, real: Ints
+    config: Config, observation: Floats, legal: int, strengths: Floats, real: Ints
 ) -> None:
-    """Fill `real` [A]. Face-up choices go from the weakest look to the strongest."""
+    """Fill `real` [A] with the real action of each abstract one, or -1 where it has none.
+
+    At most MAX_RAISE_SIZES sizes of raise are kept, and face-up choices go from the weakest pair to
+    the strongest. `legal` has a bit for each legal action, and `strengths` [6] is scratch space.
+    """
     largest = 0
     for action in range(len(real)):
         real[action] = action if legal >> action & 1 else -1
@@ -81,11 +85,12 @@ def abstract_actions(
             if size != (largest + 2) // 2:
                 real[FIRST_RAISE + size - 1] = -1
     if config.face_up and observation[config.offsets.phase + FACE_UP]:
-        order_face_up(config, observation, looks, real[FIRST_RAISE + config.max_raise :])
+        order_face_up(config, observation, strengths, real[FIRST_RAISE + config.max_raise :])
 
 
 @inline
 def bucket_key(config: Config, observation: Floats, legal: int, detail: int) -> np.uint64:
+    """Return the key of an information set's bucket at `detail`, one of DETAILS."""
     at = config.offsets
     key = hashed_with(
         hashed_with(hashed_with(GAMMA, detail), legal), hot_index(observation, at.phase, OVER)
@@ -113,19 +118,22 @@ def _rounded(amount: int) -> int:
 
 @inline
 def _hand_bucket(config: Config, observation: Floats) -> int:
-    """Two cards as they are, and four by level. With cards face up: by chance to win, and look."""
+    """Return the hand's bucket: two cards as they are, and four by level.
+
+    With cards face up, it goes by the chance to win and the strength of the player's face-up pair.
+    """
     at = config.offsets
     if on_two_cards(config, observation):
         return pair_of(*two_cards(observation, at.first_cards))
     if not (config.face_up and observation[at.phase + BETTING]):
         return int(_STRENGTH_STEPS * observation[at.strength])
     position = hot_index(observation, at.position, config.players)
-    look = config.pair_chance[
+    shown = config.pair_chance[
         pair_of(*two_cards(observation, at.face_up + position * NUM_CARDS)), 1
     ]
     # The root gives near-certain wins finer steps.
     chance = int(_CHANCE_STEPS * math.sqrt(max(1 - observation[at.win_chance], 0)))
-    return chance * (_LOOK_STEPS + 1) + int(_LOOK_STEPS * look)
+    return chance * (_FACE_UP_STEPS + 1) + int(_FACE_UP_STEPS * shown)
 
 
 @inline

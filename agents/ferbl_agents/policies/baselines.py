@@ -1,4 +1,4 @@
-"""The agents that ignore their cards. `random` lives in `ferbl_env.policy`."""
+"""The baselines, which ignore their cards. `random` lives in `ferbl_env.policy`."""
 
 import numpy as np
 
@@ -6,16 +6,17 @@ from ferbl_env.arrays import Bools, Floats, Ints
 
 
 def surely(actions: Ints, num_actions: int) -> Floats:
-    """[B, A]: all probability on `actions` [B]."""
+    """Return probabilities [B, A] that put all weight on `actions` [B]."""
     return np.eye(num_actions).take(actions, axis=0)
 
 
 def highest_legal(masks: Bools) -> Ints:
+    """Return the highest legal action [B] of each of `masks` [B, A]."""
     return np.asarray(masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1))
 
 
 class CallAgent:
-    """Call where legal, else the first legal action that is not pass."""
+    """Calls where that is legal, and otherwise plays the first legal action that is not pass."""
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         staying = masks[:, 1:]
@@ -23,14 +24,14 @@ class CallAgent:
 
 
 class RaiseAgent:
-    """The highest legal action."""
+    """Plays the highest legal action."""
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         return surely(highest_legal(masks), masks.shape[1])
 
 
 class PassAgent:
-    """The lowest legal action."""
+    """Plays the lowest legal action, which is pass wherever pass is legal."""
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         return surely(masks.argmax(axis=1), masks.shape[1])

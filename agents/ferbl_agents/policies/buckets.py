@@ -1,4 +1,4 @@
-"""A strategy over buckets."""
+"""A strategy over the buckets of an abstraction."""
 
 from typing import Self
 
@@ -14,7 +14,7 @@ from ferbl_env.rules import Rules
 
 
 class BucketAgent:
-    """Plays the `weights` [n, A] of the most detailed of its `keys` [n] that fits the situation.
+    """Plays the `weights` [n, A] of the most detailed of `keys` [n] that fits the information set.
 
     Where none fits, it plays as the `equity` heuristic does.
     """

@@ -1,4 +1,7 @@
-"""What the networks see: an observation, rearranged so that little has to be learnt twice."""
+"""The networks' input features: an observation, rearranged so that little is learnt twice.
+
+Stored networks depend on these features, so a change here needs a new agent format.
+"""
 
 import math
 
@@ -29,7 +32,7 @@ _USUAL_LOG_POT = 2
 _SLOPES = 1 / np.diff(KNOTS)
 
 # The features, in order. After them come the observation's fields from `live` to `bet_size`, and
-# with face-up cards how strong each player's look, and each face-up choice would.
+# with face-up cards the strength of the pair that each player shows, and of each face-up choice.
 # No feature names a suit, since canonical names betray which two cards came first. On four cards
 # that never matters, and exact evaluation relies on a network's not knowing it.
 RANK_COUNTS = 0
@@ -39,7 +42,7 @@ TWO_CARD_STRENGTH = FOUR_CARD_RAMPS + NUM_RAMPS
 WIN_CHANCE, RARITY, POT, TO_CALL, PRICE, DEALS_LEFT, RIVALS, RIVALS_BEHIND, ROUNDS = range(
     TWO_CARD_STRENGTH + 1, TWO_CARD_STRENGTH + 10
 )
-# For each betting round, from the player's own side, so that like spots share what is learnt.
+# For each betting round, from the player's own side, so that like decisions share what is learnt.
 OWN_BETS, RIVALS_BETS, LAST_BETTOR, OWN_SIZE, RIVALS_SIZE, ROUND_FEATURES = range(6)
 REST = ROUNDS + 2 * ROUND_FEATURES
 
@@ -51,14 +54,14 @@ def num_features(rules: Rules) -> int:
 
 
 def features(rules: Rules, observations: Floats) -> Floats:
-    """[B, F] float32, from observations [B, D] that are known to be sound."""
+    """Return float32 features [B, F] for observations [B, D], which are not checked."""
     out = np.empty((len(observations), num_features(rules)), np.float32)
     _write_features(configure(rules), rules.can_carry, observations, out)
     return out
 
 
 def pots(features: Floats) -> Floats:
-    """[B]: the pots, in visos."""
+    """Return the pots [B] in visos, read back from `features` [B, F]."""
     return np.asarray(np.expm1(features[:, POT] + _USUAL_LOG_POT))
 
 
@@ -78,7 +81,7 @@ def _write_features(configs: Array, can_carry: bool, observations: Floats, out: 
         for index in range(len(rest)):
             copied[index] = rest[index]
         if config.face_up:
-            _write_looks(config, observation, copied[len(rest) :])
+            _write_face_up(config, observation, copied[len(rest) :])
 
 
 @inline
@@ -131,13 +134,13 @@ def _write_standing(config: Config, observation: Floats, out: Floats) -> None:
 
 
 @inline
-def _write_looks(config: Config, observation: Floats, out: Floats) -> None:
+def _write_face_up(config: Config, observation: Floats, out: Floats) -> None:
     at, players = config.offsets, config.players
     for position in range(players):
         start = at.face_up + position * NUM_CARDS
-        look = config.pair_chance[pair_of(*two_cards(observation, start)), 1]
-        out[position] = 8 * (look - 0.5) if ones_in(observation, start, NUM_CARDS) else 0
+        shown = config.pair_chance[pair_of(*two_cards(observation, start)), 1]
+        out[position] = 8 * (shown - 0.5) if ones_in(observation, start, NUM_CARDS) else 0
     choosing = observation[at.phase + FACE_UP] > 0
     for choice in range(NUM_FACE_UP_CHOICES):
-        look = shown_strength(config, observation, choice) if choosing else 0.5
-        out[players + choice] = 8 * (look - 0.5)
+        shown = shown_strength(config, observation, choice) if choosing else 0.5
+        out[players + choice] = 8 * (shown - 0.5)

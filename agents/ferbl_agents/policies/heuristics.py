@@ -1,4 +1,4 @@
-"""Rule-of-thumb players for all rules: one way of thinking, with four temperaments."""
+"""Rule-of-thumb players for all rules: one decision rule, with four styles."""
 
 from typing import NamedTuple
 
@@ -29,14 +29,14 @@ from ferbl_env.rules import CALL, PASS, Rules
 
 
 class Style(NamedTuple):
-    """A temperament. Bars run from an even share of the pot (0) to a sure win (1)."""
+    """Holds a heuristic's parameters. Bars run from an even share (0) to a sure win (1)."""
 
     margin: float  # stays in when its chance to win is this many times the price
     respect: float  # how much each bet of a rival lowers that chance
     bet_bar: float  # bets or raises above this
     big_bet_bar: float  # and bets the most above this
     bluffs: float  # the chance of betting a hand below BLUFF_BAR
-    shows_strength: bool  # turns up its strongest-looking cards, rather than its weakest
+    shows_strength: bool  # turns up its strongest pair of cards, rather than its weakest
 
 
 STYLES = {
@@ -53,7 +53,7 @@ EXPECTED_ENTRANTS = 0.6
 
 
 class Heuristic:
-    """Sets its chance to win against the live seats, face-up cards included, against the price."""
+    """Compares its chance to beat the live seats, given any face-up cards, with the pot odds."""
 
     def __init__(self, rules: Rules, style: Style) -> None:
         self.rules = rules
@@ -70,7 +70,10 @@ class Heuristic:
 def decide_in(
     config: Config, style: Style, state: State, observation: Floats, mask: Bools, out: Floats
 ) -> None:
-    """Put the actor's probabilities in `out`, which holds zeros. Two arrays are room to work in."""
+    """Write the actor's probabilities to `out` [A], which must hold zeros.
+
+    `observation` [D] and `mask` [A] are scratch space.
+    """
     clear(observation)
     write_observation(config, state, state.actor, observation)
     write_mask(state.legal, mask)
@@ -98,17 +101,17 @@ def _decide_one(
 
 @inline
 def _turn_up(config: Config, style: Style, observation: Floats) -> int:
-    sign, best, best_look = 1 if style.shows_strength else -1, 0, -np.inf
+    sign, best, best_score = 1 if style.shows_strength else -1, 0, -np.inf
     for choice in range(NUM_FACE_UP_CHOICES):
-        look = sign * shown_strength(config, observation, choice)
-        if look > best_look:
-            best, best_look = choice, look
+        score = sign * shown_strength(config, observation, choice)
+        if score > best_score:
+            best, best_score = choice, score
     return int(FIRST_RAISE + config.max_raise + best)
 
 
 @inline
 def _enters(config: Config, style: Style, observation: Floats) -> bool:
-    """Whether the viso is worth its price, once later seats have added theirs or left."""
+    """Return whether entering is worth its price, once later seats have paid or left."""
     at = config.offsets
     behind = config.players - 1 - hot_index(observation, at.position, config.players)
     rivals = ones_in(observation, at.live, config.players) - 1
@@ -145,7 +148,7 @@ def _bet(config: Config, style: Style, observation: Floats, mask: Bools, out: Fl
 
 @inline
 def _rivals_bets(config: Config, observation: Floats) -> float:
-    """The bets and raises of the others. Those made on two cards count half after the draw."""
+    """Count the others' bets and raises. Those made on two cards count half after the draw."""
     at, players = config.offsets, config.players
     position, early = (
         hot_index(observation, at.position, players),

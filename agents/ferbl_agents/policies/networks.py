@@ -22,7 +22,7 @@ _LARGEST = np.finfo(np.float32).max
 
 
 class NetworkAgent:
-    """A ReLU network with an output for each action, of which it plays the softmax."""
+    """Plays the softmax, over the legal actions, of a ReLU network's outputs."""
 
     KIND = "policy network"
 
@@ -66,7 +66,7 @@ class NetworkAgent:
         np.maximum(signal, 0, out=signal)
 
     def _scores(self, observations: Floats, masks: Bools) -> tuple[Floats, Bools]:
-        """The outputs [B, A] as float64, and the masks as an array."""
+        """Return the outputs [B, A] as float64, and the masks as an array."""
         observations, masks = checked_inputs(self.rules, observations, masks)
         scores = np.empty(masks.shape)
         widest = max(len(bias) for _, bias in self.layers)
@@ -83,7 +83,7 @@ class NetworkAgent:
 
 
 class GreedyNetworkAgent(NetworkAgent):
-    """The same network, playing the legal action with the highest output."""
+    """Plays the legal action for which the network's output is highest."""
 
     KIND = "value network"
 
@@ -92,7 +92,7 @@ class GreedyNetworkAgent(NetworkAgent):
 
 
 class RawNetworkAgent(NetworkAgent):
-    """A ReLU policy network that reads the observation itself, as other libraries' networks do.
+    """Plays a ReLU network that reads the observation itself, as other libraries' networks do.
 
     It can tell which two cards came first, so exact evaluation asks it about every order.
     """
@@ -108,6 +108,8 @@ class RawNetworkAgent(NetworkAgent):
 
 
 class RawTanhNetworkAgent(RawNetworkAgent):
+    """Plays a network that reads the observation itself and has tanh activations."""
+
     KIND = "raw tanh network"
 
     def _activate(self, signal: Floats) -> None:
@@ -115,10 +117,12 @@ class RawTanhNetworkAgent(RawNetworkAgent):
 
 
 def masked_softmax(logits: Floats, masks: Bools) -> Floats:
+    """Return the softmax [B, A] of `logits` over the legal actions, with zero elsewhere."""
     scores = np.where(masks, logits, -np.inf).T.copy()  # numpy sums long rows far more quickly
     weights = np.exp(scores - scores.max(axis=0))
     return np.asarray((weights / weights.sum(axis=0)).T)
 
 
 def masked_argmax(scores: Floats, masks: Bools) -> Ints:
+    """Return the legal action [B] with the highest score in each row."""
     return np.asarray(np.where(masks, scores, -np.inf).argmax(axis=1))

@@ -16,7 +16,7 @@ NUM_FACE_UP_CHOICES = len(FACE_UP_PAIRS)
 
 
 def checked_inputs(rules: Rules, observations: Any, masks: Any) -> tuple[Floats, Bools]:
-    """Observations [B, D] and masks [B, A] in the form that compiled code takes."""
+    """Check the shapes of observations [B, D] and masks [B, A], and return them for kernels."""
     observations = np.require(observations, np.float32, ["C", "A", "W"])
     masks = np.require(masks, np.bool_, ["C", "W"])
     size = observation_layout(rules).size
@@ -38,7 +38,7 @@ def ones_in(observation: Floats, start: int, length: int) -> int:
 
 @inline
 def hot_index(observation: Floats, start: int, length: int) -> int:
-    """The place of the one in a one-hot field."""
+    """Return the place of the one in a one-hot field, or 0 if it has none."""
     place = 0
     for index in range(length):
         place = index if observation[start + index] > 0 else place
@@ -47,7 +47,7 @@ def hot_index(observation: Floats, start: int, length: int) -> int:
 
 @inline
 def two_cards(observation: Floats, start: int) -> tuple[int, int]:
-    """The cards in a field of two, ascending. Whatever it holds, they form a valid pair."""
+    """Return the cards in a field of two, ascending. Whatever it holds, they are a valid pair."""
     low, high = 0, 1
     for card in range(NUM_CARDS):
         if observation[start + card] > 0:
@@ -67,7 +67,7 @@ def on_two_cards(config: Config, observation: Floats) -> bool:
 
 @inline
 def shown_strength(config: Config, observation: Floats, choice: int) -> float:
-    """How strong the two cards look that a face-up choice turns up."""
+    """Return the strength of the two cards that a face-up choice turns up."""
     at = config.offsets
     cards = two_cards(observation, at.first_cards) + two_cards(observation, at.second_cards)
     place, other = FACE_UP_PAIRS[choice]
@@ -76,12 +76,15 @@ def shown_strength(config: Config, observation: Floats, choice: int) -> float:
 
 
 @inline
-def order_face_up(config: Config, observation: Floats, looks: Floats, order: Ints) -> None:
-    """Fill `order` [6] with the face-up actions, from the weakest look to the strongest."""
+def order_face_up(config: Config, observation: Floats, strengths: Floats, order: Ints) -> None:
+    """Fill `order` [6] with the face-up actions, from the weakest pair to the strongest.
+
+    `strengths` [6] is scratch space.
+    """
     for choice in range(NUM_FACE_UP_CHOICES):
-        looks[choice] = shown_strength(config, observation, choice)
+        strengths[choice] = shown_strength(config, observation, choice)
     for choice in range(NUM_FACE_UP_CHOICES):
         place = 0
         for other in range(NUM_FACE_UP_CHOICES):
-            place += (looks[other], other) < (looks[choice], choice)
+            place += (strengths[other], other) < (strengths[choice], choice)
         order[place] = FIRST_RAISE + config.max_raise + choice

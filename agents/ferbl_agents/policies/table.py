@@ -22,9 +22,11 @@ _MAX_WEIGHT = np.float64(1e300)  # the sums of larger ones could overflow
 
 
 class TableAgent:
-    """`early` [early sequences, P] and `late` [other sequences, C] hold each action's weight.
+    """Plays a tabular strategy, which has a weight for each action in each information set.
 
-    Weights need not sum to one. Where a decision has none, its actions are equally likely.
+    `early` [early sequences, P] holds the weights on two cards, for P classes of pairs, and `late`
+    [other sequences, C] those on four, for C classes of hands. Weights need not sum to one. Where a
+    decision has none, its actions are equally likely.
     """
 
     KIND = "table"
@@ -34,7 +36,7 @@ class TableAgent:
         self.tree, self._classes = build_tree(rules), hand_classes(rules)
 
     def strategy(self, decision: int) -> Floats:
-        """[legal actions, P or C]: the probabilities at one decision."""
+        """Return the probabilities [legal actions, P or C] at one decision of the public tree."""
         tree = self.tree
         start, stop = tree.decisions["start"][decision], tree.decisions["stop"][decision]
         if decision < tree.num_early:
@@ -82,7 +84,7 @@ class TableAgent:
         return agent
 
     def _find(self, observations: Floats, masks: Bools) -> Ints:
-        """The decision that each observation belongs to."""
+        """Return the decision of the public tree that each observation belongs to."""
         known, order, known_masks = self._index
         keys = self._keys(observations)
         places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
@@ -99,7 +101,7 @@ class TableAgent:
         return keys[order], order, masks
 
     def _keys(self, observations: Floats) -> Ints:
-        """A hash of the public history, whose fields are all zeros and ones."""
+        """Return a hash of each public history, whose fields are all zeros and ones."""
         history = observations[:, observation_layout(self.rules).live.start :]
         return np.asarray(history.astype(np.int64) @ _multipliers(history.shape[1]))
 

@@ -1,4 +1,8 @@
-"""Linear Monte Carlo CFR with external sampling, over buckets of hands.
+"""Linear Monte Carlo CFR with external sampling, over an abstraction of the information sets.
+
+External sampling is from Lanctot, Waugh, Zinkevich and Bowling (2009), "Monte Carlo sampling for
+regret minimization in extensive games". Weighting iteration t by t is from Brown and Sandholm
+(2019), "Solving imperfect-information games via discounted regret minimization".
 
 The usual shortcut adds to the average strategy wherever a traversal meets a rival. With three or
 more seats that weighs a decision by a third seat's changing play too. Here the average has a pass
@@ -8,7 +12,8 @@ Where pots are carried from deal to deal, an episode of self-play runs beside th
 gives each its deal's number and its pot. What a deal leaves counts as shared equally.
 
 With `sparring`, the others are one of the heuristics in that share of the traversals. That seeks a
-restricted Nash response: nearly an equilibrium, but ready for tables that self-play seldom meets.
+restricted Nash response (Johanson, Zinkevich and Bowling, 2007, "Computing robust
+counter-strategies"): nearly an equilibrium, but ready for tables that self-play seldom meets.
 
 A summary of the betting forgets who was forced to enter. With `small_pots`, the whole history is
 kept at entry and wherever no more than that many seats drew, however large the tree is.
@@ -18,11 +23,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ferbl_agents.hash_table import NO_ROW, add_keys, find_or_add_row
 from ferbl_agents.policies.abstraction import FULL, SUMMARY, abstract_actions, bucket_key
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.policies.heuristics import STYLES, Style, decide_in
 from ferbl_agents.policies.observations import NUM_FACE_UP_CHOICES
-from ferbl_agents.solvers.buckets import NO_ROW, Buckets, find_row, insert_all, new_buckets
+from ferbl_agents.solvers.buckets import Buckets, new_buckets
 from ferbl_agents.storage.container import Stored
 from ferbl_agents.tree.public_tree import tree_size
 from ferbl_env.arrays import Array, Bools, Floats, Ints
@@ -58,12 +64,12 @@ DECISIONS_PER_ITERATION = 1_000_000
 MAX_FULL_HISTORIES = 20_000  # larger public trees are summarised
 # The fixed play of the other seats in the averaging pass, as weights. The other actions share 1.
 _FIXED_PASS, _FIXED_CALL = 1.5, 2.0
-DEAL, CARRIED = range(2)  # in `Walk.episode`
+DEAL, CARRIED = range(2)  # in `Traversal.episode`
 SELF_PLAY = -1  # in place of a sparring partner
 
 
-class Walk(NamedTuple):
-    """A traversal's stack, with a level for each open decision of the traverser."""
+class Traversal(NamedTuple):
+    """Holds a traversal's stack, with a level for each open decision of the traverser."""
 
     states: Array  # [levels]
     rows: Ints  # [levels]
@@ -73,12 +79,14 @@ class Walk(NamedTuple):
     values: Floats  # [levels, A]
     observation: Floats
     mask: Bools
-    looks: Floats
+    shown_strengths: Floats  # [face-up choices]
     streams: Array  # [1]
     episode: Ints  # [2]: the next deal's number, and the pot that is carried into it
 
 
 class Setting(NamedTuple):
+    """Holds the options of `MonteCarloCFR` in the form that compiled code takes."""
+
     detail: int
     small_pots: int
     weight: float  # of this iteration
@@ -88,6 +96,12 @@ class Setting(NamedTuple):
 
 
 class MonteCarloCFR:
+    """Approaches an equilibrium of the abstract game by sampled traversals.
+
+    `rows` is the most buckets to keep; later ones play uniformly and learn nothing. The module's
+    docstring explains `sparring` and `small_pots`.
+    """
+
     KIND = "Monte Carlo CFR"
 
     def __init__(
@@ -105,7 +119,7 @@ class MonteCarloCFR:
         )
         self._buckets = new_buckets(rows, rules.num_actions)
         levels, by_action = MAX_DECISIONS + 1, (MAX_DECISIONS + 1, rules.num_actions)
-        self._walk = Walk(
+        self._walk = Traversal(
             states=np.zeros(levels, STATE),
             rows=np.zeros(levels, np.int64),
             trying=np.zeros(levels, np.int64),
@@ -114,18 +128,19 @@ class MonteCarloCFR:
             values=np.zeros(by_action),
             observation=np.zeros(observation_layout(rules).size, np.float32),
             mask=np.zeros(rules.num_actions, np.bool_),
-            looks=np.zeros(NUM_FACE_UP_CHOICES),
+            shown_strengths=np.zeros(NUM_FACE_UP_CHOICES),
             streams=make_streams(seed, 1),
             episode=np.zeros(2, np.int64),
         )
 
     def iterate(self) -> None:
+        """Run traversals for about DECISIONS_PER_ITERATION decisions."""
         self.iterations += 1
         setting = self._setting._replace(weight=float(self.iterations))
         _iterate(configure(self.rules), setting, self._buckets, self._walk)
 
     def agent(self) -> BucketAgent:
-        """The average strategy, in the buckets that it has reached."""
+        """Return the average strategy, in the buckets that it has reached."""
         state = self.state()
         totals = state["average"].sum(axis=1)
         seen = totals > 0
@@ -133,26 +148,28 @@ class MonteCarloCFR:
         return BucketAgent(self.rules, state["keys"][seen], weights)
 
     def state(self) -> dict[str, Array]:
-        buckets, used = self._buckets, self._buckets.used[0]
+        """Return the arrays of a checkpoint. The tables among them are views, not copies."""
+        buckets, used = self._buckets, slice(1, self._buckets.table.used[0] + 1)
         return {
-            "keys": buckets.keys[:used],
-            "regrets": buckets.regrets[:used],
-            "average": buckets.average[:used],
+            "keys": buckets.table.keys[used],
+            "regrets": buckets.regrets[used],
+            "average": buckets.average[used],
             "streams": self._walk.streams,
-            "rows": np.array([len(buckets.keys)]),
+            "rows": np.array([len(buckets.table.keys) - 1]),
         }
 
     def restore(self, stored: Stored) -> None:
+        """Go on from a checkpoint that holds the arrays of `state`."""
         keys = stored.array("keys", (None,), "u").astype(np.uint64)
         rows = max(int(stored.array("rows", (1,), "i")[0]), len(keys))
         self._buckets = new_buckets(rows, self.rules.num_actions)
-        insert_all(self._buckets, keys)
+        add_keys(self._buckets.table, keys)
         for name, array in self.state().items():
             array[:] = stored.array(name, array.shape, array.dtype.kind)
 
 
 @kernel
-def _iterate(configs: Array, setting: Setting, buckets: Buckets, walk: Walk) -> None:
+def _iterate(configs: Array, setting: Setting, buckets: Buckets, walk: Traversal) -> None:
     config, decisions = configs[0], 0
     walk.episode[:] = 0
     while decisions < DECISIONS_PER_ITERATION:
@@ -164,13 +181,13 @@ def _iterate(configs: Array, setting: Setting, buckets: Buckets, walk: Walk) -> 
 
 
 @inline
-def _draw(walk: Walk) -> float:
+def _draw(walk: Traversal) -> float:
     walk.streams[0] += GAMMA
     return float(fraction(walk.streams[0]) / (1 << FRACTION_BITS))
 
 
 @inline
-def _draw_partner(setting: Setting, walk: Walk) -> int:
+def _draw_partner(setting: Setting, walk: Traversal) -> int:
     if setting.sparring == 0:
         return SELF_PLAY
     draw = _draw(walk) / setting.sparring
@@ -178,7 +195,7 @@ def _draw_partner(setting: Setting, walk: Walk) -> int:
 
 
 @helper
-def _spar(config: Config, style: Style, walk: Walk, level: int) -> None:
+def _spar(config: Config, style: Style, walk: Traversal, level: int) -> None:
     """Let a heuristic act."""
     state, chances = walk.states[level], walk.strategies[level]
     clear(chances)
@@ -187,7 +204,7 @@ def _spar(config: Config, style: Style, walk: Walk, level: int) -> None:
 
 
 @helper
-def _deal(config: Config, walk: Walk) -> None:
+def _deal(config: Config, walk: Traversal) -> None:
     root = walk.states[0]
     root.stream = walk.streams[0]
     shuffle(config, root)
@@ -201,17 +218,19 @@ def _play(config: Config, state: State, action: int) -> None:
 
 
 @helper
-def _look_up(config: Config, setting: Setting, buckets: Buckets, walk: Walk, level: int) -> None:
+def _look_up(
+    config: Config, setting: Setting, buckets: Buckets, walk: Traversal, level: int
+) -> None:
     """Fill in a level's row, actions and current strategy, for the player to act there."""
     state, real, strategy = walk.states[level], walk.real[level], walk.strategies[level]
     clear(walk.observation)
     write_observation(config, state, state.actor, walk.observation)
-    abstract_actions(config, walk.observation, state.legal, walk.looks, real)
+    abstract_actions(config, walk.observation, state.legal, walk.shown_strengths, real)
     key = bucket_key(config, walk.observation, state.legal, _detail(setting, state))
-    row = walk.rows[level] = find_row(buckets, key)
+    row = walk.rows[level] = find_or_add_row(buckets.table, key)
     total, options = 0.0, 0
     for action in range(len(real)):
-        strategy[action] = 0.0 if row == NO_ROW else max(buckets.regrets[row, action], 0.0)
+        strategy[action] = max(buckets.regrets[row, action], 0.0)
         total += strategy[action]
         options += real[action] >= 0
     for action in range(len(real)):
@@ -225,16 +244,19 @@ def _detail(setting: Setting, state: State) -> int:
 
 
 @inline
-def _play_sample(config: Config, walk: Walk, level: int) -> None:
+def _play_sample(config: Config, walk: Traversal, level: int) -> None:
     action = weighted_choice(walk.strategies[level], _draw(walk))
     _play(config, walk.states[level], walk.real[level, action])
 
 
 @inline
 def _update_regrets(
-    config: Config, setting: Setting, buckets: Buckets, walk: Walk, seat: int
+    config: Config, setting: Setting, buckets: Buckets, walk: Traversal, seat: int
 ) -> int:
-    """One traversal, depth first: `seat` tries every action, the others sample theirs."""
+    """Traverse one deal depth first, and return the number of decisions met.
+
+    `seat` tries every action, and the others sample theirs.
+    """
     _deal(config, walk)
     partner = _draw_partner(setting, walk)
     level = decisions = 0
@@ -242,7 +264,7 @@ def _update_regrets(
         state = walk.states[level]
         if state.phase == OVER:
             value = deal_value(config, state, seat)
-            level = _hand_back(config, setting, buckets, walk, level, value)
+            level = _back_up(config, setting, buckets, walk, level, value)
             continue
         decisions += 1
         if state.actor != seat and partner != SELF_PLAY:
@@ -258,8 +280,8 @@ def _update_regrets(
 
 
 @inline
-def _play_on(config: Config, setting: Setting, buckets: Buckets, walk: Walk) -> int:
-    """Move the episode on by one deal of self-play."""
+def _play_on(config: Config, setting: Setting, buckets: Buckets, walk: Traversal) -> int:
+    """Move the episode on by one deal of self-play, and return its number of decisions."""
     _deal(config, walk)
     state = walk.states[0]
     while state.phase != OVER:
@@ -271,7 +293,7 @@ def _play_on(config: Config, setting: Setting, buckets: Buckets, walk: Walk) -> 
 
 
 @inline
-def _try_next(config: Config, walk: Walk, level: int) -> bool:
+def _try_next(config: Config, walk: Traversal, level: int) -> bool:
     """Start a level's next action on the level above it, if one is left."""
     for action in range(walk.trying[level] + 1, walk.real.shape[1]):
         if walk.real[level, action] >= 0:
@@ -283,10 +305,10 @@ def _try_next(config: Config, walk: Walk, level: int) -> bool:
 
 
 @inline
-def _hand_back(
-    config: Config, setting: Setting, buckets: Buckets, walk: Walk, level: int, value: float
+def _back_up(
+    config: Config, setting: Setting, buckets: Buckets, walk: Traversal, level: int, value: float
 ) -> int:
-    """Pass a finished line's value down the stack. Gives the level to go on at, or -1."""
+    """Pass a terminal's value down the stack, and return the level to go on at, or -1."""
     for below in range(level - 1, -1, -1):
         values, row = walk.values[below], walk.rows[below]
         values[walk.trying[below]] = value
@@ -303,8 +325,9 @@ def _hand_back(
 
 @inline
 def _update_average(
-    config: Config, setting: Setting, buckets: Buckets, walk: Walk, seat: int
+    config: Config, setting: Setting, buckets: Buckets, walk: Traversal, seat: int
 ) -> int:
+    """Play one deal against fixed play, and add `seat`'s current strategy to its average."""
     _deal(config, walk)
     state, strategy, decisions = walk.states[0], walk.strategies[0], 0
     while state.phase != OVER:

@@ -1,4 +1,4 @@
-"""Counting what happens in a shard: winnings and luck by block, and each agent's habits."""
+"""Counting a shard's winnings and control variates by block, and each agent's play statistics."""
 
 from typing import NamedTuple, Self
 
@@ -39,6 +39,8 @@ PLAY_STATS = np.dtype(
 
 
 class Counts(NamedTuple):
+    """Holds sums of winnings, of AIVAT's control variate and of deals, and play statistics."""
+
     by_position: Floats  # [blocks, agents, positions, COLUMNS]
     by_rival: Floats  # [blocks, agents, agents, COLUMNS]
     by_stage: Floats  # [blocks, agents, stages, COLUMNS]
@@ -53,7 +55,7 @@ class Counts(NamedTuple):
         return cls(position, rival, stage, np.zeros(agents, PLAY_STATS))
 
     def of(self, blocks: slice) -> Self:
-        """A view of some blocks."""
+        """Return a view of some blocks, which shares the play statistics of all."""
         parts = (self.by_position, self.by_rival, self.by_stage)
         position, rival, stage = (part[blocks] for part in parts)
         return type(self)(position, rival, stage, self.play_stats)
@@ -61,22 +63,22 @@ class Counts(NamedTuple):
 
 @kernel
 def count_turns(
-    configs: Array, states: Array, rows: Ints, agents: Ints, actions: Ints, habits: Array
+    configs: Array, states: Array, rows: Ints, agents: Ints, actions: Ints, stats: Array
 ) -> None:
-    """Count `actions` before they are played."""
+    """Add the `actions` of `agents` at `rows` to their play statistics, before they are played."""
     config = configs[0]
     for index in range(len(rows)):
-        state, action, habit = states[rows[index]], actions[index], habits[agents[index]]
+        state, action, own = states[rows[index]], actions[index], stats[agents[index]]
         if state.phase == FACE_UP:
             continue
         if not state.drawn and has(state.legal, PASS):
-            habit.could_leave += 1
-            habit.stayed += action != PASS
-        habit.could_raise += has(state.legal, FIRST_RAISE)
-        habit.raised += action >= FIRST_RAISE
+            own.could_leave += 1
+            own.stayed += action != PASS
+        own.could_raise += has(state.legal, FIRST_RAISE)
+        own.raised += action >= FIRST_RAISE
         if action >= FIRST_RAISE and state.phase == BETTING:
-            habit.four_card_bets += 1
-            habit.bluffs += level_strength(config, state.level[state.actor]) < BLUFF_STRENGTH
+            own.four_card_bets += 1
+            own.bluffs += level_strength(config, state.level[state.actor]) < BLUFF_STRENGTH
 
 
 @kernel
@@ -86,30 +88,33 @@ def count_deals(
     lineups: Ints,
     rivals: Ints,
     rewards: Floats,
-    luck: Floats,
+    control: Floats,
     counts: Counts,
 ) -> None:
-    """Count finished deals, which come block by block. Only `luck` goes by position."""
+    """Add finished deals, which come block by block, to `counts`.
+
+    `lineups`, `rivals` and `rewards` are [tables, seats], but `control` is [tables, positions].
+    """
     config, per_block = configs[0], len(states) // len(counts.by_position)
     for table in range(len(states)):
         state, block = states[table], table // per_block
         stage = state.deal * counts.by_stage.shape[2] // config.deals
         for position in range(config.players):
             seat = seat_of(config, state, position)
-            agent, won, lucky = lineups[table, seat], rewards[table, seat], luck[table, position]
-            _add(counts.by_position[block, agent, position], won, lucky)
+            agent, won, term = lineups[table, seat], rewards[table, seat], control[table, position]
+            _add(counts.by_position[block, agent, position], won, term)
             # By rewards, early deals would seem to lose what they carry on.
-            _add(counts.by_stage[block, agent, stage], deal_profit(config, state, position), lucky)
+            _add(counts.by_stage[block, agent, stage], deal_profit(config, state, position), term)
             if rivals[table, seat] != NOBODY:
-                _add(counts.by_rival[block, agent, rivals[table, seat]], won, lucky)
-            habit, shows = counts.play_stats[agent], state.outcome == SHOWDOWN
-            habit.deals += 1
-            habit.showdowns += shows * has(state.live, position)
-            habit.showdowns_won += shows * has(state.winners, position)
+                _add(counts.by_rival[block, agent, rivals[table, seat]], won, term)
+            own, shows = counts.play_stats[agent], state.outcome == SHOWDOWN
+            own.deals += 1
+            own.showdowns += shows * has(state.live, position)
+            own.showdowns_won += shows * has(state.winners, position)
 
 
 @inline
-def _add(cell: Floats, won: float, luck: float) -> None:
+def _add(cell: Floats, won: float, control: float) -> None:
     cell[WON] += won
-    cell[CONTROL] += luck
+    cell[CONTROL] += control
     cell[DEALS] += 1

@@ -23,14 +23,14 @@ _PATIENCE = 400  # tries for each neighbouring pair, before a larger set is soug
 
 
 def block_size(agents: int, seats: int, form: str = MIXED) -> int:
-    """The number of seatings in a block."""
+    """Return the number of seatings in a block."""
     return len(_design(agents, seats, form))
 
 
 def draw_blocks(
     agents: int, seats: int, blocks: int, rng: np.random.Generator, form: str = MIXED
 ) -> Ints:
-    """[blocks, seatings, seats]: which agent sits where.
+    """Draw which agent sits where, as [blocks, seatings, seats].
 
     With fewer agents than seats, each agent takes as nearly the same number of seats as can be.
     """
@@ -45,22 +45,23 @@ def draw_blocks(
 
 
 def rivals(lineups: Ints, form: str) -> Ints:
-    """[tables, seats]: against whom each seat counts in the cross-table, or NOBODY.
+    """Return against whom each seat counts in the cross-table [tables, seats], or NOBODY.
 
-    That is the agent in the next seat. In pairs it is the host, and only the guest counts.
+    That is the agent in the next seat. In pairs, only the agent alone at a table counts, against
+    the agent in all the other seats.
     """
     following = np.roll(lineups, -1, axis=1)
     if form == MIXED or lineups.shape[1] == 2:
         return following
-    is_guest = (lineups != following) & (lineups != np.roll(lineups, 1, axis=1))
-    return np.where(is_guest, following, NOBODY)
+    is_alone = (lineups != following) & (lineups != np.roll(lineups, 1, axis=1))
+    return np.where(is_alone, following, NOBODY)
 
 
 @functools.lru_cache(maxsize=32)
 def _design(agents: int, seats: int, form: str) -> Ints:
     if form == PAIRS and seats > 2:
-        hosts = np.arange(1, agents)[:, None, None]
-        return _waves((hosts * (1 - np.eye(seats, dtype=np.int64))).reshape(-1, seats), agents)
+        others = np.arange(1, agents)[:, None, None]
+        return _waves((others * (1 - np.eye(seats, dtype=np.int64))).reshape(-1, seats), agents)
     if _is_complete(agents, seats):
         seatings = np.array(_all_seatings(agents, seats))
         return _waves(seatings[seatings[:, 0] == 0], agents)
@@ -70,13 +71,13 @@ def _design(agents: int, seats: int, form: str) -> Ints:
 
 
 def _develop(tables: Ints, agents: int) -> Ints:
-    """[..., tables, seats]: the wave of each table, in each rotation."""
+    """Return the wave of each table in each rotation, as [..., tables, seats]."""
     waves = _waves(tables, agents)
     return np.concatenate([np.roll(waves, turn, -1) for turn in range(tables.shape[-1])], axis=-2)
 
 
 def _waves(tables: Ints, agents: int) -> Ints:
-    """[..., tables, seats]: each table with all its numbers moved on round the clock."""
+    """Return each table with every shift of its agents' numbers, modulo `agents`."""
     *blocks, _, seats = tables.shape
     shifted = tables[..., None, :] + np.arange(agents)[:, None]
     return np.asarray(shifted.reshape(*blocks, -1, seats) % agents)
@@ -95,13 +96,14 @@ def _count_all(agents: int, seats: int) -> int:
 def _all_seatings(agents: int, seats: int) -> list[tuple[int, ...]]:
     each, extra = divmod(seats, agents)
     tables = (
-        (*range(agents),) * each + lucky for lucky in itertools.combinations(range(agents), extra)
+        (*range(agents),) * each + favoured
+        for favoured in itertools.combinations(range(agents), extra)
     )
     return sorted({order for table in tables for order in itertools.permutations(table)})
 
 
 def _balanced_tables(agents: int, seats: int) -> list[list[int]]:
-    """A few tables whose steps from neighbour to neighbour take each size equally often.
+    """Return a few tables whose steps between neighbours take each size equally often.
 
     Developed, they make each agent the next neighbour of each other equally often.
     """
@@ -134,7 +136,7 @@ def _search(agents: int, seats: int, count: int, rng: random.Random) -> list[lis
 
 
 class _Steps:
-    """How often each difference between neighbours' numbers occurs."""
+    """Counts how often each difference between neighbours' numbers occurs."""
 
     def __init__(self, agents: int, seats: int) -> None:
         self._agents, self._seats = agents, seats

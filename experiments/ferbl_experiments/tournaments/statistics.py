@@ -1,4 +1,4 @@
-"""From a tally to a result: means with luck taken off, intervals, and the ranks that they allow."""
+"""From a tally to a result: means corrected by AIVAT, their intervals, and the ranks they allow."""
 
 import functools
 import itertools
@@ -24,6 +24,7 @@ _ROUNDING = 1e-9  # visos; a difference below this is none
 
 
 def conclude(plan: Plan, tally: Tally) -> TournamentResult:
+    """Return the result of a finished tournament. Its independent samples are the blocks."""
     folds, names, same = tally.moments["agents"], plan.names, np.eye(len(plan.names))
     # A weight fitted on the blocks that it is used on would bias their mean.
     weights = [_control_weight(fold) for fold in reversed(folds)]
@@ -75,7 +76,7 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
 
 
 def _control_weight(fold: RunningMean) -> float:
-    """How much of the measured luck to take off for the least variance, from none to all."""
+    """Return the weight of the control variate, from 0 to 1, that gives the least variance."""
     agents = len(fold.mean) // 2
     shared, own = fold.products[:agents, agents:].trace(), fold.products[agents:, agents:].trace()
     return float(np.clip(shared / own, 0, 1)) if own > _ROUNDING else 0.0
@@ -98,7 +99,10 @@ def _estimates(
 def _differences(
     means: RunningMean, names: Sequence[str], order: list[int]
 ) -> tuple[Difference, ...]:
-    """Paired by block. Bonferroni's correction makes all the intervals hold at once."""
+    """Return the difference of each two agents, paired by block.
+
+    Bonferroni's correction makes all the intervals hold at once.
+    """
     if not (pairs := list(itertools.combinations(order, 2))):
         return ()
     (ahead, behind), errors = np.array(pairs).T, means.covariances
@@ -112,19 +116,23 @@ def _differences(
 
 
 def _ranks(name: str, differences: Sequence[Difference], agents: int) -> tuple[int, int]:
+    """Return the best and the worst rank that the significant differences allow an agent."""
     clear = [difference for difference in differences if difference.separated]
     return 1 + sum(d.behind == name for d in clear), agents - sum(d.ahead == name for d in clear)
 
 
 def _net_and_deals(weight: float) -> Floats:
-    """[COLUMNS, 2]: the matrix that gives winnings less luck, and deals."""
+    """Return the matrix [COLUMNS, 2] that gives corrected winnings, and deals."""
     matrix = np.zeros((len(COLUMNS), 2))
     matrix[WON], matrix[CONTROL], matrix[DEALS] = (1, 0), (-weight, 0), (0, 1)
     return matrix
 
 
 def _cells(folds: Sequence[RunningMean], weights: Sequence[float]) -> list[list[Estimate | None]]:
-    """By agent and cell, visos a deal. A cell's deals can vary by block, so this is a ratio."""
+    """Return visos a deal by agent and cell, or None where no deal was played.
+
+    A cell's deals can vary by block, so this is a ratio, with its variance by the delta method.
+    """
     pooled = _pooled(folds, [_net_and_deals(weight) for weight in weights])
     net, deals = np.moveaxis(pooled.mean, -1, 0)
     divisor = np.where(deals > 0, deals, 1)
@@ -140,7 +148,7 @@ def _cells(folds: Sequence[RunningMean], weights: Sequence[float]) -> list[list[
 
 
 def _running_means(periods: Floats, weights: Sequence[float]) -> Floats:
-    """[periods, agents]: visos a deal up to the end of each period."""
+    """Return visos a deal [periods, agents], up to the end of each period."""
     totals = np.sum([fold @ _net_and_deals(w) for fold, w in zip(periods, weights, strict=True)], 0)
     net, deals = np.moveaxis(totals.cumsum(axis=0), -1, 0)
     return np.asarray(net / deals)

@@ -14,9 +14,10 @@ from ferbl_experiments.histories.hands import Hand
 from ferbl_experiments.tournaments.counting import COLUMNS, CONTROL, DEALS, WON, Counts
 from ferbl_experiments.tournaments.plan import Plan
 
-FOLDS = 2  # even and odd blocks; each sets the weight of the other's luck
+FOLDS = 2  # even and odd blocks; each sets the weight of the other's control variate
 PERIODS = 100
 BIGGEST_POTS = 10
+_STORED_STATS = "habits"  # a checkpoint's name for the play statistics
 _STORED_PARTS = ("samples", "mean", "products")  # a checkpoint's names for a RunningMean's fields
 
 Pot = tuple[int, Hand]
@@ -24,7 +25,10 @@ Pot = tuple[int, Hand]
 
 @dataclass
 class Tally:
-    """`moments` has a list by fold for each of "agents", "positions", "rivals" and "stages"."""
+    """Sums up some shards, and merges with the tally of later ones.
+
+    `moments` has a list by fold for each of "agents", "positions", "rivals" and "stages".
+    """
 
     shards: int
     moments: dict[str, list[RunningMean]]
@@ -37,6 +41,7 @@ class Tally:
     def of(
         cls, plan: Plan, blocks: range, counts: Counts, faults: list[Faults], pots: list[Pot]
     ) -> Self:
+        """Return the tally of one shard, whose blocks have the numbers `blocks`."""
         totals, numbers = counts.by_position.sum(axis=2), np.array(blocks, np.int64)
         means = [totals[..., column] / totals[..., DEALS] for column in (WON, CONTROL)]
         samples = {
@@ -73,7 +78,7 @@ class Tally:
         )
 
     def stored(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        """Its arrays, and the rest as JSON holds it."""
+        """Return what a checkpoint keeps: the arrays, and the rest as JSON holds it."""
         arrays = {
             f"{name}/{fold}/{part}": np.asarray(array)
             for name, folds in self.moments.items()
@@ -85,7 +90,7 @@ class Tally:
             "faults": [dataclasses.asdict(faults) for faults in self.faults],
             "pots": [(pot, hand.as_dict()) for pot, hand in self.pots],
         }
-        return {**arrays, "periods": self.periods, "habits": self.play_stats}, details
+        return {**arrays, "periods": self.periods, _STORED_STATS: self.play_stats}, details
 
     @classmethod
     def from_stored(cls, plan: Plan, stored: Stored) -> Self:
@@ -103,14 +108,14 @@ class Tally:
             int(details["shards"]),
             {name: [fold_of(name, fold) for fold in range(FOLDS)] for name in like.moments},
             arrays["periods"],
-            arrays["habits"],
+            arrays[_STORED_STATS],
             [Faults(**faults) for faults in details["faults"]],
             [(int(pot), Hand.from_dict(hand)) for pot, hand in details["pots"]],
         )
 
 
 def biggest(pots: list[Pot]) -> list[Pot]:
-    """The biggest pots, and of those on the same cards only one."""
+    """Return the biggest pots, and of those on the same cards only one."""
     by_cards: dict[tuple[str, ...], Pot] = {}
     for pot, hand in sorted(pots, key=lambda pot: (-pot[0], pot[1].episode, pot[1].deal)):
         by_cards.setdefault(hand.cards, (pot, hand))

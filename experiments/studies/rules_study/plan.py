@@ -20,7 +20,7 @@ class Game(NamedTuple):
     rules: Rules
     iterations: tuple[int, int] = (150, 250)  # by ante
     runs: int = RUNS
-    looks: int = 1  # of face-up cards, that a model tells apart
+    buckets: int = 1  # of face-up cards, that a model tells apart
 
 
 BEGUN = "baseline, one iteration"  # shows how far apart the starts are
@@ -45,8 +45,8 @@ SAMPLED = {
 }
 MODELLED = {
     "model, hidden": Game(FACE_UP, (250, 400)),
-    "model, 8 looks": Game(FACE_UP, (250, 400), looks=8),
-    "model, 15 looks": Game(FACE_UP, (250, 400), runs=1, looks=15),
+    "model, 8 buckets": Game(FACE_UP, (250, 400), buckets=8),
+    "model, 15 buckets": Game(FACE_UP, (250, 400), runs=1, buckets=15),
 }
 
 
@@ -64,7 +64,7 @@ def carry_out(runs: Runs, seed: int) -> Results:
             return runs.exact(rules, start, iterations)
         if name in SAMPLED:
             return runs.sampled(rules, sampling, iterations)
-        return runs.modelled(rules, MODELLED[name].looks, start, iterations, sampling)
+        return runs.modelled(rules, MODELLED[name].buckets, start, iterations, sampling)
 
     done = {
         (name, ante): [

@@ -9,7 +9,7 @@ from ferbl_env.hands import RANKINGS
 from ferbl_env.rules import Rules
 from ferbl_experiments.rulebook import HandKind, hand_kinds
 from rules_study.plan import ANTES, MODELLED, Results
-from rules_study.tables import habit, over_runs
+from rules_study.tables import over_runs, per_hundred
 
 _BLUE, _SKY, _ORANGE, _GREEN, _GREY = "#0072b2", "#56b4e9", "#e69f00", "#009e73", "#999999"
 _ANTE_TITLES = ("no ante", "an ante of one viso")
@@ -82,12 +82,14 @@ def _seats(results: Results) -> Figure:
 def _face_up(results: Results) -> Figure:
     figure = Figure((10, 3.2), layout="constrained")
     names = ("bets", "bluffs", "steals", "showdowns")
-    labels = ("cards hidden", "face up, 8 looks", "face up, 15 looks")
+    labels = ("cards hidden", "face up, 8 buckets", "face up, 15 buckets")
     sides = list(zip(MODELLED, labels, (_GREY, _SKY, _BLUE), strict=True))
     panels = figure.subplots(1, len(names))
     for axes, name in zip(panels, names, strict=True):
         for side, (game, label, colour) in enumerate(sides):
-            means, margins, _ = np.transpose([habit(results.runs[game, a], name) for a in ANTES])
+            means, margins, _ = np.transpose(
+                [per_hundred(results.runs[game, a], name) for a in ANTES]
+            )
             places = np.add(ANTES, 0.31 * (side - 1))
             bars = axes.bar(places, means, 0.29, yerr=margins, color=colour, label=label)
             axes.bar_label(bars, fmt="%.1f", padding=2, fontsize="small")

@@ -14,7 +14,7 @@ from ferbl_env.core import SHOWDOWN
 from ferbl_env.hands import RANKINGS
 from ferbl_env.rules import Rules
 from ferbl_experiments.advice.odds import hand_levels
-from rules_study.habits import play_deals, seats_in, with_margins
+from rules_study.play_stats import play_deals, seats_in, with_margins
 
 # The rankings that are compared: each two, and then all three.
 GROUPS = (*itertools.combinations(RANKINGS, 2), RANKINGS)
@@ -22,7 +22,7 @@ _CHUNK = 32  # hands whose rivals are counted at once
 
 
 def common_wins(rules: Rules, group: tuple[str, ...]) -> Floats:
-    """[3]: the exact chance that a seat's hand is the best of three under all rankings of `group`.
+    """Return each seat's exact chance [3] to hold the best hand under all rankings of `group`.
 
     Ties go to the earliest seat. Two rivals' hands that share no card are counted by
     inclusion-exclusion over the sets of cards that they might share.
@@ -49,13 +49,13 @@ def common_wins(rules: Rules, group: tuple[str, ...]) -> Floats:
 
 
 def disputed_showdowns(agent: TableAgent, deals: int, seed: int) -> dict[str, list[float]]:
-    """The share of the agent's showdowns on which each group differs, and that of tied ones.
+    """Return the share of the agent's showdowns on which each group differs, and of tied ones.
 
     Each comes with the margin of its 95% interval.
     """
     rules, shares = agent.rules, RunningMean.empty(len(GROUPS) + 1)
-    for ends in play_deals(rules, agent, deals, seed):
-        shown = ends.take(np.flatnonzero(ends.outcomes == SHOWDOWN))
+    for terminals in play_deals(rules, agent, deals, seed):
+        shown = terminals.take(np.flatnonzero(terminals.outcomes == SHOWDOWN))
         cards, live = shown.cards[:, : rules.players], seats_in(rules, shown.live)
         levels = {name: np.where(live, hand_levels(name, cards), -1) for name in RANKINGS}
         differ = [np.ptp([levels[n].argmax(axis=1) for n in group], axis=0) > 0 for group in GROUPS]
@@ -69,7 +69,7 @@ def _cards(hands: Ints) -> Ints:
 
 
 def _subsets(hands: Ints) -> tuple[Ints, "sparse.csr_array[np.float64]"]:
-    """All subsets of hands as bit masks, and [subsets, hands]: which hands hold each."""
+    """Return all subsets of hands as bit masks, and which hands hold each [subsets, hands]."""
     picks = np.array(list(itertools.product((0, 1), repeat=HAND_SIZE)))
     sets, rows = np.unique(((1 << _cards(hands)) @ picks.T).ravel(), return_inverse=True)
     columns = np.arange(len(hands)).repeat(len(picks))

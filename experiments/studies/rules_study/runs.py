@@ -17,13 +17,13 @@ from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
-from rules_study import habits, rankings
-from rules_study.look_cfr import LookCFR
-from rules_study.looks import Model
+from rules_study import play_stats, rankings
+from rules_study.face_up_cfr import FaceUpCFR
+from rules_study.face_up_model import Model
 
 Figures = dict[str, Any]
 
-DEALS = 200_000  # played wherever habits or showdowns are sampled
+DEALS = 200_000  # played wherever statistics or showdowns are sampled
 RESPONSE_DEALS = 100_000  # for each seat, to fit and to score a sampled response
 _BUCKETS = 1_000_000
 
@@ -34,7 +34,7 @@ class Runs:
         self._folder = folder
 
     def exact(self, rules: Rules, seed: int | None, iterations: int) -> Figures:
-        """Discounted CFR from an even start, or from a random one."""
+        """Run discounted CFR from a uniform start, or from a random one drawn from `seed`."""
 
         def work(path: Path) -> Figures:
             solver = VectorCFR(rules, seed)
@@ -49,14 +49,14 @@ class Runs:
                 "agent": path.name,
                 "values": found.values,
                 "nash_conv": sum(found.gains),
-                **habits.exact_habits(rules, agent),
-                **habits.forced_viso(agent),
+                **play_stats.exact(rules, agent),
+                **play_stats.forced_viso(agent),
             }
 
         return self._kept("exact", work, rules, seed=seed, iterations=iterations)
 
     def sampled(self, rules: Rules, seed: int, iterations: int) -> Figures:
-        """Monte Carlo CFR. With face-up cards its NashConv is a lower bound."""
+        """Run Monte Carlo CFR. With face-up cards its NashConv is a lower bound."""
 
         def work(path: Path) -> Figures:
             solver = MonteCarloCFR(rules, seed, _BUCKETS)
@@ -69,19 +69,19 @@ class Runs:
                 "agent": path.name,
                 "nash_conv": found.nash_conv,
                 "nash_conv_ci95": found.nash_conv_ci95,
-                **habits.sampled_habits(rules, agent, DEALS, seed),
+                **play_stats.sampled(rules, agent, DEALS, seed),
             }
 
         sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
         return self._kept("sampled", work, rules, seed=seed, **sizes)
 
     def modelled(
-        self, rules: Rules, looks: int, start: int | None, iterations: int, seed: int
+        self, rules: Rules, buckets: int, start: int | None, iterations: int, seed: int
     ) -> Figures:
-        """The model of face-up cards, solved and then played on real deals from `seed`."""
+        """Solve the model of face-up cards, and then play it on real deals from `seed`."""
 
         def work(_: Path) -> Figures:
-            solver = LookCFR(Model(rules, looks), start)
+            solver = FaceUpCFR(Model(rules, buckets), start)
             for _iteration in range(iterations):
                 solver.iterate()
             agent, (values, nash_conv) = solver.agent(), solver.measure()
@@ -89,10 +89,10 @@ class Runs:
             if start is None:  # a sampled response takes as long as the solving
                 found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
                 figures |= {"nash_conv": found.nash_conv, "nash_conv_ci95": found.nash_conv_ci95}
-            return figures | habits.sampled_habits(rules, agent, DEALS, seed)
+            return figures | play_stats.sampled(rules, agent, DEALS, seed)
 
         sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
-        return self._kept("model", work, rules, looks=looks, start=start, seed=seed, **sizes)
+        return self._kept("model", work, rules, looks=buckets, start=start, seed=seed, **sizes)
 
     def common_wins(self, rules: Rules, group: tuple[str, ...]) -> list[float]:
         def work(_: Path) -> Figures:
@@ -101,7 +101,7 @@ class Runs:
         return list(self._kept("wins", work, rules, group=group)["wins"])
 
     def showdowns(self, solved: Figures, seed: int) -> Figures:
-        """The disputed and the tied showdowns of an exact run."""
+        """Return the shares of disputed and of tied showdowns in an exact run."""
         rules, name = Rules(**solved["rules"]), solved["agent"]
 
         def work(_: Path) -> Figures:
@@ -114,7 +114,7 @@ class Runs:
     def _kept(
         self, kind: str, work: Callable[[Path], Figures], rules: Rules, **settings: Any
     ) -> Figures:
-        """The stored result of `work`, which is told where it may store an agent."""
+        """Return the stored result of `work`, which is told where it may store an agent."""
         about = {"rules": rules.as_dict(), **settings, "unit": UNIT, "versions": versions()}
         digest = hashlib.sha256(json.dumps(about, sort_keys=True).encode()).hexdigest()
         path = self._folder / f"{kind}-{digest[:12]}.json"

@@ -9,7 +9,7 @@ from ferbl_env.arrays import Floats
 from ferbl_env.hands import RANKINGS, ranking_table
 from ferbl_env.rules import Rules
 from ferbl_experiments.rulebook import hand_kinds
-from rules_study import habits, rankings
+from rules_study import play_stats, rankings
 from rules_study.plan import (
     ANTES,
     CHANGES,
@@ -21,14 +21,14 @@ from rules_study.plan import (
 )
 from rules_study.runs import Figures
 
-_HABIT_COLUMNS = (*habits.HABITS, "bluffs of bets", "spread")
+_STAT_COLUMNS = (*play_stats.NAMES, "bluffs of bets", "spread")
 
 
 def report(results: Results) -> Iterator[str]:
     for ranking in RANKINGS:
         kinds = {kind.title: kind.hands for kind in hand_kinds(Rules(ranking=ranking))}
         yield f"Hands in {ranking}: {kinds}"
-    classes, weak = hand_classes(CZECH), habits.is_weak(CZECH)
+    classes, weak = hand_classes(CZECH), play_stats.is_weak(CZECH)
     share = classes.hand_chances @ weak[classes.levels]
     yield f"Weak hands: up to {ranking_table(CZECH.ranking).names[weak.sum() - 1]}, {share:.1%}"
     wins = ", ".join(f"{chance:.1%}" for chance in results.common_wins[(CZECH.ranking,)])
@@ -38,7 +38,7 @@ def report(results: Results) -> Iterator[str]:
     yield _changes(results)
     yield _disputes(results)
     yield _forced_viso(results)
-    yield _exact_habits(results)
+    yield _exact_stats(results)
     yield _face_up(results)
 
 
@@ -46,8 +46,8 @@ def over_runs(runs: list[Figures], name: str) -> Floats:
     return np.array([run[name] for run in runs])
 
 
-def habit(runs: list[Figures], name: str) -> tuple[float, float, float]:
-    """In 100 deals: the mean of the runs, its sampling margin, and how far the runs lie apart."""
+def per_hundred(runs: list[Figures], name: str) -> tuple[float, float, float]:
+    """Return a statistic in 100 deals: the runs' mean, its sampling margin, and their range."""
     means, *margins = 100 * over_runs(runs, name).reshape(len(runs), -1).T
     return float(means.mean()), float(np.max(margins, initial=0)), float(np.ptp(means))
 
@@ -68,7 +68,7 @@ def _values(results: Results) -> str:
 
 
 def _changes(results: Results) -> str:
-    """What each seat gains on the baseline, and the widest range over pairs of starts."""
+    """Tabulate what each seat gains on the baseline, and the widest range over pairs of starts."""
 
     def cells(name: str, ante: int) -> list[str]:
         new, old = (over_runs(results.runs[game, ante], "values") for game in (name, "baseline"))
@@ -115,11 +115,11 @@ def _forced_viso(results: Results) -> str:
     )
 
 
-def _exact_habits(results: Results) -> str:
+def _exact_stats(results: Results) -> str:
     return _table(
-        ["in 100 deals", "ante", *_HABIT_COLUMNS],
+        ["in 100 deals", "ante", *_STAT_COLUMNS],
         (
-            [name, str(ante), *_habits(results.runs[name, ante])]
+            [name, str(ante), *_stat_cells(results.runs[name, ante])]
             for ante in ANTES
             for name in ("baseline", "opening=check")
         ),
@@ -135,17 +135,17 @@ def _face_up(results: Results) -> str:
         return [real, f"{over_runs(runs, 'model_nash_conv').max():.4f}" if modelled else ""]
 
     return _table(
-        ["in 100 deals", "ante", *_HABIT_COLUMNS, "NashConv", "in the model"],
+        ["in 100 deals", "ante", *_STAT_COLUMNS, "NashConv", "in the model"],
         (
-            [name, str(ante), *_habits(runs := results.runs[name, ante]), *nash_convs(runs)]
+            [name, str(ante), *_stat_cells(runs := results.runs[name, ante]), *nash_convs(runs)]
             for ante in ANTES
             for name in (*SAMPLED, *MODELLED)
         ),
     )
 
 
-def _habits(runs: list[Figures]) -> list[str]:
-    found = {name: habit(runs, name) for name in habits.HABITS}
+def _stat_cells(runs: list[Figures]) -> list[str]:
+    found = {name: per_hundred(runs, name) for name in play_stats.NAMES}
     return [
         *(
             f"{mean:.1f}" + (f" ± {margin:.2f}" if margin else "")

@@ -1,4 +1,4 @@
-"""Measuring the luck of the first cards, of the draw, and of actions drawn from probabilities."""
+"""AIVAT's control variate, for the first cards, the draw, and actions drawn from probabilities."""
 
 from typing import NamedTuple, Self
 
@@ -38,7 +38,7 @@ _FIRST_CARDS = 2
 
 
 class Graded(NamedTuple):
-    """Hands as `write_graded` leaves them. The tables of a block can often share that work."""
+    """Holds hands as `write_graded` leaves them. The tables of a block often share that work."""
 
     blocks: Ints  # [sets of live positions]: for which block each is up to date
     cells: Array  # [sets, positions, hands]
@@ -50,14 +50,16 @@ class Graded(NamedTuple):
         return cls(np.full(sets, NO_BLOCK), cells, np.zeros((sets, seats)))
 
 
-class Sheet(NamedTuple):
+class Workspace(NamedTuple):
+    """Holds the arrays that the kernels of one `Aivat` read and write."""
+
     lineups: Ints  # [tables, seats]: kinds of agent
     blocks: Ints  # [tables]
     streams: Array  # [blocks]: for sampling
     other_draws: Array  # [blocks, OTHER_DRAWS, positions]: ranks
     may_draw: Bools  # [tables]: a certain action on two cards is under way
-    luck: Floats  # [tables, positions]
-    # Room to work in:
+    control: Floats  # [tables, positions]
+    # The rest is scratch space.
     states: Array  # [1]
     rows: Ints  # [positions]
     ranks: Array  # [1, positions]
@@ -68,17 +70,21 @@ class Sheet(NamedTuple):
 
 
 class Aivat:
-    """Follows a batch whose tables come block by block, equally many for each of `streams`."""
+    """Follows the play at a batch of tables, and adds up each position's control variate.
+
+    `lineups` [tables, seats] says which agent sits where. The tables come block by block, equally
+    many for each of `streams` [blocks], from which other cards are sampled.
+    """
 
     def __init__(self, values: Values, batch: Batch, lineups: Ints, streams: Array) -> None:
         self._values, self._batch, seats = values, batch, batch.rules.players
-        self._sheet = Sheet(
+        self._work = Workspace(
             lineups=values.kinds[lineups],
             blocks=batch.rows // (len(batch) // len(streams)),
             streams=streams.copy(),
             other_draws=np.zeros((len(streams), OTHER_DRAWS, seats), np.int16),
             may_draw=np.zeros(len(batch), np.bool_),
-            luck=np.zeros(lineups.shape),
+            control=np.zeros(lineups.shape),
             states=np.zeros(1, STATE),
             rows=np.zeros(seats, np.int64),
             ranks=np.zeros((1, seats), np.int16),
@@ -90,53 +96,54 @@ class Aivat:
 
     @property
     def control(self) -> Floats:
-        """[tables, positions]: in this deal so far."""
-        return self._sheet.luck
+        """The control variate [tables, positions] of this deal so far, in visos."""
+        return self._work.control
 
     def see_cards(self) -> None:
-        self._sheet.draws.blocks[:] = NO_BLOCK
-        _see_cards(self._batch.config, self._values, self._sheet, self._batch.states)
+        """Start a deal's control variate from its first cards. Call this before any action."""
+        self._work.draws.blocks[:] = NO_BLOCK
+        _see_cards(self._batch.config, self._values, self._work, self._batch.states)
 
     def see_turns(self, rows: Ints, chances: Floats, actions: Ints) -> None:
-        """Call this before `actions`, drawn from `chances` [rows, A], are played."""
+        """Account for `actions`, drawn from `chances` [rows, A], before they are played."""
         batch = self._batch
-        _see_turns(batch.config, self._values, self._sheet, batch.states, rows, chances, actions)
+        _see_turns(batch.config, self._values, self._work, batch.states, rows, chances, actions)
 
     def see_draws(self, rows: Ints) -> None:
-        """Call this after they are played."""
-        _see_draws(self._batch.config, self._values, self._sheet, self._batch.states, rows)
+        """Account for the cards that those actions drew. Call this after they are played."""
+        _see_draws(self._batch.config, self._values, self._work, self._batch.states, rows)
 
 
 @kernel
-def _see_cards(configs: Array, values: Values, sheet: Sheet, states: Array) -> None:
-    config, held, deals = configs[0], sheet.held, sheet.deals
+def _see_cards(configs: Array, values: Values, work: Workspace, states: Array) -> None:
+    config, held, deals = configs[0], work.held, work.deals
     for table in range(len(states)):
-        state, block, luck = states[table], sheet.blocks[table], sheet.luck[table]
-        if table == 0 or block != sheet.blocks[table - 1]:
-            sheet.states[0] = state
-            _sample_hands(config, values, sheet, block)
-            write_ranks(config, values, state, sheet.ranks[0])
-            write_graded(values, state, sheet.ranks, held.cells[0], held.leads[0])
-            write_graded(values, state, sheet.other_deals, deals.cells[0], deals.leads[0])
-        luck[:] = 0
-        find_rows(config, values, state, sheet.lineups[table], sheet.rows)
-        add_values(config, values, state, sheet.rows, held.cells[0], held.leads[0], 1.0, luck)
-        add_values(config, values, state, sheet.rows, deals.cells[0], deals.leads[0], -1.0, luck)
+        state, block, control = states[table], work.blocks[table], work.control[table]
+        if table == 0 or block != work.blocks[table - 1]:
+            work.states[0] = state
+            _sample_hands(config, values, work, block)
+            write_ranks(config, values, state, work.ranks[0])
+            write_graded(values, state, work.ranks, held.cells[0], held.leads[0])
+            write_graded(values, state, work.other_deals, deals.cells[0], deals.leads[0])
+        control[:] = 0
+        find_rows(config, values, state, work.lineups[table], work.rows)
+        add_values(config, values, state, work.rows, held.cells[0], held.leads[0], 1.0, control)
+        add_values(config, values, state, work.rows, deals.cells[0], deals.leads[0], -1.0, control)
 
 
 @helper
-def _sample_hands(config: Config, values: Values, sheet: Sheet, block: int) -> None:
-    state = sheet.states[0]
-    state.stream = sheet.streams[block]
-    for ranks in sheet.other_draws[block]:
+def _sample_hands(config: Config, values: Values, work: Workspace, block: int) -> None:
+    state = work.states[0]
+    state.stream = work.streams[block]
+    for ranks in work.other_draws[block]:
         _redraw(config, state)
         for position in range(config.players):
             ranks[position] = level_of(config, state, position)
-    for ranks in sheet.other_deals:
+    for ranks in work.other_deals:
         shuffle(config, state)
         begin_deal(config, state, 0, 0)
         write_ranks(config, values, state, ranks)
-    sheet.streams[block] = state.stream
+    work.streams[block] = state.stream
 
 
 @inline
@@ -153,7 +160,7 @@ def _redraw(config: Config, state: State) -> None:
 
 @inline
 def _free_place(config: Config, index: int) -> int:
-    """Where the state keeps a free card: in the hands' second halves, then in the stock."""
+    """Return where the state keeps a free card: in the hands' second halves, then the stock."""
     hands_before = min(index // (HAND_SIZE - _FIRST_CARDS) + 1, config.players)
     return int(index + _FIRST_CARDS * hands_before)
 
@@ -162,7 +169,7 @@ def _free_place(config: Config, index: int) -> int:
 def _see_turns(
     configs: Array,
     values: Values,
-    sheet: Sheet,
+    work: Workspace,
     states: Array,
     tables: Ints,
     chances: Floats,
@@ -172,50 +179,55 @@ def _see_turns(
     for index in range(len(tables)):
         table, chosen = tables[index], actions[index]
         before, certain = states[table], chances[index, chosen] == 1
-        sheet.may_draw[table] = certain and not before.drawn
+        work.may_draw[table] = certain and not before.drawn
         if certain or before.phase == FACE_UP:
             continue  # values are blind to what is turned up
         for action in range(chances.shape[1]):
-            chance, after = chances[index, action], sheet.states[0]
+            chance, after = chances[index, action], work.states[0]
             if chance > 0:
-                sheet.states[0] = before
+                work.states[0] = before
                 act(config, after, action)
                 draws = after.drawn != before.drawn
-                _weigh(config, values, sheet, after, table, action == chosen, chance, draws)
+                _weigh(config, values, work, after, table, action == chosen, chance, draws)
 
 
 @kernel
-def _see_draws(configs: Array, values: Values, sheet: Sheet, states: Array, tables: Ints) -> None:
+def _see_draws(
+    configs: Array, values: Values, work: Workspace, states: Array, tables: Ints
+) -> None:
     for table in tables:
-        if sheet.may_draw[table] and states[table].drawn:
-            _weigh(configs[0], values, sheet, states[table], table, True, 1.0, True)
+        if work.may_draw[table] and states[table].drawn:
+            _weigh(configs[0], values, work, states[table], table, True, 1.0, True)
 
 
 @inline
 def _weigh(
     config: Config,
     values: Values,
-    sheet: Sheet,
+    work: Workspace,
     state: State,
     table: int,
     came: bool,
     chance: float,
     draws: bool,
 ) -> None:
-    """Add the value of `state` if it came, and take off its expected part."""
-    luck, block = sheet.luck[table], sheet.blocks[table]
+    """Add the value of `state` if it `came`, and take off its value times its `chance`.
+
+    Where the step to it `draws` cards, the value taken off is a mean over sampled draws.
+    """
+    control, block = work.control[table], work.blocks[table]
     if state.phase == OVER:
         for position in range(config.players):
-            luck[position] += (came - chance) * deal_value(config, state, position)
+            control[position] += (came - chance) * deal_value(config, state, position)
         return
-    find_rows(config, values, state, sheet.lineups[table], sheet.rows)
-    write_ranks(config, values, state, sheet.ranks[0])
-    cells, leads, weight = sheet.held.cells[0], sheet.held.leads[0], came - chance * (not draws)
-    write_graded(values, state, sheet.ranks, cells, leads)
-    add_values(config, values, state, sheet.rows, cells, leads, weight, luck)
+    find_rows(config, values, state, work.lineups[table], work.rows)
+    write_ranks(config, values, state, work.ranks[0])
+    cells, leads, weight = work.held.cells[0], work.held.leads[0], came - chance * (not draws)
+    write_graded(values, state, work.ranks, cells, leads)
+    add_values(config, values, state, work.rows, cells, leads, weight, control)
     if draws:
-        cells, leads = sheet.draws.cells[state.live], sheet.draws.leads[state.live]
-        if sheet.draws.blocks[state.live] != block:
-            sheet.draws.blocks[state.live] = block
-            write_graded(values, state, sheet.other_draws[block], cells, leads)
-        add_values(config, values, state, sheet.rows, cells, leads, -chance, luck)
+        cells, leads = work.draws.cells[state.live], work.draws.leads[state.live]
+        if work.draws.blocks[state.live] != block:
+            work.draws.blocks[state.live] = block
+            write_graded(values, state, work.other_draws[block], cells, leads)
+        add_values(config, values, state, work.rows, cells, leads, -chance, control)

@@ -1,9 +1,10 @@
-"""Fitting values to finished deals."""
+"""Fitting AIVAT's value function to finished deals."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ferbl_agents.hash_table import NO_ROW, find_or_add_row
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.core import (
     FACE_UP,
@@ -23,25 +24,22 @@ from ferbl_experiments.tournaments.aivat.values import (
     CELLS,
     DETAILS,
     GRADES,
-    NO_ROW,
     NUM_DETAILS,
-    SLOTS,
     Values,
     cell_of,
     context,
     empty_values,
     leaders,
     share_of_pot,
-    slot_of,
     write_ranks,
 )
 
-MAX_ROWS = SLOTS // 4  # contexts that first come later are rare, and go without
 PRIOR = 8  # how many samples a less detailed estimate is worth
 
 
 class Sums(NamedTuple):
-    used: Ints  # [1]: the number of rows
+    """Holds what has been seen in each context, by its row in `Values.contexts`."""
+
     parents: Ints  # [rows]: the row of the next less detailed context
     details: Ints  # [rows]
     counts: Floats  # [rows, CELLS]
@@ -49,15 +47,20 @@ class Sums(NamedTuple):
 
 
 class Replay(NamedTuple):
+    """Holds scratch space for playing a finished deal again."""
+
     states: Array  # [1]
     ranks: Array  # [positions]
 
 
 class Fit:
+    """Estimates `Values` from deals. Agents with equal `kinds` [agents] share their values."""
+
     def __init__(self, rules: Rules, kinds: Ints) -> None:
         self._values = empty_values(rules, kinds)
-        by_row, by_cell = np.zeros((2, MAX_ROWS), np.int64), np.zeros((2, MAX_ROWS, CELLS), "f4")
-        self._sums = Sums(np.array([NO_ROW + 1]), *by_row, *by_cell)
+        rows = len(self._values.contexts.keys)
+        by_row, by_cell = np.zeros((2, rows), np.int64), np.zeros((2, rows, CELLS), "f4")
+        self._sums = Sums(*by_row, *by_cell)
         seats = rules.players
         self._replay = Replay(np.zeros(1, STATE), np.zeros(seats, np.int16))
 
@@ -67,7 +70,8 @@ class Fit:
         _add_deals(batch.config, self._values, self._sums, self._replay, batch.states, kinds)
 
     def values(self) -> Values:
-        sums, used = self._sums, int(self._sums.used[0])
+        """Return the estimates so far, each shrunk towards that of its less detailed context."""
+        sums, used = self._sums, int(self._values.contexts.used[0]) + 1
         surplus = np.zeros((used, CELLS), np.float32)
         for detail in DETAILS:
             rows = np.flatnonzero(sums.details[:used] == detail)
@@ -78,7 +82,7 @@ class Fit:
 
 
 def _shrunk(totals: Floats, counts: Floats, prior: Floats) -> Floats:
-    """[rows, CELLS]: `prior`, moved by each grade of either hand and then by each cell."""
+    """Return `prior` [rows, CELLS], moved by each grade of either hand and then by each cell."""
     totals, counts, estimate = (a.reshape(-1, GRADES, GRADES + 1) for a in (totals, counts, prior))
     for pooled in (2, 1, ()):
         missed = (totals - counts * estimate).sum(pooled, keepdims=True)
@@ -111,23 +115,14 @@ def _add_state(
     for position in range(config.players):
         if not has(state.live, position):
             continue
-        leads, row = position == leader, NO_ROW
+        leads, parent = position == leader, NO_ROW
         cell = cell_of(values, state, replay.ranks[position], leads, best, second)
         takings = deal_value(config, played, position) + state.paid[position]
         for detail in range(NUM_DETAILS):
-            row = _row_for(values, sums, context(config, state, lineup, position, detail), row)
+            row = find_or_add_row(values.contexts, context(config, state, lineup, position, detail))
             if row == NO_ROW:
                 break
-            sums.details[row] = detail
+            sums.details[row], sums.parents[row] = detail, parent
             sums.counts[row, cell] += 1
             sums.surplus[row, cell] += takings - share_of_pot(state, leads)
-
-
-@inline
-def _row_for(values: Values, sums: Sums, key: np.uint64, parent: int) -> int:
-    slot = slot_of(values, key)
-    if values.rows[slot] == NO_ROW and sums.used[0] < MAX_ROWS:
-        values.keys[slot], values.rows[slot] = key, sums.used[0]
-        sums.parents[sums.used[0]] = parent
-        sums.used[0] += 1
-    return int(values.rows[slot])
+            parent = row

@@ -1,4 +1,4 @@
-"""What a deal under way is worth to each position, seeing all the cards that have been dealt.
+"""AIVAT's value function: what a deal under way is worth to each position, given all its cards.
 
 A value is a share of the pot, plus a surplus from a table. The table has a row for each public
 context, and in it a cell for each pair of grades: the position's hand, and its best rival's.
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ferbl_agents.hash_table import NO_ROW, HashTable, find_row, new_table
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import NUM_PAIRS
 from ferbl_env.core import (
@@ -36,26 +37,24 @@ NUM_DETAILS = len(DETAILS)
 _GRADE_STRENGTHS = (0.15, 0.3, 0.42, 0.52, 0.61, 0.69, 0.76, 0.82, 0.87, 0.91, 0.94, 0.965, 0.985)
 GRADES = len(_GRADE_STRENGTHS) + 1
 CELLS = GRADES * (GRADES + 1)
-SLOTS = 1 << 15
-NO_ROW = 0  # holds no surplus
+MAX_CONTEXTS = (1 << 13) - 1  # those that first come later are rare, and go without a row
 TWO_CARDS, FOUR_CARDS = range(2)
 
 
 class Values(NamedTuple):
-    """A hand's rank is its level, or on two cards their place among all pairs."""
+    """Holds the value function. A hand's rank is its level, or its place among all pairs."""
 
-    keys: Array  # [SLOTS]: a hash table of contexts
-    rows: Array  # [SLOTS]: their rows, or NO_ROW in a free slot
-    surplus: Floats  # [rows, CELLS]
+    contexts: HashTable
+    surplus: Floats  # [rows, CELLS]: zero in NO_ROW
     pair_ranks: Array  # [NUM_PAIRS]
     grades: Array  # [2, ranks]
     kinds: Ints  # [agents]: those of one kind share their values
 
 
 def empty_values(rules: Rules, kinds: Ints) -> Values:
+    """Return a value function that knows no context, and so gives only shares of the pot."""
     surplus = np.zeros((1, CELLS), np.float32)
-    keys, rows = np.zeros(SLOTS, np.uint64), np.zeros(SLOTS, np.int32)
-    return Values(keys, rows, surplus, *_grading(rules), kinds)
+    return Values(new_table(MAX_CONTEXTS), surplus, *_grading(rules), kinds)
 
 
 @functools.lru_cache(maxsize=16)
@@ -71,7 +70,7 @@ def _grading(rules: Rules) -> tuple[Array, Array]:
 
 @inline
 def context(config: Config, state: State, lineup: Ints, position: int, detail: int) -> np.uint64:
-    """The key of a live position's context. It knows nothing of the cards."""
+    """Return the key of a live position's context at `detail`. It knows nothing of the cards."""
     key = hashed_with(
         hashed_with(GAMMA, detail), state.phase << 8 | state.bets << 4 | count(state.live)
     )
@@ -95,21 +94,12 @@ def context(config: Config, state: State, lineup: Ints, position: int, detail: i
 
 
 @inline
-def slot_of(values: Values, key: np.uint64) -> int:
-    """Where `key` is, or else the free slot where it belongs."""
-    slot = int(np.int64(key & np.uint64(SLOTS - 1)))
-    while values.rows[slot] != NO_ROW and values.keys[slot] != key:
-        slot = (slot + 1) & (SLOTS - 1)
-    return slot
-
-
-@inline
 def find_rows(config: Config, values: Values, state: State, lineup: Ints, rows: Ints) -> None:
     """Fill `rows` [positions] with the most detailed known context of each live position."""
     for position in range(config.players):
         row, detail = NO_ROW, HISTORY
         while has(state.live, position) and row == NO_ROW and detail >= STAGE:
-            row = values.rows[slot_of(values, context(config, state, lineup, position, detail))]
+            row = find_row(values.contexts, context(config, state, lineup, position, detail))
             detail -= 1
         rows[position] = row
 
@@ -127,7 +117,7 @@ def write_ranks(config: Config, values: Values, state: State, ranks: Array) -> N
 
 @inline
 def leaders(live: int, ranks: Array) -> tuple[int, int, int]:
-    """The live position with the best hand, its rank, and the rank of the next best."""
+    """Return the live position with the best hand, its rank, and the rank of the next best."""
     leader, best, second = 0, -1, 0
     while live:
         position = first(live)
@@ -141,7 +131,10 @@ def leaders(live: int, ranks: Array) -> tuple[int, int, int]:
 
 @inline
 def cell_of(values: Values, state: State, rank: int, leads: bool, best: int, second: int) -> int:
-    """A leader's rival never has a higher grade, so one more column tells close calls apart."""
+    """Return the cell for a hand of `rank`, given the ranks of the two best live hands.
+
+    A leader's rival never has a higher grade, so one more column tells close calls apart.
+    """
     kind = unsigned(FOUR_CARDS if state.drawn else TWO_CARDS)
     rival = values.grades[kind, unsigned(second if leads else best)] + (not leads)
     return int(values.grades[kind, unsigned(rank)] * (GRADES + 1) + rival)
@@ -193,7 +186,7 @@ def add_values(
         out[at] += weight * (surplus + share_of_pot(state, leads[at]))
         excess += surplus
         waiting &= waiting - 1
-    # What one wins the others lose, so luck adds up to zero as winnings do.
+    # What one wins the others lose, so the control variate adds up to zero as winnings do.
     excess *= weight / count(state.live)
     for position in range(config.players):
         out[position] -= weight * state.paid[position] + excess * has(state.live, position)

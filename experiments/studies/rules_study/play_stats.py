@@ -1,6 +1,6 @@
 """What happens at a table where one agent plays every seat: exactly, or on sampled deals.
 
-The habits are means for a deal:
+The play statistics are means for a deal:
 
 - `entries`: seats that pay the viso;
 - `contests`: deals that go on to four cards, and `showdowns`: those that end in one;
@@ -27,52 +27,57 @@ from ferbl_env.policy import Agent
 from ferbl_env.rules import PASS, Rules
 from ferbl_experiments.tournaments.counting import BLUFF_STRENGTH
 
-HABITS = ("entries", "contests", "showdowns", "bets", "bluffs", "steals")
+NAMES = ("entries", "contests", "showdowns", "bets", "bluffs", "steals")
 FORCED_SEAT = 1
 _CHUNK = 20_000  # deals that are sampled at once
 
 
-def exact_habits(rules: Rules, agent: Agent) -> dict[str, float]:
-    weigh, ends = _Weigher(rules, agent), build_tree(rules).ends
-    chances = weigh.chances(np.arange(len(ends)))
-    of_ends = chances[:, 0].sum(axis=1)
-    habits = {name: of_ends @ counts for name, counts in _public_counts(rules, ends).items()}
+def exact(rules: Rules, agent: Agent) -> dict[str, float]:
+    """Return each statistic's exact mean, summed over the terminals of the public tree."""
+    weigh, terminals = _Weigher(rules, agent), build_tree(rules).ends
+    chances = weigh.chances(np.arange(len(terminals)))
+    of_terminals = chances[:, 0].sum(axis=1)
+    stats = {
+        name: of_terminals @ counts for name, counts in _public_counts(rules, terminals).items()
+    }
     weak = is_weak(rules)[hand_classes(rules).levels]
-    habits["bluffs"] = ((chances @ weak) * _bets_by_seat(rules, ends)).sum()
+    stats["bluffs"] = ((chances @ weak) * _bets_by_seat(rules, terminals)).sum()
 
     # Had everyone who drew shown down for one viso, the seats that passed would win the steals.
-    unseen = np.flatnonzero(_won_unseen(ends))
-    shown = ends.take(unseen)
+    unseen = np.flatnonzero(_won_unseen(terminals))
+    shown = terminals.take(unseen)
     shown.live[:], shown.outcomes[:], shown.pots[:], shown.paid[:] = shown.drawn, SHOWDOWN, 1, 0
     wins = weigh.payoffs(unseen, shown, rules.replace(ties="first")).sum(axis=2)
-    habits["steals"] = wins[~seats_in(rules, ends.live[unseen])].sum()
-    return {name: float(value) for name, value in habits.items()}
+    stats["steals"] = wins[~seats_in(rules, terminals.live[unseen])].sum()
+    return {name: float(value) for name, value in stats.items()}
 
 
 def forced_viso(agent: TableAgent) -> dict[str, float]:
-    """How often the second seat is forced, and what it would save a deal if it could pass there.
+    """Return how often the second seat is forced, and what a right to pass would save it a deal.
 
     It would pass with the two cards that lose more than the ante, while the others play as before.
     """
-    rules, ends = agent.rules, agent.tree.ends
+    rules, terminals = agent.rules, agent.tree.ends
     weigh, project = _Weigher(rules, agent), hand_classes(rules).project
-    forced = np.flatnonzero(ends.actions[:, 0] == PASS)
+    forced = np.flatnonzero(terminals.actions[:, 0] == PASS)
     chances = project(weigh.chances(forced)[:, FORCED_SEAT].sum(axis=0))
-    earned = project(weigh.payoffs(forced, ends.take(forced), rules)[:, FORCED_SEAT].sum(axis=0))
+    earned = project(
+        weigh.payoffs(forced, terminals.take(forced), rules)[:, FORCED_SEAT].sum(axis=0)
+    )
     saved = np.maximum(-rules.ante * chances - earned, 0)
     return {"forced": float(chances.sum()), "saved by passing": float(saved.sum())}
 
 
-def sampled_habits(rules: Rules, agent: Agent, deals: int, seed: int) -> dict[str, list[float]]:
-    """Each habit's mean, with the margin of its 95% interval."""
-    means = RunningMean.empty(len(HABITS))
-    for ends in play_deals(rules, agent, deals, seed):
-        levels, counts = ends.levels[:, : rules.players], _public_counts(rules, ends)
-        counts["bluffs"] = (_bets_by_seat(rules, ends) * is_weak(rules)[levels]).sum(axis=1)
-        best = np.where(seats_in(rules, ends.drawn), levels, -1).argmax(axis=1)
-        counts["steals"] = _won_unseen(ends) & (ends.live != 1 << best)
-        means.add(np.column_stack([counts[name] for name in HABITS]).astype(float))
-    return with_margins(HABITS, means)
+def sampled(rules: Rules, agent: Agent, deals: int, seed: int) -> dict[str, list[float]]:
+    """Return each statistic's mean over `deals` deals, with the margin of its 95% interval."""
+    means = RunningMean.empty(len(NAMES))
+    for terminals in play_deals(rules, agent, deals, seed):
+        levels, counts = terminals.levels[:, : rules.players], _public_counts(rules, terminals)
+        counts["bluffs"] = (_bets_by_seat(rules, terminals) * is_weak(rules)[levels]).sum(axis=1)
+        best = np.where(seats_in(rules, terminals.drawn), levels, -1).argmax(axis=1)
+        counts["steals"] = _won_unseen(terminals) & (terminals.live != 1 << best)
+        means.add(np.column_stack([counts[name] for name in NAMES]).astype(float))
+    return with_margins(NAMES, means)
 
 
 def with_margins(names: Iterable[str], means: RunningMean) -> dict[str, list[float]]:
@@ -80,7 +85,7 @@ def with_margins(names: Iterable[str], means: RunningMean) -> dict[str, list[flo
 
 
 def play_deals(rules: Rules, agent: Agent, deals: int, seed: int) -> Iterator[Batch]:
-    """The states in which deals end, some thousands at a time."""
+    """Yield the terminal states of self-play, some thousands at a time."""
     rng = np.random.default_rng(seed)
     for done in range(0, deals, _CHUNK):
         size = min(_CHUNK, deals - done)
@@ -90,37 +95,37 @@ def play_deals(rules: Rules, agent: Agent, deals: int, seed: int) -> Iterator[Ba
 
 
 def is_weak(rules: Rules) -> Bools:
-    """[levels]: where the observation's `strength` is below 0.5."""
+    """Return, for each level, whether the observation's `strength` is below 0.5."""
     return level_strengths(rules) < BLUFF_STRENGTH
 
 
 def seats_in(rules: Rules, bits: Ints) -> Bools:
-    """[n] sets of seats to [n, seats]."""
+    """Turn [n] sets of seats, given as bits, into booleans [n, seats]."""
     return np.asarray(bits[:, None] >> np.arange(rules.players) & 1, bool)
 
 
-def _public_counts(rules: Rules, ends: Batch) -> dict[str, Array]:
+def _public_counts(rules: Rules, terminals: Batch) -> dict[str, Array]:
     return {
-        "entries": (ends.paid[:, : rules.players] > rules.ante).sum(axis=1),
-        "contests": ends.drawn != 0,
-        "showdowns": ends.outcomes == SHOWDOWN,
-        "bets": _bets_by_seat(rules, ends).sum(axis=1),
+        "entries": (terminals.paid[:, : rules.players] > rules.ante).sum(axis=1),
+        "contests": terminals.drawn != 0,
+        "showdowns": terminals.outcomes == SHOWDOWN,
+        "bets": _bets_by_seat(rules, terminals).sum(axis=1),
     }
 
 
-def _won_unseen(ends: Batch) -> Bools:
-    return np.asarray((ends.outcomes == UNCONTESTED) & (ends.drawn != 0))
+def _won_unseen(terminals: Batch) -> Bools:
+    return np.asarray((terminals.outcomes == UNCONTESTED) & (terminals.drawn != 0))
 
 
-def _bets_by_seat(rules: Rules, ends: Batch) -> Ints:
-    """[ends, seats]: bets and raises on four cards."""
+def _bets_by_seat(rules: Rules, terminals: Batch) -> Ints:
+    """Count the bets and raises on four cards, as [terminals, seats]."""
     slots = rules.early_bets + np.arange(rules.max_raises)
-    bettors = np.where(ends.used_slots[:, None] >> slots & 1, ends.bettors[:, slots], -1)
+    bettors = np.where(terminals.used_slots[:, None] >> slots & 1, terminals.bettors[:, slots], -1)
     return np.asarray((bettors[:, :, None] == np.arange(rules.players)).sum(axis=1))
 
 
 class _Weigher:
-    """The exact method's sums, kept apart for each end. Results are [ends, seats, hand classes]."""
+    """Keeps the exact method's sums apart, as [terminals, seats, hand classes]."""
 
     def __init__(self, rules: Rules, agent: Agent) -> None:
         self._tree, self._classes = build_tree(rules), hand_classes(rules)
@@ -128,16 +133,16 @@ class _Weigher:
         for seat in range(rules.players):
             self._reach.follow(seat, agent)
 
-    def chances(self, ends: Ints) -> Floats:
-        """The chance of coming to an end with a hand, which is what a sure viso there is worth."""
-        states = self._tree.ends.take(ends)
+    def chances(self, terminals: Ints) -> Floats:
+        """Return the chance of reaching a terminal with a hand: the worth of a sure viso there."""
+        states = self._tree.ends.take(terminals)
         states.outcomes[:], states.pots[:], states.paid[:] = UNCONTESTED, 0, -1
-        return self.payoffs(ends, states, self._tree.rules)
+        return self.payoffs(terminals, states, self._tree.rules)
 
-    def payoffs(self, ends: Ints, states: Batch, rules: Rules) -> Floats:
-        """That chance times the hand's mean result, if the ends paid as `states` do."""
-        sequences = self._tree.end_sequences[ends]
-        # A row for each end and seat, where the tree has one for each sequence.
+    def payoffs(self, terminals: Ints, states: Batch, rules: Rules) -> Floats:
+        """Return that chance times the hand's mean result, if the terminals paid as `states` do."""
+        sequences = self._tree.end_sequences[terminals]
+        # A row for each terminal and seat, where the tree has one for each sequence.
         reach, rows = self._reach.hands[sequences.ravel()], np.arange(sequences.size)
         apart = dataclasses.replace(
             self._tree,

@@ -1,7 +1,8 @@
-"""Discounted CFR on the model of face-up cards, for all hands and looks at once.
+"""Discounted CFR on the model of face-up cards, for all hands and face-up buckets at once.
 
-Reach and values are [holdings, looks of each seat]. Reach includes the chance of the holding, and
-values do not.
+Reach and values are [holdings, buckets of each seat]. Reach includes the chance of the holding, and
+values do not. The algorithm is from Brown and Sandholm (2019), "Solving imperfect-information games
+via discounted regret minimization".
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 from ferbl_agents.solvers.cfr import ALPHA, BETA, GAMMA
 from ferbl_env.arrays import Floats
 from ferbl_env.core import ENTRY, FACE_UP, SHOWDOWN
-from rules_study.looks import Model, ModelAgent, Node
+from rules_study.face_up_model import Model, ModelAgent, Node
 
 # From a node, the seat's reach there and the values of its choices, to the node's value.
 Decide = Callable[[Node, Floats, Floats], Floats]
@@ -20,7 +21,7 @@ Decide = Callable[[Node, Floats, Floats], Floats]
 _START_SPREAD, _START_REGRET = 2.0, 0.3
 
 
-class LookCFR:
+class FaceUpCFR:
     """Starts with all choices equally likely, or with a random strategy drawn from `seed`."""
 
     def __init__(self, model: Model, seed: int | None = None) -> None:
@@ -40,12 +41,12 @@ class LookCFR:
             holdings = len(self._pairs if phase == ENTRY else levels)
             allowed = model.offered if phase == FACE_UP else np.ones((len(node.actions), holdings))
             self._open[node] = allowed.reshape(*allowed.shape, *self._ones).astype(np.float32)
-            self._average[node] = np.zeros((*allowed.shape, *node.looks), np.float32)
+            self._average[node] = np.zeros((*allowed.shape, *node.buckets), np.float32)
             self._regrets[node] = np.zeros_like(self._average[node])
             if seed is not None:
                 appeal = np.exp(rng.normal(0, _START_SPREAD, (len(allowed), 1, *self._ones)))
                 start = self._normalised(node, appeal)
-                self._regrets[node] += _START_REGRET / math.prod(node.looks) * start
+                self._regrets[node] += _START_REGRET / math.prod(node.buckets) * start
             self._strategy[node] = self._normalised(node, self._regrets[node])
 
     def iterate(self) -> None:
@@ -57,7 +58,7 @@ class LookCFR:
         return ModelAgent(self._model, self._mean_strategy())
 
     def measure(self) -> tuple[list[float], float]:
-        """The average strategy's values by seat and its NashConv, both within the model."""
+        """Return the average strategy's values by seat and its NashConv, both within the model."""
         mean, seats = self._mean_strategy(), range(self._model.rules.players)
 
         def follow(node: Node, _: Floats, values: Floats) -> Floats:
@@ -105,13 +106,13 @@ class LookCFR:
                 stacked = np.stack([np.broadcast_to(each, strategy.shape[1:]) for each in values])
                 return decide(node, reach[seat], stacked)
 
-            # The axis of the choices becomes that of the seat's look, and back again.
+            # The axis of the choices becomes that of the seat's bucket, and back again.
             (child,), by_type = node.children, _mapped(self._to_types, reach[actor])
             showing = (by_type * strategy).swapaxes(0, 2 + actor)[0]
             shown = onward(child, _mapped(self._to_levels, showing))
             if actor != seat:
                 return np.asarray(shown.sum(axis=1 + actor, keepdims=True))
-            shown = np.broadcast_to(shown, (len(self._to_levels), *child.looks))
+            shown = np.broadcast_to(shown, (len(self._to_levels), *child.buckets))
             by_choice = shown[self._model.level_of_type][None].swapaxes(0, 2 + actor)
             return _mapped(self._to_types.T, decide(node, by_type, by_choice))
 
@@ -119,7 +120,7 @@ class LookCFR:
         return float((dealt * walk(self._model.root, [dealt] * len(self._ones))).sum())
 
     def _payoffs(self, node: Node, seat: int, reach: list[Floats]) -> Floats:
-        """At an end, or once the seat has passed."""
+        """Return the seat's values at a terminal, or once it has passed."""
         table, rivals = node.table, [other for other in range(len(reach)) if other != seat]
         live, pot, paid = int(table.live[0]), int(table.pots[0]), int(table.paid[0][seat])
         masses = {rival: reach[rival].sum(axis=0, keepdims=True) for rival in rivals}

@@ -1,7 +1,7 @@
 """A model of the game with face-up cards that is small enough to solve, and an agent to play it.
 
-Rivals see only which of a few *looks* two face-up cards have, and hands are dealt independently.
-A seat remembers its own look. The buckets of Monte Carlo CFR all but forget it.
+Rivals see only which of a few buckets two face-up cards fall in, and hands are dealt
+independently. A seat remembers its own bucket, which Monte Carlo CFR's abstraction all but forgets.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from ferbl_env.core import ENTRY, FACE_UP, NO_CARD, OVER, Batch
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
-LOOKS = (
+BUCKETS = (
     "21 in a suit",
     "20 in a suit",
     "less in a suit",
@@ -28,8 +28,8 @@ LOOKS = (
 )
 
 
-def look_of(one: int, other: int) -> int:
-    """The first of LOOKS that fits two cards."""
+def bucket_of(one: int, other: int) -> int:
+    """Return the index of the first of BUCKETS that fits two cards."""
     (rank, suit), (other_rank, other_suit) = divmod(one, NUM_SUITS), divmod(other, NUM_SUITS)
     low, high = sorted((POINTS[rank], POINTS[other_rank]))
     suited = suit == other_suit
@@ -37,27 +37,31 @@ def look_of(one: int, other: int) -> int:
     return [*fits, high == 11, low == 10, high == 10, True].index(True)
 
 
-def fine_look_of(one: int, other: int) -> int:
-    """Also tells both cards' points, where they share neither suit nor rank."""
-    look = look_of(one, other)
-    if look <= LOOKS.index("a pair"):
-        return look
+def fine_bucket_of(one: int, other: int) -> int:
+    """Return a bucket that also tells both cards' points, if they share neither suit nor rank."""
+    bucket = bucket_of(one, other)
+    if bucket <= BUCKETS.index("a pair"):
+        return bucket
     return (1 << POINTS[one // NUM_SUITS]) + (1 << POINTS[other // NUM_SUITS])
 
 
-# By the number of looks. With a single look the cards might as well be face down.
-SIGHTS: dict[int, Callable[[int, int], int]] = {1: lambda *_: 0, 8: look_of, 15: fine_look_of}
+# By the number of buckets. With a single bucket the cards might as well be face down.
+ABSTRACTIONS: dict[int, Callable[[int, int], int]] = {
+    1: lambda *_: 0,
+    8: bucket_of,
+    15: fine_bucket_of,
+}
 
 
 @dataclass(eq=False)
 class Node:
-    """A point of the betting. The choice of a look has one child for all looks."""
+    """Holds a point of the betting. The choice of a bucket has one child for all buckets."""
 
     table: Batch
     observation: Floats | None  # of the seat to act, whatever its cards
     actions: Ints
     children: list["Node"]
-    looks: tuple[int, ...]  # by seat: how many looks it may be showing, or 1
+    buckets: tuple[int, ...]  # by seat: how many buckets it may be showing, or 1
 
     def decisions(self) -> Iterator["Node"]:
         if self.children:
@@ -67,56 +71,58 @@ class Node:
 
 
 class Model:
-    """The game as it is for seats that tell `num_looks` looks apart.
+    """Describes the game for seats that tell `num_buckets` face-up buckets apart.
 
-    A seat holds a class of pairs at entry, a *type* when it chooses a look, and then a level.
-    A type is a level with the looks that the hand can show.
+    A seat holds a class of pairs at entry, a *type* when it chooses a bucket, and then a level.
+    A type is a level with the buckets that the hand can show.
     """
 
-    def __init__(self, rules: Rules, num_looks: int) -> None:
+    def __init__(self, rules: Rules, num_buckets: int) -> None:
         modelled = {"face_up": True, "deals": 1, "ties": "first", "early_betting": "none"}
         if rules != rules.replace(**modelled) or rules.can_carry:
             raise ValueError(f"the model needs {modelled}, and no carried pots")
-        self.rules, self.num_looks = rules, num_looks
+        self.rules, self.num_buckets = rules, num_buckets
         cards, classes = range(NUM_CARDS), hand_classes(rules)
-        seen = np.array([[SIGHTS[num_looks](one, other) for one in cards] for other in cards])
-        self.look = np.searchsorted(np.unique(seen), seen)
-        offered = np.bitwise_or.reduce(1 << self.looks_in(classes.hands), axis=1)
+        seen = np.array(
+            [[ABSTRACTIONS[num_buckets](one, other) for one in cards] for other in cards]
+        )
+        self.bucket = np.searchsorted(np.unique(seen), seen)
+        offered = np.bitwise_or.reduce(1 << self.buckets_in(classes.hands), axis=1)
         types, self.type_of_hand = np.unique(
             np.column_stack([classes.levels, offered]), axis=0, return_inverse=True
         )
         self.level_of_type = types[:, 0]
-        self.offered = (types[:, 1] >> np.arange(self.num_looks)[:, None] & 1).astype(bool)
+        self.offered = (types[:, 1] >> np.arange(self.num_buckets)[:, None] & 1).astype(bool)
         # [types, P]: the chance of beginning with a pair and ending with a type.
         held = classes.hand_chances * (self.type_of_hand == np.arange(len(types))[:, None])
         self.chances = np.array([classes.project(row) for row in held])
         self.root = self._grow(Batch.start(rules, np.zeros(1, np.uint64)))
 
-    def looks_in(self, hands: Ints) -> Ints:
-        """[n, 4] cards to [n, 6]: the look of each face-up action."""
+    def buckets_in(self, hands: Ints) -> Ints:
+        """Return the bucket [n, 6] that each face-up action shows, for `hands` [n, 4]."""
         first, second = np.transpose(FACE_UP_PAIRS)
-        return np.asarray(self.look[hands[:, first], hands[:, second]])
+        return np.asarray(self.bucket[hands[:, first], hands[:, second]])
 
     def _grow(self, table: Batch) -> Node:
         seats = range(self.rules.players)
-        looks = tuple(
-            1 if table.face_up[0][seat, 0] == NO_CARD else self.num_looks for seat in seats
+        buckets = tuple(
+            1 if table.face_up[0][seat, 0] == NO_CARD else self.num_buckets for seat in seats
         )
         if table.phases[0] == OVER:
-            return Node(table, None, np.zeros(0, np.int64), [], looks)
+            return Node(table, None, np.zeros(0, np.int64), [], buckets)
         observations, masks = table.observe(table.rows)
         actions, children = np.flatnonzero(masks[0]), []
         for action in actions[: 1 if table.phases[0] == FACE_UP else None]:
             child = table.take(table.rows)
             child.act(child.rows, [action])
             children.append(self._grow(child))
-        return Node(table, observations[0], actions, children, looks)
+        return Node(table, observations[0], actions, children, buckets)
 
 
 class ModelAgent:
-    """Plays the real game by `strategies`, each [choices, holdings, looks of each seat].
+    """Plays the real game by `strategies`, each [choices, holdings, buckets of each seat].
 
-    Of the face-up actions that give the chosen look, it takes any.
+    Of the face-up actions that give the chosen bucket, it takes any.
     """
 
     def __init__(self, model: Model, strategies: dict[Node, Floats]) -> None:
@@ -148,18 +154,18 @@ class ModelAgent:
             return np.asarray(strategy.reshape(len(strategy), -1)[:, pairs].T)
         cards = np.hstack([first, _two_cards(observations[:, layout.second_cards])])
         types = model.type_of_hand[self._classes.hand_class((1 << cards).sum(axis=1))]
-        shown = np.split(observations[:, layout.face_up], len(node.looks), axis=1)
-        looks = [
-            model.look[*_two_cards(field).T] if count > 1 else 0
-            for field, count in zip(shown, node.looks, strict=True)
+        shown = np.split(observations[:, layout.face_up], len(node.buckets), axis=1)
+        buckets = [
+            model.bucket[*_two_cards(field).T] if count > 1 else 0
+            for field, count in zip(shown, node.buckets, strict=True)
         ]
         if node.table.phases[0] != FACE_UP:
-            return np.asarray(strategy[:, model.level_of_type[types], *looks].T)
-        offered = model.looks_in(cards)
+            return np.asarray(strategy[:, model.level_of_type[types], *buckets].T)
+        offered = model.buckets_in(cards)
         alike = (offered[:, :, None] == offered[:, None, :]).sum(axis=2)
-        return np.asarray(strategy[offered.T, types, *looks].T / alike)
+        return np.asarray(strategy[offered.T, types, *buckets].T / alike)
 
 
 def _two_cards(fields: Array) -> Ints:
-    """[n, 32] with two ones in each row, to [n, 2] cards, ascending."""
+    """Return the cards [n, 2], ascending, of fields [n, 32] with two ones in each row."""
     return np.column_stack([fields.argmax(axis=1), NUM_CARDS - 1 - fields[:, ::-1].argmax(axis=1)])
