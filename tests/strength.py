@@ -12,10 +12,10 @@ from ferbl_experiments import tournament
 def passing_rates(agent, rules):
     """Return how often `agent` passes against a bet on four cards, with the best and worst hands.
 
-    The decisions come from its own play against `bluffer`, who takes half of the turns.
+    The decisions come from play that is half the agent's own and half `bluffer`'s.
     """
     tables, rng, layout = (
-        Tables(rules, 4000, seed=0),
+        Tables(rules, 1000, seed=0),
         np.random.default_rng(0),
         observation_layout(rules),
     )

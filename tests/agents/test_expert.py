@@ -11,6 +11,7 @@ from ferbl_agents.storage import container
 from ferbl_env import CALL, PASS, Game, InputError, Rules
 from ferbl_experiments import tournament
 from recipes import Recipe, build, read_recipes, start_work, store
+from strength import least_winnings, passing_rates
 
 
 def test_the_files_are_small_and_record_their_recipes():
@@ -26,7 +27,8 @@ def test_the_files_are_small_and_record_their_recipes():
 @pytest.mark.parametrize(("game", "bound"), [("heads-up", 0.001), ("czech-3", 0.0005)])
 def test_the_tables_are_within_their_nash_conv_as_stored(game, bound):
     result = exploit("expert", GAMES[game], method="exact")
-    assert 0 <= result.nash_conv <= bound
+    assert result.exact
+    assert bound / 10 < result.nash_conv <= bound
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -34,6 +36,15 @@ def test_each_expert_wins_at_a_table_of_loose_players(game):
     rules, deals = GAMES[game], 300_000 if game == "czech-4" else 20_000  # its margin is narrow
     result = tournament(["expert", "loose"], rules, episodes=deals // rules.deals, format="pairs")
     assert result.standing("expert").against["loose"].ci95[0] > 0
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_each_expert_knows_its_hands_and_beats_a_baseline_that_it_never_met(game):
+    rules = GAMES[game]
+    with_best, with_worst = passing_rates(load("expert", rules), rules)
+    assert with_best < 0.05
+    assert with_worst > 0.6
+    assert least_winnings("expert", "call", rules, 20_000 if "czech" in game else 4000) > 0
 
 
 def test_options_that_change_nothing_keep_the_expert():
@@ -77,8 +88,11 @@ def test_monte_carlo_cfr_learns_a_game_that_carries_pots():
     work = start_work(Recipe("mccfr", 0, 3), rules)
     for _ in range(3):
         work.do_round()
-    gains = [exploit(agent, rules, samples=20_000).nash_conv for agent in (work.agent(), "tight")]
-    assert gains[0] < gains[1] / 4
+    with_best, with_worst = passing_rates(work.agent(), rules)
+    assert with_best < 0.02
+    assert with_worst > 0.95
+    for rival in ("equity", "tight", "raise"):  # it has met none of them
+        assert least_winnings(work.agent(), rival, rules) > 0.15
 
 
 def test_sparring_trades_exploitability_for_winnings_against_the_heuristics():

@@ -8,6 +8,7 @@ from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_env import InputError, Rules, Tables
 from players import Opaque
+from strength import least_winnings, passing_rates
 
 TINY = Rules.preset("heads-up", max_raise=1, max_raises=1, ranks=4)
 
@@ -101,7 +102,22 @@ def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules):
     solution = solve(rules, iterations=2, target=1000)
     assert solution.reached_target is None
     assert (solution.method, solution.exact) == ("Monte Carlo CFR", False)
-    assert solution.nash_conv < exploit("random", rules).nash_conv
+    # Two iterations reach few buckets here, so strength is tested on a smaller game.
+    assert solution.iterations == 2
+    assert len(solution.agent.keys) > 0
+
+
+def test_monte_carlo_cfr_learns_a_game_with_face_up_cards():
+    rules = Rules.preset("austrian", players=2, max_raise=1, max_raises=1)
+    solver = MonteCarloCFR(rules, seed=0, rows=500_000)
+    for _ in range(4):
+        solver.iterate()
+    with_best, with_worst = passing_rates(solver.agent(), rules)
+    assert with_best < 0.02
+    assert with_worst > 0.95
+    # The agent falls back on `equity`, so only what it has learnt can beat that.
+    for rival in ("equity", "tight", "raise"):
+        assert least_winnings(solver.agent(), rival, rules) > 0.02
 
 
 def test_a_full_table_of_buckets_stops_growing():
