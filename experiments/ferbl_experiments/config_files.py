@@ -35,7 +35,7 @@ _LARGE_COUNTS = (
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`key=value` texts as a dict. A value is read as TOML where it can be, else as a word."""
+    """Return `key=value` texts as a dict. A value is read as TOML, or else as a word."""
     values = {}
     for assignment in assignments:
         key, separator, text = assignment.partition("=")
@@ -46,7 +46,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """A TOML file's entries, with keys in any case and with - or _, and numbers quoted or not."""
+    """Return a TOML file's entries. Keys may have any case and - or _, and numbers quotes."""
     text = read_text(path) + "\n"  # so that a fault in the last line has a number too
     try:
         table = _toml(text)
@@ -59,7 +59,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def make_rules(source: str | Mapping[str, Any] | Rules, overrides: Mapping[str, Any]) -> Rules:
-    """Rules from a preset's name, a TOML file, its entries or other rules, with `overrides`."""
+    """Return the rules of a preset, a TOML file, its entries or other rules, with `overrides`."""
     changes = _options(overrides)
     if "preset" in changes:
         raise InputError("choose a preset with --rules, not with --set")
@@ -119,7 +119,7 @@ def _plain_table(table: Mapping[str, Any], source: str, nested: bool = False) ->
 
 
 def _plain_value(key: str, value: Any, source: str) -> Any:
-    """One value, in the type that its writer meant. Paths keep their letters."""
+    """Return one value in the type that its writer meant. Paths keep their letters."""
     if isinstance(value, dict | list):
         raise InputError(f"{source} nests a table or a list too deeply, at {brief(key)}")
     if isinstance(value, str):

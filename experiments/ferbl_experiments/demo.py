@@ -15,7 +15,7 @@ from ferbl_experiments.training.runner import train
 
 
 def run_demo(rules: Rules, steps: int, episodes: int, seed: int) -> tuple[TournamentResult, Path]:
-    """Train against the heuristics only, so the learner first meets the yardsticks in earnest."""
+    """Train against the heuristics, play all built-in agents, and return the result and folder."""
     whole_number("steps", steps, 1)
     whole_number("episodes", episodes, 1, MAX_EPISODES)
     checked_seed(seed)

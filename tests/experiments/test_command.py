@@ -12,13 +12,13 @@ ROOT = Path(__file__).parents[2]
 TINY = "--rules heads-up --set max_raise=1 --set ranks=4"
 
 
-def test_the_demos_agent_beats_the_yardsticks():
+def test_the_demos_agent_beats_the_baselines():
     result = ferbl("demo --steps 500000 --episodes 400000 --json").json
     intervals = {agent["name"]: agent["ci95"] for agent in result["agents"]}
     assert len(intervals) == 10
     assert intervals["expert"][0] > 0
-    for yardstick in ("random", "call", "raise", "pass"):
-        assert intervals["ppo"][0] > intervals[yardstick][1]
+    for baseline in ("random", "call", "raise", "pass"):
+        assert intervals["ppo"][0] > intervals[baseline][1]
     (folder,) = Path("runs").iterdir()
     assert (folder / "tournament" / "results.csv").exists()
 

@@ -136,6 +136,22 @@ def test_a_replacement_that_stops_late_leaves_both_runs_and_resumes(kind, error,
     assert not set(contents().items()) & set(before.items())
 
 
+def test_a_run_that_never_saved_anything_is_not_kept_beside_its_replacement(monkeypatch):
+    assert ferbl(f"{TRAIN} --steps 9000 --setting learning_rate=1e30 --out out").status == 1
+    monkeypatch.setattr(loop.Timer, "is_due", lambda _: True)
+    fail_at(monkeypatch, _TrainingRun, "iterate", 2, KeyboardInterrupt())
+    assert ferbl(f"{TRAIN} --steps 9000 --out out --overwrite").status == 130
+    assert "agent.safetensors" in contents()
+    assert len(list(Path("out").glob("events.*"))) == 1
+
+
+def test_a_benchmark_that_fails_leaves_the_older_scorecard():
+    Path("out").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "samples/v2/scorecard.json", "out")
+    Path("typo.py").write_text("class Bot(")
+    assert "typo.py" in refusal("benchmark typo.py:Bot --out out --overwrite")
+
+
 def test_no_seed_is_replaced_until_all_have_finished(monkeypatch):
     succeed(line := f"{KINDS['seeds'][0]} --out out/run")
     before = contents()

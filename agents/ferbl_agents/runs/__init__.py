@@ -1,1 +1,1 @@
-"""What long work shares: its folder, its loop, its logs and its progress."""
+"""Training, solving and tournaments share this folder, loop, log and progress bar."""

@@ -32,7 +32,7 @@ LOCK_NAME = ".lock"
 
 
 class RunFolder(ABC):
-    """The folder at `path`. Each kind of run has a subclass, which says what its files are.
+    """A run folder holds one run. Each kind of run has a subclass, which names its files.
 
     Call `check` before any long work, write in `current` inside `opened`, and end with `finish`.
     """
@@ -43,7 +43,7 @@ class RunFolder(ABC):
     RESULT: ClassVar[str]  # the file that users come for
 
     def __init__(self, path: Path, result: Path | None = None) -> None:
-        """`result` is where the RESULT file belongs, if that is outside the folder."""
+        """Use the folder `path`. `result` is where the RESULT file belongs, if not in there."""
         self.path, self.result = path, result or path / self.RESULT
         self.current = path  # where the newest run lies: here, or in the replacement's subfolder
         self._replacement, self._complete, self._arriving = (
@@ -104,9 +104,8 @@ class RunFolder(ABC):
         older = self._older_files()
         self._check_free([self.path / name for name in self.needed_names()], older)
         for file in inputs:
-            if any(map(file.samefile, older)) or file.resolve().is_relative_to(
-                self._replacement.resolve()
-            ):
+            in_replacement = file.resolve().is_relative_to(self._replacement.resolve())
+            if in_replacement or any(map(file.samefile, older)):
                 raise InputError(
                     f"the new {self.NOUN} reads {file}, which --overwrite would replace; "
                     "choose another --out"
@@ -123,9 +122,13 @@ class RunFolder(ABC):
             self.check(resume, overwrite)
             if not resume or self.current == self.path:
                 self.drop_replacement()
-            if not resume and self._older_files():
+            older = [] if resume else self._older_files()
+            if older and (self.result.exists() or (self.path / self.CHECKPOINT).exists()):
                 files.make_folder(self._replacement)
                 self.current = self._replacement
+            else:
+                for file in older:  # of a run that never saved anything
+                    file.unlink()
             for folder in {self.path, self.current}:
                 files.remove_partial_files(folder)
             try:
@@ -174,10 +177,12 @@ class RunFolder(ABC):
 
     def _destinations(self, folder: Path) -> dict[Path, Path]:
         """Return where each file of the replacement in `folder` belongs, the result first."""
-        others = {file: self.path / file.relative_to(folder) for file in sorted(folder.rglob("*"))}
         result = folder / self.RESULT
-        moves = {result: self.result, **others} | {result: self.result}
-        return {file: destination for file, destination in moves.items() if file.is_file()}
+        return {
+            file: self.result if file == result else self.path / file.relative_to(folder)
+            for file in (result, *sorted(folder.rglob("*")))
+            if file.is_file()
+        }
 
     def _older_files(self) -> list[Path]:
         return [file for file in self.run_files() if file.is_file()]

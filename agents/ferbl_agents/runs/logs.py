@@ -14,7 +14,7 @@ from ferbl_agents.storage.files import append, make_folder
 Metrics = dict[str, float]
 
 _PREFIX = "events.out.tfevents."
-# Other tools put a host's name after the time.
+# Other tools put the machine's name after the time.
 _OWN_NAME = re.compile(rf"{re.escape(_PREFIX)}\d+\.\d{{6}}\.[0-9a-f]{{8}}")
 
 
@@ -30,7 +30,7 @@ def log_files(folder: Path) -> list[Path]:
 
 
 class Log:
-    """A new event file of scalars in `folder`, for a run that goes on from `step`."""
+    """A log writes scalars to a new event file in `folder`, for a run that is at `step`."""
 
     def __init__(self, folder: Path, step: int) -> None:
         from tensorboard.compat.proto import event_pb2  # slow to import

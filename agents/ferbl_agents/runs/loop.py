@@ -9,7 +9,7 @@ CHECKPOINT_SECONDS = 60.0
 
 
 class Run(Protocol):
-    """Long work that advances in steps, and can be saved between any two of them."""
+    """A run is long work that advances in steps, and can be saved between any two of them."""
 
     def is_finished(self) -> bool:
         """Return whether a limit or the target has been reached."""

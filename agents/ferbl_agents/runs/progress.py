@@ -4,16 +4,16 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-# Takes the fraction done, and a few words on the state of things.
+# A report takes the fraction that is done, and a few words on the state of the work.
 Report = Callable[[float, str], None]
 
 
 def silent(fraction: float, status: str) -> None:
-    """The report that goes nowhere."""
+    """Show nothing of the progress."""
 
 
 def part_of(report: Report, start: float, stop: float) -> Report:
-    """The report of one stage, which runs from `start` to `stop` of the whole."""
+    """Return the report of one stage, which runs from `start` to `stop` of the whole."""
     return lambda fraction, status: report(start + fraction * (stop - start), status)
 
 
@@ -23,7 +23,7 @@ def notify(message: str) -> None:
 
 @contextlib.contextmanager
 def progress_bar(title: str, shown: bool) -> Iterator[Report]:
-    """A bar on standard error. Off a terminal, such as in a log, it is a line at every tenth."""
+    """Show a bar on standard error. Off a terminal, print a line at every tenth instead."""
     if not shown:
         yield silent
         return

@@ -18,7 +18,7 @@ class DivergenceError(ArithmeticError):
 
 
 class Budget(NamedTuple):
-    """The steps and the seconds at which a run stops, both counted from its first start."""
+    """A run stops at these steps or seconds, which both count from its first start."""
 
     steps: float
     seconds: float
@@ -37,7 +37,7 @@ class Budget(NamedTuple):
 
 
 class Timer:
-    """A timer that is due once in every `seconds`."""
+    """A timer is due once in every `seconds`."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._last = seconds, time.monotonic()
@@ -50,11 +50,11 @@ class Timer:
 
 
 class _SafeInterrupt(KeyboardInterrupt):
-    """An interrupt that was raised where the run can still be saved."""
+    """This interrupt was raised where the run can still be saved."""
 
 
 class Interrupt:
-    """A request to stop, which `deferred_interrupt` holds back."""
+    """This records a request to stop, which `deferred_interrupt` holds back."""
 
     def __init__(self) -> None:
         self.asked = self.is_safe = False
@@ -111,3 +111,5 @@ def interruptible() -> Iterator[None]:
         yield
     finally:
         interrupt.is_safe = False
+        if interrupt.asked:  # an agent may have caught the interrupt, and spoilt the block's work
+            raise _SafeInterrupt

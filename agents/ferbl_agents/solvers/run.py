@@ -17,7 +17,7 @@ from ferbl_env.rules import Rules
 
 
 class Evaluation(NamedTuple):
-    """A strategy, with each seat's value and best-response gain in visos a deal."""
+    """An evaluation holds a strategy, and each seat's value and gain in visos a deal."""
 
     agent: StoredAgent
     values: tuple[float, ...]
@@ -26,7 +26,7 @@ class Evaluation(NamedTuple):
 
 
 class Solver(Protocol):
-    """An algorithm that approaches an equilibrium of `rules`, one iteration at a time."""
+    """A solver approaches an equilibrium of `rules`, one iteration at a time."""
 
     KIND: str  # names the method in results and checkpoints
     rules: Rules
@@ -49,7 +49,7 @@ class Solver(Protocol):
 
 
 class SolverFolder(RunFolder):
-    """The folder `out.run`, with the logs and the checkpoint of the strategy in the file `out`."""
+    """The folder `out.run` holds the logs and the checkpoint of the strategy in `out`."""
 
     MARKER = CHECKPOINT = "checkpoint.safetensors"
     RESULT = AGENT_FILE
@@ -62,7 +62,7 @@ class SolverFolder(RunFolder):
 
 
 class SolverRun:
-    """A solver as a `runs.loop.Run`, which stops at `target` or when `budget` is spent.
+    """This makes a solver a `runs.loop.Run`, which stops at `target` or at its `budget`.
 
     With a `folder`, it logs and saves there, and goes on from the checkpoint if there is one.
     """

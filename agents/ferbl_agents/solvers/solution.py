@@ -1,4 +1,4 @@
-"""What solving gives."""
+"""The result of `solve`."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ class Measurement(NamedTuple):
 
 @dataclass(frozen=True)
 class Solution:
-    """An average strategy and its distance from equilibrium, in visos a deal.
+    """A solution is an average strategy and its distance from equilibrium, in visos a deal.
 
     Unless `exact`, `nash_conv` is a sampled lower bound with the interval `nash_conv_ci95`.
     """
@@ -39,11 +39,11 @@ class Solution:
 
     @property
     def reached_target(self) -> bool | None:
-        """None without a target, and where NashConv is only a lower bound, which cannot tell."""
+        """This is None without a target, or if NashConv is a lower bound, which cannot tell."""
         return self.nash_conv <= self.target if self.exact and self.target else None
 
     def as_dict(self) -> dict[str, Any]:
-        """The result as JSON holds it."""
+        """Return the result as plain JSON data."""
         return {
             **{name: value for name, value in vars(self).items() if name != "agent"},
             "rules": self.rules.as_dict(),

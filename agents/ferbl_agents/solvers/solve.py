@@ -36,7 +36,7 @@ _LEFT_OUT_OF_FILES = ("seconds", "history", "rules", "versions")
 
 
 class _ExactSolver(VectorCFR):
-    """Discounted CFR as a `Solver`, which an exact best response evaluates."""
+    """This is discounted CFR as a `Solver`, which an exact best response evaluates."""
 
     def is_time_to_evaluate(self, has_target: bool) -> bool:
         return self.iterations % self.measuring_interval == 0
@@ -47,7 +47,7 @@ class _ExactSolver(VectorCFR):
 
 
 class _SampledSolver(MonteCarloCFR):
-    """Monte Carlo CFR as a `Solver`, which a sampled response evaluates."""
+    """This is Monte Carlo CFR as a `Solver`, which a sampled response evaluates."""
 
     def is_time_to_evaluate(self, has_target: bool) -> bool:
         doubled = self.iterations.bit_count() == 1
@@ -61,7 +61,7 @@ class _SampledSolver(MonteCarloCFR):
 
 
 class Setup(NamedTuple):
-    """A resumed run keeps these."""
+    """A setup is what a run keeps when it is resumed."""
 
     rules: Rules
     method: str

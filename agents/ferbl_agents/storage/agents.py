@@ -48,11 +48,12 @@ def save(
 
 
 def own_rules(path: Path) -> Rules:
+    """Return the rules that a stored agent was made for, without reading its arrays."""
     return container.read(path, container.AGENT, with_arrays=False).rules
 
 
 def open_agent(path: Path, rules: Rules | None) -> StoredAgent:
-    """The agent in a file, provided that it can play `rules`."""
+    """Return the agent in a file, provided that it can play `rules`."""
     if rules is not None:
         check_playable(str(path), own_rules(path), rules)
     stored = container.read(path, container.AGENT)

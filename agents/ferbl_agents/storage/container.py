@@ -31,7 +31,7 @@ _UNPACKED_VERSION = 1  # a file that needs no more than this says so, and older 
 
 @dataclass(frozen=True)
 class Stored:
-    """What a file holds. `details` is plain JSON."""
+    """This is what a file holds. `details` is plain JSON data."""
 
     kind: str
     rules: Rules
@@ -39,7 +39,7 @@ class Stored:
     details: Mapping[str, Any]
 
     def array(self, name: str, shape: tuple[int | None, ...], kinds: str = "f") -> Array:
-        """A finite array of this shape, where None is any length, and one of these dtype kinds."""
+        """Return a finite array of `shape`, where None is any length, and of a dtype in `kinds`."""
         array = self.arrays.get(name)
         if array is None:
             raise InputError(f"the array '{name}' is missing")

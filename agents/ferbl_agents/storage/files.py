@@ -57,11 +57,13 @@ def remove_partial_files(folder: Path) -> None:
 
 
 def append(path: Path, content: bytes) -> None:
+    """Add `content` to the end of a file, which is made if it is missing."""
     with writing(path), path.open("ab") as file:
         file.write(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write `text` atomically, in UTF-8 and with its line endings unchanged."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 

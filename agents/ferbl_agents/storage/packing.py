@@ -17,7 +17,7 @@ _TYPES = ("uint8", "uint16", "uint64", "float32")
 
 
 def pack(arrays: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Each array as zlib's bytes, and the types and shapes that `unpack` needs."""
+    """Return each array as zlib's bytes, and the types and shapes that `unpack` needs."""
     forms = {name: {"type": a.dtype.name, "shape": list(a.shape)} for name, a in arrays.items()}
     packed = {
         name: np.frombuffer(zlib.compress(array.tobytes(), zlib.Z_BEST_COMPRESSION), np.uint8)
@@ -27,6 +27,7 @@ def pack(arrays: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Any]]
 
 
 def unpack(packed: Mapping[str, Array], forms: Mapping[str, Any]) -> dict[str, Array]:
+    """Return the arrays that `pack` was given. Their sizes are checked before they inflate."""
     sizes = {name: _size(name, forms[name]) for name in packed}
     if sum(sizes.values()) > MAX_UNPACKED_BYTES:
         raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def benchmark(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
     everything: Annotated[
-        bool, typer.Option("--all", help="All 18 games of the suite, not its six core ones.")
+        bool, typer.Option("--all", help="Play all 18 games of the suite, not just six.")
     ] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A folder for scorecard.json.")

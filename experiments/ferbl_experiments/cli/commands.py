@@ -23,7 +23,7 @@ FAILED, BAD_INPUT = 1, 2
 
 
 def _with_plain_flags(parameters: list[Any]) -> list[Any]:
-    """Typer's help writes `<bool>` after a flag, as if it took a value."""
+    """Keep Typer's help from writing `<bool>` after a flag, as if it took a value."""
     for parameter in parameters:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""

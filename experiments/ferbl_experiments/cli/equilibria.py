@@ -15,7 +15,8 @@ def exploit(
     specs: Annotated[
         list[str],
         typer.Argument(
-            metavar="SPEC", help=f"One for all seats, or one for each. {options.SPECS_HELP}"
+            metavar="SPEC",
+            help=f"Give one agent for all seats, or one for each. {options.SPECS_HELP}",
         ),
     ],
     out: Annotated[
@@ -23,7 +24,7 @@ def exploit(
     ] = None,
     method: options.MethodOption = "auto",
     samples: Annotated[
-        int | None, typer.Option(help="Deals a seat for a sampled response. More finds more.")
+        int | None, typer.Option(help="Fit a sampled response on this many deals a seat.")
     ] = None,
     memory: options.MemoryOption = None,
     rules: options.RulesOption = None,

@@ -18,7 +18,7 @@ RulesOption = Annotated[
         "--rules",
         metavar="PRESET|FILE",
         help="czech, austrian, hungarian, heads-up or a TOML file. "
-        "By default czech, unless an agent or a run has its own.",
+        "The default is czech, unless an agent or a run has its own.",
         rich_help_panel=RULES_PANEL,
     ),
 ]
@@ -31,7 +31,7 @@ SetOption = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Change one of the options that `ferbl rules --json` lists. Repeatable.",
+        help="Change one of the options that `ferbl rules --json` lists. It can be repeated.",
         rich_help_panel=RULES_PANEL,
     ),
 ]
@@ -45,35 +45,48 @@ OverwriteOption = Annotated[
 ]
 ResumeOption = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")]
 MethodOption = Annotated[
-    str, typer.Option(metavar="auto|exact|sampled", help="auto is exact wherever that is possible.")
+    str, typer.Option(metavar="auto|exact|sampled", help="auto uses the exact method where it can.")
 ]
 MemoryOption = Annotated[
-    float | None, typer.Option(metavar="GB", help="Memory to stay within.", show_default="4")
+    float | None, typer.Option(metavar="GB", help="Stay within this much memory.", show_default="4")
 ]
 TimeLimitOption = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", help="For one call.", show_default="2", rich_help_panel=_BOTS),
+    typer.Option(
+        metavar="SECONDS",
+        help="A bot may take this long for one call.",
+        show_default="2",
+        rich_help_panel=_BOTS,
+    ),
 ]
 MemoryLimitOption = Annotated[
     float | None,
-    typer.Option(metavar="GB", help="For one process.", show_default="2", rich_help_panel=_BOTS),
+    typer.Option(
+        metavar="GB",
+        help="A bot's process may use this much memory.",
+        show_default="2",
+        rich_help_panel=_BOTS,
+    ),
 ]
 FaultLimitOption = Annotated[
     int | None,
     typer.Option(
-        help="After so many faults in a shard, or one hang, a bot is no longer asked there.",
+        help="After this many faults, or one hang, a bot is retired for the rest of the shard.",
         show_default="100",
         rich_help_panel=_BOTS,
     ),
 ]
 WorkersOption = Annotated[
-    int, typer.Option(help="Local processes. They change no result.", rich_help_panel=_SCALE)
+    int,
+    typer.Option(
+        help="Use this many local processes. The result is the same.", rich_help_panel=_SCALE
+    ),
 ]
 RayOption = Annotated[
     str | None,
     typer.Option(
         metavar="ADDRESS",
-        help="Use the Ray cluster at HOST:PORT, auto or local. Needs the extra ray.",
+        help="Use the Ray cluster at HOST:PORT, auto or local. This needs the extra 'ray'.",
         rich_help_panel=_SCALE,
     ),
 ]
@@ -97,7 +110,7 @@ def chosen_rules(
     default: "Callable[[], Rules | str]" = lambda: "czech",
     deals: int | None = None,
 ) -> "Rules":
-    """The rules that the flags ask for. `default` is asked only without `--rules`."""
+    """Return the rules that the flags ask for. `default` is called only without `--rules`."""
     from ferbl_experiments.config_files import make_rules, parse_assignments
 
     overrides = parse_assignments(changes or [])

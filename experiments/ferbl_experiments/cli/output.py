@@ -25,7 +25,7 @@ def print_json(content: Any) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int]) -> None:
-    """A table whose columns are right-aligned, but for those numbered in `left`."""
+    """Print a table whose columns are right-aligned, except those numbered in `left`."""
     from rich import box, console, table
 
     grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -82,7 +82,7 @@ def advise(
     spec: SpecArgument,
     cards: Annotated[
         str,
-        typer.Option(help='Those of the seat to act, in the order dealt, such as "Ah Kh 9h 7b".'),
+        typer.Option(help='The cards of the seat to act, in dealt order: "Ah Kh 9h 7b".'),
     ],
     moves: Annotated[str, typer.Option(help=_MOVES_HELP, show_default=False)] = "",
     rules: options.RulesOption = None,

@@ -23,7 +23,9 @@ def replay(
     ],
     hands: Annotated[
         str | None,
-        typer.Option(metavar="RANGE", help="Only these, from 1: such as 7, 10-20, 500- or 1,4,9."),
+        typer.Option(
+            metavar="RANGE", help="Show only these hands, counted from 1: 7, 10-20, 500- or 1,4,9."
+        ),
     ] = None,
     seat: Annotated[
         int | None,
@@ -102,7 +104,7 @@ def replay(
 
 
 def _source(header: "Header", seat: int | None) -> str:
-    """Where hands come from. A seat's view leaves out the seed, from which all cards follow."""
+    """Say where hands come from. A seat's view leaves out the seed, which gives all cards."""
     parts = [str(header.rules)]
     if seat is not None:
         parts.append(f"as seat {seat} saw it")

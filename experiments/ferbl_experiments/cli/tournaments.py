@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ferbl_experiments.tournaments.results import TournamentResult
     from ferbl_experiments.tournaments.standings import Standing
 
-_EPISODES = "Episodes in all, rounded up to whole blocks."
+_EPISODES = "Play this many episodes in all, rounded up to whole duplicate blocks."
 _DEALS_OF_MATCHES = 2_000_000
 
 
@@ -27,7 +27,7 @@ def tournament(
         typer.Option(
             "--format",
             metavar="mixed|pairs",
-            help="Mixed tables, or each agent alone at a table of each other.",
+            help="Mix the agents at each table, or seat each one alone at a table of each other.",
         ),
     ] = "mixed",
     deals: Annotated[
@@ -81,7 +81,7 @@ def tournament(
 
 
 def demo(
-    steps: Annotated[int, typer.Option(help="Decisions to train for.")] = 6_000_000,
+    steps: Annotated[int, typer.Option(help="Train for this many decisions.")] = 6_000_000,
     episodes: Annotated[int, typer.Option(help=_EPISODES)] = 2_000_000,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
@@ -89,7 +89,7 @@ def demo(
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train PPO from nothing, then play it against the built-in agents. Writes under ./runs."""
+    """Train PPO from nothing, then play it against the built-in agents. Files go to ./runs."""
     from ferbl_experiments.demo import run_demo
 
     result, folder = run_demo(options.chosen_rules(rules, players, changes), steps, episodes, seed)
@@ -145,11 +145,11 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
 def _print_duels(result: "TournamentResult") -> None:
     output.say()
     output.print_table(
-        ["guest", "at a table of", "wins", "95% interval"],
+        ["agent", "at a table of", "wins", "95% interval"],
         (
-            [agent.name, host, f"{won.mean:+z.4f}", output.interval(won.ci95)]
+            [agent.name, opponent, f"{won.mean:+z.4f}", output.interval(won.ci95)]
             for agent in result.agents
-            for host, won in agent.against.items()
+            for opponent, won in agent.against.items()
         ),
         left=[0, 1],
     )

@@ -27,7 +27,7 @@ def train(
             "--opponents",
             "--opponent",
             metavar="SPEC,...",
-            help="Agents that fill the other seats. By default self-play, or equity for dqn.",
+            help="These agents fill the other seats. The default is self-play, or equity for dqn.",
         ),
     ] = None,
     config: Annotated[
@@ -39,7 +39,7 @@ def train(
         typer.Option(
             "--setting",
             metavar="KEY=VALUE",
-            help="A setting of the learner, from docs/training.md. Repeatable.",
+            help="Change a setting of the learner, from docs/training.md. It can be repeated.",
         ),
     ] = None,
     rules: options.RulesOption = None,

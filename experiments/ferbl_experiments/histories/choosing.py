@@ -22,7 +22,7 @@ class Chosen(NamedTuple):
 
 
 def parse_spans(text: str) -> Spans:
-    """Hands' numbers, written as in "3, 10-20, 500-"."""
+    """Return the spans of hands' numbers in a text such as "3, 10-20, 500-"."""
     spans: Spans = []
     for part in text.strip(", ").split(","):
         match = _SPAN.fullmatch(re.sub(r"(?<!\d) | (?!\d)", "", " ".join(part.split())))
@@ -37,7 +37,7 @@ def parse_spans(text: str) -> Spans:
 
 
 def checked_hands(file: Path, spans: Spans | None, warn: Callable[[str], None]) -> Iterator[Chosen]:
-    """The hands in `spans`, or all. Reading stops after the last one that is wanted."""
+    """Yield the hands in `spans`, or all. Reading stops after the last one that is wanted."""
     wanted = sorted(spans or [(1, math.inf)], reverse=True)
     earlier, number = None, 0
     for number, (line, header, hand) in enumerate(read_hands(file, warn), 1):

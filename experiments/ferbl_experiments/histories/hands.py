@@ -28,7 +28,7 @@ _MAX_REWARD = 2**31
 
 @dataclass(frozen=True, slots=True)
 class Hand:
-    """One finished deal, with all that it takes to replay it alone."""
+    """A hand is one finished deal, with all that it takes to replay it alone."""
 
     episode: int
     deal: int  # within the episode, from 0
@@ -51,7 +51,7 @@ class Hand:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
-        """A hand whose fields have the right types. Only a replay tells if it can have happened."""
+        """Make a hand, checking its types. Only a replay tells whether it can have happened."""
         for name in cls.__dataclass_fields__:
             if name not in fields:
                 raise InputError(f"the hand has no '{name}'")
@@ -73,7 +73,7 @@ class Hand:
 
 
 def header_line(rules: Rules, seed: int | None) -> str:
-    """The first line of a history."""
+    """Return the first line of a history."""
     return _line(
         {
             "format": FORMAT,

@@ -15,13 +15,13 @@ MAX_HANDS = 2_000
 
 
 def viewer(rules: Rules, hands: Iterable[Hand]) -> Markup:
-    """A part for another page, which may hold one. A link to `#hand-N` shows the Nth hand."""
+    """Return a viewer for a page to embed once. A link to `#hand-N` shows the Nth hand."""
     stories = [tell(replay_hand(rules, hand), number) for number, hand in enumerate(hands, 1)]
     return _fragment(stories, None, alone=False) if stories else Markup()
 
 
 def replay_page(stories: Sequence[Story], seat: int | None, title: str, source: str) -> str:
-    """A whole page of `stories`, which were told for `seat`. `source` goes at its foot."""
+    """Return a page of `stories`, which were told for `seat`. `source` goes at its foot."""
     fragment = _fragment(stories, seat, alone=True)
     return render("replay.html", viewer=fragment, title=title, source=source)
 

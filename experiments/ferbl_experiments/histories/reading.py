@@ -41,7 +41,7 @@ class Entry(NamedTuple):
 
 
 def history_file(path: PathLike) -> Path:
-    """`path`, or the history in it if it is a tournament's folder."""
+    """Return `path`, or the history in it if it is a tournament's folder."""
     file = Path(path)
     try:
         if not file.is_dir():
@@ -63,7 +63,7 @@ def at_line(path: Path, line: int) -> Iterator[None]:
 
 
 def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> Iterator[Entry]:
-    """Each whole hand of a history, not yet replayed. `warn` hears of one that was cut off."""
+    """Yield each whole hand, without replaying it. `warn` is told of one that was cut off."""
     file, header = history_file(path), None
     for line, text, is_last in _lines(file):
         with at_line(file, line):
@@ -81,7 +81,7 @@ def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> I
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str, bool]]:
-    """The number and text of each line that is not blank, and whether it ended a file."""
+    """Yield the number and text of each line that is not blank, and whether it ended a file."""
     lines = itertools.chain(_filled(path), [(0, "")])
     for (line, text), (_, following) in itertools.pairwise(lines):
         yield line, text, not following or bool(_HEADER_START.match(following))
@@ -105,7 +105,7 @@ def _filled(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _number(text: str) -> float:
-    """Some tools write 1 as 1.0."""
+    """Parse a float as an int if it is whole, since some tools write 1 as 1.0."""
     number = float(text)
     return int(number) if number.is_integer() else number
 
@@ -114,7 +114,7 @@ _decode = json.JSONDecoder(parse_float=_number).raw_decode
 
 
 def _objects(text: str, is_last: bool) -> Iterator[dict[str, Any] | None]:
-    """The objects on a line, with None for one that was cut off.
+    """Yield the objects on a line, with None for one that was cut off.
 
     There are two where a file without its last newline was joined to another.
     """
@@ -133,7 +133,7 @@ def _objects(text: str, is_last: bool) -> Iterator[dict[str, Any] | None]:
 
 
 def _end_of_cut(text: str, is_last: bool) -> int:
-    """Where the broken object at the start of `text` ends, if its file ended in mid-line."""
+    """Return where the broken object that begins `text` ends, if its file ended in mid-line."""
     if text.startswith("{"):
         if joined := _HEADER_START.search(text, 1):
             return joined.start()

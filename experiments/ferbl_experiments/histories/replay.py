@@ -16,7 +16,7 @@ _REWARD_TOLERANCE = 1e-4
 
 
 class Replay(NamedTuple):
-    """A hand that the engine has found right."""
+    """A replay is a hand that the engine has checked."""
 
     rules: Rules
     hand: Hand
@@ -26,7 +26,7 @@ class Replay(NamedTuple):
 
     @property
     def leftover(self) -> int:
-        """The part of the pot that no winner took."""
+        """This is the part of the pot that no winner took."""
         return int(self.table.leftovers()[0])
 
 
@@ -48,7 +48,7 @@ def replay_hand(rules: Rules, hand: Hand) -> Replay:
 
 
 def check_sequel(earlier: Replay, hand: Hand) -> None:
-    """If `hand` is the deal after `earlier`, it must start with the pot that that one left."""
+    """Check that `hand`, if it is the deal after `earlier`, starts with the pot left over."""
     follows = (hand.episode, hand.deal) == (earlier.hand.episode, earlier.hand.deal + 1)
     if follows and hand.carried != earlier.leftover:
         raise InputError(
@@ -74,7 +74,7 @@ def _dealt_cards(rules: Rules, hand: Hand) -> list[list[int]]:
 
 
 def _dealt(rules: Rules, hand: Hand, cards: list[list[int]]) -> Batch:
-    """A table at the start of `hand`."""
+    """Return a table at the start of `hand`."""
     deal = whole_number("deal", hand.deal, 0, rules.deals - 1)
     most = deal * rules.players * rules.max_cost * rules.can_carry
     if not 0 <= hand.carried <= most:

@@ -59,7 +59,7 @@ class Story:
 
 
 def tell(replay: Replay, number: int, seat: int | None = None) -> Story:
-    """Hand number `number`, with nothing in it that `seat` did not see."""
+    """Return the story of hand `number`, with nothing in it that `seat` did not see."""
     rules, hand = replay.rules, replay.hand
     result = replay.table.result(0, replay.rewards)
     seats = tuple(_seats(replay, result, seat))
@@ -91,7 +91,7 @@ def _seats(replay: Replay, result: DealResult, viewer: int | None) -> Iterator[S
 
 
 def _names(players: tuple[str, ...]) -> Iterator[str]:
-    """Names that are safe to print, short, and told apart by their seats where they are alike."""
+    """Yield short names that are safe to print, with their seats where they are alike."""
     names = [printable(name.strip()[: MAX_NAME + 1]) for name in players]
     names = [name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 3]}..." for name in names]
     for seat, name in enumerate(names):
@@ -122,9 +122,9 @@ def _steps(replay: Replay, result: DealResult, seats: tuple[Seat, ...]) -> Itera
 
 def _ending(replay: Replay, result: DealResult, seats: tuple[Seat, ...]) -> str:
     is_last = result.deal + 1 == replay.rules.deals
-    fate = "is shared by all" if is_last else "is carried to the next deal"
+    leftover_goes = "is shared by all" if is_last else "is carried to the next deal"
     if not result.winners:
-        return f"The pot of {result.pot} {fate}"
+        return f"The pot of {result.pot} {leftover_goes}"
     *others, last = [seats[seat].name for seat in result.winners]
     to = f"is split between {', '.join(others)} and {last}" if others else f"goes to {last}"
     if result.outcome != "showdown":
@@ -134,5 +134,5 @@ def _ending(replay: Replay, result: DealResult, seats: tuple[Seat, ...]) -> str:
     return (
         f"The pot of {result.pot} {to}, with {value}"
         + ", as the first of equal hands" * tied
-        + f"; {replay.leftover} {fate}" * (replay.leftover > 0)
+        + f"; {replay.leftover} {leftover_goes}" * (replay.leftover > 0)
     )

@@ -37,7 +37,7 @@ def _cards(seat: Seat) -> str:
 
 
 def _wrapped(title: str, moves: list[str]) -> Iterator[str]:
-    """A round's moves beside its title, with no move broken over two lines."""
+    """Yield a round's moves beside its title, with no move broken over two lines."""
     line = f"  {title}".ljust(_MARGIN) + moves[0]
     for move in moves[1:]:
         if cell_len(f"{line}, {move},") > _WIDTH:

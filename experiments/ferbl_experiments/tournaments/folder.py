@@ -29,7 +29,7 @@ _CUT = b"\n[the log ends here, at its limit]\n"
 
 
 class TournamentFolder(RunFolder):
-    """The folder of a tournament. Resuming cuts the files that grow back to the checkpoint."""
+    """This folder holds a tournament. Resuming cuts its growing files back to the checkpoint."""
 
     NOUN, RESULT = "tournament", JSON_FILE
     MARKER = CHECKPOINT = "tournament.safetensors"

@@ -1,4 +1,4 @@
-"""What a tournament is. The plan alone fixes its shards, whoever plays them."""
+"""A tournament's plan. The plan alone fixes its shards, whoever plays them."""
 
 import dataclasses
 import hashlib
@@ -44,17 +44,19 @@ class Plan:
         return -(-self.blocks // self._shard_blocks)
 
     def blocks_of(self, shard: int) -> range:
+        """Return the numbers of the blocks in a shard."""
         return range(self.blocks)[shard * self._shard_blocks :][: self._shard_blocks]
 
     def generator(self, *purpose: int) -> np.random.Generator:
+        """Return the random stream that the seed gives for `purpose`, such as a shard's number."""
         return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=purpose))
 
-    def seed_for_bot(self, *sitting: int) -> int:
-        """A one-way hash, which tells a bot nothing of the cards."""
-        return int.from_bytes(hashlib.sha256(repr((self.seed, sitting)).encode()).digest()[:4])
+    def seed_for_bot(self, *place: int) -> int:
+        """Return a seed for the seat that `place` names. It is a hash, so it gives no card away."""
+        return int.from_bytes(hashlib.sha256(repr((self.seed, place)).encode()).digest()[:4])
 
     def as_dict(self) -> dict[str, Any]:
-        """All that a resumed tournament must share with its start, in the user's words."""
+        """Return all that a resumed tournament must share with its start, by the flags' names."""
         return {
             **self.rules.as_dict(),
             "agents": list(self.names),

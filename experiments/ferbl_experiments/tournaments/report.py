@@ -21,14 +21,14 @@ _TICKS = 5
 
 
 class Axis(NamedTuple):
-    """A range that holds zero, with round ticks."""
+    """An axis is a range that holds zero, with round ticks."""
 
     low: float
     high: float
     ticks: list[float]
 
     def share(self, value: float) -> float:
-        """How far along the axis `value` is, in per cent."""
+        """Return how far along the axis `value` is, in per cent."""
         return round(100 * (value - self.low) / (self.high - self.low), 2)
 
 
@@ -39,6 +39,7 @@ class Chart(NamedTuple):
 
 
 def report_page(result: Standings) -> str:
+    """Return the report as HTML."""
     agents = result.agents
     return render(
         "report.html",
@@ -61,7 +62,7 @@ class _Heat:
         self._largest = max((abs(cell.mean) for cell in cells), default=0) or 1
 
     def __call__(self, cell: Estimate) -> str:
-        # The root keeps small figures visible beside a yardstick's huge losses.
+        # The root keeps small figures visible beside a baseline's huge losses.
         opacity = _DEEPEST * math.sqrt(abs(cell.mean) / self._largest)
         return f"rgb({_WINS if cell.mean > 0 else _LOSES} / {opacity:.2f})"
 

@@ -22,7 +22,7 @@ MAX_BYTES = 100_000_000
 
 
 def rebuild_report(folder: Path) -> Path:
-    """Make the report again from the JSON in `folder`. Gives the report's path."""
+    """Make the report again from the JSON in `folder`, and return the report's path."""
     source = folder / JSON_FILE if folder.is_dir() else folder
     result = read_result(source)
     with damage_reported(source):
@@ -32,6 +32,7 @@ def rebuild_report(folder: Path) -> Path:
 
 
 def read_result(path: Path) -> TournamentResult:
+    """Return the result in a results.json of any version."""
     text = files.read_text(path, MAX_BYTES)
     try:
         plain = json.loads(text)
@@ -53,7 +54,7 @@ def read_result(path: Path) -> TournamentResult:
 
 
 def _typed(kind: Any, plain: Any) -> Any:
-    """`plain`, from JSON, as the type `kind`."""
+    """Return the JSON data `plain` as the type `kind`."""
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         return None if plain is None else _typed(parts[0], plain)

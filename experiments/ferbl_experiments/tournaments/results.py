@@ -15,7 +15,7 @@ _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 class TournamentResult(Standings):
-    """The standings of a finished tournament, which can write themselves to a folder."""
+    """A result holds the standings of a finished tournament, and can write them to a folder."""
 
     def write(self, folder: Path) -> None:
         """Write the JSON, the CSV and the report into `folder`."""

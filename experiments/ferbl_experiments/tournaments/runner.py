@@ -100,7 +100,7 @@ def tournament(
 
 
 class _TournamentRun:
-    """A tournament as a `runs.loop.Run`, whose steps are its shards.
+    """This makes a tournament a `runs.loop.Run`, whose steps are its shards.
 
     They are merged in order, so that not even rounding depends on who played them.
     """

@@ -25,7 +25,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Style:
-    """How often an agent does things. A share is None if the chance never came."""
+    """These are an agent's play statistics. A share is None if the chance never came."""
 
     enters: float | None  # of its decisions on two cards at which it could pass
     raises: float | None  # bets or raises, of its decisions at which it could
@@ -36,7 +36,7 @@ class Style:
 
 @dataclass(frozen=True)
 class Standing:
-    """One agent's result. Version 1 of the format held only the fields without defaults."""
+    """This is one agent's result. Format version 1 held only the fields without defaults."""
 
     name: str
     mean: float
@@ -47,7 +47,7 @@ class Standing:
     first_traceback: str | None = None
     forfeits: int = 0  # moves made for it while it was not asked
     ranks: tuple[int, int] | None = None  # the best and the worst that the data allow
-    raw: Estimate | None = None  # before luck is taken off
+    raw: Estimate | None = None  # before the AIVAT correction
     style: Style | None = None
     against: Mapping[str, Estimate] = field(default_factory=dict, hash=False)
     by_position: tuple[Estimate, ...] = ()
@@ -57,7 +57,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Difference:
-    """One agent's lead over another. The intervals of all pairs hold together at 95%."""
+    """This is one agent's lead over another. All pairs' intervals hold together at 95%."""
 
     ahead: str
     behind: str
@@ -68,7 +68,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Standings:
-    """All that a tournament found, from which its files and its report are made."""
+    """The standings hold all that a tournament found, and its files are made from them."""
 
     rules: Rules
     seed: int
@@ -78,7 +78,7 @@ class Standings:
     seating: str = MIXED
     differences: tuple[Difference, ...] = ()
     limits: BotLimits | None = None
-    pilot_deals: int = 0  # played beforehand to measure luck by, and not scored
+    pilot_deals: int = 0  # played beforehand to fit AIVAT's values, and not scored
     biggest_pots: tuple[tuple[int, Hand], ...] = ()
     versions: Mapping[str, Any] = field(default_factory=provenance.versions, compare=False)
 
@@ -88,7 +88,7 @@ class Standings:
 
     @property
     def ties(self) -> list[tuple[int, int]]:
-        """The widest spans of ranks whose first and last agents the data cannot separate."""
+        """These are the widest spans of ranks whose two ends the data cannot separate."""
         ranks = {agent.name: rank for rank, agent in enumerate(self.agents, start=1)}
         spans: list[tuple[int, int]] = []
         close = [(ranks[d.ahead], ranks[d.behind]) for d in self.differences if not d.separated]
@@ -99,7 +99,7 @@ class Standings:
 
     @property
     def warnings(self) -> list[str]:
-        """Why the intervals may be too narrow."""
+        """These are the reasons why the intervals may be too narrow."""
         found = []
         if self.blocks < FEW_BLOCKS:
             found.append(
@@ -114,14 +114,14 @@ class Standings:
 
     @property
     def has_duels(self) -> bool:
-        """Whether the cross-table is of each agent against one other."""
+        """This is true if the cross-table is of each agent against one other."""
         return self.seating == PAIRS or self.rules.players == 2
 
     def standing(self, name: str) -> Standing:
         return {agent.name: agent for agent in self.agents}[name]
 
     def as_dict(self) -> dict[str, Any]:
-        """The result as JSON holds it."""
+        """Return the result as plain JSON data."""
         return {
             "format": FORMAT,
             "version": FORMAT_VERSION,

@@ -1,1 +1,1 @@
-"""Training runs: one loop, and one kind of folder, for all learners."""
+"""Training runs, which work alike for all learners."""

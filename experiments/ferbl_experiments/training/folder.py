@@ -23,7 +23,7 @@ FORMAT, FORMAT_VERSION = "run", 1
 
 
 class TrainingFolder(RunFolder):
-    """The folder of a training run."""
+    """This folder holds a training run."""
 
     MARKER, CHECKPOINT, RESULT = "run.json", "checkpoint.safetensors", AGENT_FILE
 

@@ -1,4 +1,4 @@
-"""What a run is: its learner, rules, seed and settings, which stay fixed for its whole life."""
+"""A training run's learner, rules, seed and settings, which are fixed at its start."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -39,7 +39,7 @@ class TrainingError(RuntimeError):
 
 @dataclass(frozen=True)
 class TrainingResult:
-    """A finished training run. `assessment` holds its last figures, named as in its logs."""
+    """This describes a finished run. `assessment` has its last figures, named as in its logs."""
 
     learner: str
     rules: Rules
@@ -172,7 +172,7 @@ def _torch_prepared(threads: int, device: str) -> Iterator[None]:
 
 
 class _TrainingRun:
-    """A learner as a `runs.loop.Run`, whose steps are its updates."""
+    """This makes a learner a `runs.loop.Run`, whose steps are its updates."""
 
     def __init__(
         self, folder: TrainingFolder, plan: Plan, learner: "Learner[Any]", budget: Budget

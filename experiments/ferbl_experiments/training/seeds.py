@@ -145,7 +145,7 @@ def _replacing_together(folders: Sequence[TrainingFolder]) -> Iterator[None]:
 
 @dataclasses.dataclass(frozen=True)
 class _Runs:
-    """The work of training, with one job for each seed."""
+    """This is the `Work` of training, with one job for each seed."""
 
     plans: list[Plan]
     folders: list[TrainingFolder]

@@ -25,7 +25,10 @@ def checked_workers(workers: int) -> int:
 def results_of(
     work: Work[Result], jobs: Sequence[int], workers: int, ray: str | None = None
 ) -> Iterator[Iterator[Result]]:
-    """Use the Ray cluster at that address if there is one, and else `workers` local processes."""
+    """Yield the results of `jobs` in order, and dismiss the workers on leaving the block.
+
+    The jobs go to the Ray cluster at the address `ray`, or else to `workers` local processes.
+    """
     if runs_here(jobs, workers, ray):
         with work.opened() as do:
             yield map(do, jobs)
@@ -35,6 +38,7 @@ def results_of(
 
 
 def runs_here(jobs: Sequence[int], workers: int, ray: str | None) -> bool:
+    """Return whether `results_of` would do the jobs in this process."""
     return ray is None and min(workers, len(jobs)) <= 1
 
 

@@ -18,7 +18,7 @@ class WorkerError(OSError):
 
 
 class Work(Protocol[Result]):
-    """It is sent to each worker, which opens it once. Doing a job again must do no harm."""
+    """Work is sent to each worker, which opens it once. Doing a job again must do no harm."""
 
     def opened(self) -> AbstractContextManager[Callable[[int], Result]]: ...
 
@@ -29,7 +29,7 @@ class Pool(NamedTuple, Generic[Result]):
 
 
 def serialised(work: Work[Result]) -> bytes:
-    """For Ferbl's own workers only. No pickle is ever stored, or read from a bot."""
+    """Pickle `work` for Ferbl's own workers. No pickle is ever stored, or read from a bot."""
     try:
         return bytes(cloudpickle.dumps(work))
     except Exception as error:

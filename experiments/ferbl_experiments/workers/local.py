@@ -1,7 +1,7 @@
 """Worker processes on this machine, each on pipes of its own.
 
-The standard library's pools share one pipe, so a worker that is killed while it writes can hang
-them all, and their workers outlive a parent that is killed.
+The pools of the standard library, loky and pebble share one pipe, so a worker that is killed while
+it writes hangs them all. Their workers also outlive a killed parent, and are ended without saving.
 """
 
 import contextlib
@@ -25,17 +25,17 @@ _PROGRAM = "from ferbl_experiments.workers.serving import serve; serve()"
 
 @contextlib.contextmanager
 def local_pool(work: Work[Result], workers: int) -> Iterator[Pool[Result]]:
-    crew, threads = _Crew(serialised(work)), ThreadPoolExecutor(workers)
+    processes, threads = _Workers(serialised(work)), ThreadPoolExecutor(workers)
     try:
-        yield Pool(lambda: workers, lambda job: threads.submit(crew.do, job).result)
+        yield Pool(lambda: workers, lambda job: threads.submit(processes.do, job).result)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        crew.dismiss()
+        processes.dismiss()
         threads.shutdown()
 
 
-class _Crew:
-    """A process for each thread that asks, replaced when it dies."""
+class _Workers:
+    """This keeps a process for each thread that asks, and replaces it when it dies."""
 
     def __init__(self, work: bytes) -> None:
         self._work, self._lock, self._dismissed = work, threading.Lock(), False

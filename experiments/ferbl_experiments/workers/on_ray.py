@@ -23,7 +23,7 @@ _KEYWORDS = ("auto", "local")  # which Ray takes in place of an address
 
 
 def check_cluster(address: str) -> None:
-    """Fail at once, where Ray itself would try for minutes."""
+    """Refuse at once an address at which Ray itself would try for minutes."""
     if not isinstance(address, str):
         raise InputError(f"ray takes an address such as 'auto', not {brief(address)}")
     with extra("ray"):
@@ -70,7 +70,7 @@ def ray_pool(work: Work[Result], address: str) -> Iterator[Pool[Result]]:
 
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    """Ray itself. A connection that the caller made is used, and left open."""
+    """Yield the module `ray`, connected. A caller's own connection is used, and left open."""
     import ray
 
     if ray.is_initialized():

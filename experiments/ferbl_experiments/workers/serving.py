@@ -18,7 +18,7 @@ Reply = tuple[Exception | None, Any]
 
 
 class Server:
-    """Keeps the latest work open from job to job."""
+    """A server does jobs, and keeps the latest work open from job to job."""
 
     def __init__(self) -> None:
         self._stack, self._work = contextlib.ExitStack(), b""
