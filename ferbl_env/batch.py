@@ -16,7 +16,7 @@ from ferbl_env.layout import observation_layout
 from ferbl_env.narration import make_result, make_view
 from ferbl_env.policy import Agent, ask
 from ferbl_env.rules import Rules
-from ferbl_env.views import DealResult, View, describe_situation
+from ferbl_env.views import DealResult, View, describe_information_set
 
 # The fields of a state that decide how its betting can go on.
 _CONTROL = ("phase", "actor", "live", "bets", "bettor", "largest_bet", "closing")
@@ -144,11 +144,11 @@ class Batch:
 
     def ask(self, agent: Agent, rows: Ints) -> Floats:
         """Return the agent's checked probabilities [rows, A] for the seats to act."""
-        return ask(agent, *self.observe(rows), lambda index: self.situation(rows[index]))
+        return ask(agent, *self.observe(rows), lambda index: self.information_set(rows[index]))
 
-    def situation(self, row: int) -> str:
+    def information_set(self, row: int) -> str:
         """Describe the decision at one table in words, for an error message."""
-        return describe_situation(self.view(row, int(self.seats(np.array([row]))[0])))
+        return describe_information_set(self.view(row, int(self.seats(np.array([row]))[0])))
 
     def checked(self, rows: Ints, actions: Any) -> Ints:
         """Return `actions` as an array [rows], or raise an InputError if one is illegal."""

@@ -34,7 +34,7 @@ from ferbl_env.engine.records import (
     level_strengths,
     pair_strengths,
 )
-from ferbl_env.engine.sampling import weighted_choice
+from ferbl_env.engine.sampling import SOUND, normalise, weighted_choice
 from ferbl_env.engine.seats import (
     NOBODY,
     count,
@@ -53,6 +53,8 @@ from ferbl_env.engine.streams import (
     hashed_with,
     make_streams,
 )
+from ferbl_env.narration import make_result, make_view
+from ferbl_env.redaction import redact_ends, redact_turns
 
 __all__ = [
     "BETTING",
@@ -71,6 +73,7 @@ __all__ = [
     "NO_PAIR",
     "OVER",
     "SHOWDOWN",
+    "SOUND",
     "STATE",
     "UNCONTESTED",
     "Batch",
@@ -93,11 +96,16 @@ __all__ = [
     "level_of",
     "level_strength",
     "level_strengths",
+    "make_result",
     "make_streams",
+    "make_view",
     "next_round_the_table",
+    "normalise",
     "pair_of",
     "pair_strengths",
     "position_of",
+    "redact_ends",
+    "redact_turns",
     "seat_of",
     "shuffle",
     "weighted_choice",

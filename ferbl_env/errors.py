@@ -27,8 +27,9 @@ def describe_error(error: BaseException) -> str:
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """Return the error for a name that is not among `valid`. It suggests one that is close."""
     names = list(valid)
-    close = difflib.get_close_matches(str(name)[:80].lower(), names, n=1, cutoff=_CLOSE)
-    advice = f"; did you mean '{close[0]}'?" if close else "."
+    by_lower = {each.lower(): each for each in names}
+    close = difflib.get_close_matches(str(name)[:80].lower(), by_lower, n=1, cutoff=_CLOSE)
+    advice = f"; did you mean '{by_lower[close[0]]}'?" if close else "."
     return InputError(f"unknown {kind} {brief(name)}{advice} Valid: {', '.join(names)}")
 
 

@@ -5,18 +5,18 @@ through the engine and watching what each one changes, so no rule is written a s
 """
 
 import functools
-from typing import NamedTuple
+import struct
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ferbl_env.actions import actions_in
 from ferbl_env.arrays import Array
-from ferbl_env.cards import card_names
+from ferbl_env.cards import NAMES, PAIRS, card_names
 from ferbl_env.engine import kernels
 from ferbl_env.engine.records import (
     ENTRY,
     FACE_UP,
-    NO_CARD,
     OUTCOMES,
     OVER,
     SHOWDOWN,
@@ -30,11 +30,34 @@ from ferbl_env.rules import CALL, PASS, Rules
 from ferbl_env.views import DealResult, Event, View
 
 _PHASE_NAMES = (*PHASES, "over")
+_PAIR_NAMES = {bytes(pair): card_names(pair) for pair in PAIRS.tolist()}
+
+# A bot gets a view for every move, and unpacking a record's bytes is much quicker than indexing it.
+_NUMBERS = ("pot", "legal", "deal", "decisions", "first_seat", "phase", "actor")
+_FIELDS: Any = STATE.fields
+_ACTIONS_AT, _UP_AT = _FIELDS["actions"][1], _FIELDS["up"][1]
+_CODES = {1: "b", 2: "h", 4: "i"}  # struct's, by the bytes of an integer
+
+
+def _unpacker(names: tuple[str, ...]) -> struct.Struct:
+    """Return a Struct that reads these fields of a state, which must be in the record's order."""
+    form = "="
+    for name in names:
+        kind, offset = _FIELDS[name][:2]
+        form += f"{offset - struct.calcsize(form)}x{_CODES[kind.itemsize]}"
+    return struct.Struct(form)
+
+
+_unpack = _unpacker(_NUMBERS).unpack_from
 
 
 class _Replay(NamedTuple):
+    """What follows from a deal's actions alone, whatever the cards."""
+
     states: Array
     events: tuple[Event, ...]
+    live: tuple[bool, ...]  # by seat, as is `paid`
+    paid: tuple[int, ...]
 
 
 def make_view(
@@ -44,101 +67,112 @@ def make_view(
     returns: tuple[float, ...],
     last_deal: DealResult | None,
 ) -> View:
-    """What `seat` may know of the one state in `states`."""
-    state = states[0]
-    cards, held, to_call = kernels.look_one(configure(rules), states, seat)
-    positions = _positions(rules, state)
-    phase, live, paid = int(state["phase"]), int(state["live"]), state["paid"].tolist()
-    to_act = NOBODY if phase == OVER else positions.index(state["actor"])
-    face_up = _face_up(state, positions)
-    return View(
-        rules=rules,
-        seat=seat,
-        position=positions[seat],
-        cards=card_names(cards[:held]),
-        legal_actions=actions_in(int(state["legal"])) if seat == to_act else (),
-        to_act=to_act,
-        phase=_PHASE_NAMES[phase],
-        deal=int(state["deal"]),
-        pot=int(state["pot"]),
-        to_call=to_call,
-        live=tuple([bool(live >> position & 1) for position in positions]),
-        paid=tuple([paid[position] for position in positions]),
-        face_up=face_up,
-        history=_history(rules, state, face_up),
-        returns=returns,
-        last_deal=last_deal,
+    """Return what `seat` may know of the one state in `states`."""
+    record, players = states.tobytes(), rules.players
+    pot, legal, deal, decisions, first_seat, phase, actor = _unpack(record)
+    replay = _replay(rules, first_seat, record[_ACTIONS_AT : _ACTIONS_AT + decisions])
+    (a, b, c, d), held, to_call = kernels.look_one(configure(rules), states, seat)
+    to_act = NOBODY if phase == OVER else (first_seat + actor) % players
+    face_up, history = _with_face_up_cards(rules, record, first_seat, replay.events)
+    return View(  # by position, since keywords cost a tenth of the time
+        rules,
+        seat,
+        (seat - first_seat) % players,
+        (NAMES[a], NAMES[b], NAMES[c], NAMES[d])[:held],
+        actions_in(legal) if seat == to_act else (),
+        to_act,
+        _PHASE_NAMES[phase],
+        deal,
+        pot,
+        to_call,
+        replay.live,
+        replay.paid,
+        face_up,
+        history,
+        returns,
+        last_deal,
     )
 
 
 def make_result(rules: Rules, state: State, rewards: tuple[float, ...]) -> DealResult:
-    """The public record of a state whose deal is over."""
-    positions = _positions(rules, state)
+    """Return the public record of a state whose deal is over."""
+    record = state.tobytes()
+    pot, _, deal, decisions, first_seat, _, _ = _unpack(record)
+    events = _replay(rules, first_seat, record[_ACTIONS_AT : _ACTIONS_AT + decisions]).events
+    positions = _positions(rules, first_seat)
     showing = int(state["live"]) if state["outcome"] == SHOWDOWN else 0
     winners, cards = int(state["winners"]), state["cards"].tolist()
     return DealResult(
-        deal=int(state["deal"]),
-        history=_history(rules, state, _face_up(state, positions)),
+        deal=deal,
+        history=_with_face_up_cards(rules, record, first_seat, events)[1],
         outcome=OUTCOMES[state["outcome"]],
-        pot=int(state["pot"]),
+        pot=pot,
         winners=tuple(seat for seat, at in enumerate(positions) if winners >> at & 1),
         shown=tuple(card_names(sorted(cards[at])) if showing >> at & 1 else () for at in positions),
         rewards=rewards,
     )
 
 
-def _positions(rules: Rules, state: State) -> list[int]:
-    first_seat = int(state["first_seat"])
+def _positions(rules: Rules, first_seat: int) -> list[int]:
     return [(seat - first_seat) % rules.players for seat in range(rules.players)]
 
 
-def _face_up(state: State, positions: list[int]) -> tuple[tuple[str, ...], ...]:
-    up = state["up"].tolist()
-    return tuple([() if NO_CARD in up[at] else card_names(up[at]) for at in positions])
-
-
-def _history(rules: Rules, state: State, face_up: tuple[tuple[str, ...], ...]) -> tuple[Event, ...]:
-    actions = state["actions"][: state["decisions"]].tobytes()
-    events = _replay(rules, int(state["first_seat"]), actions).events
+def _with_face_up_cards(
+    rules: Rules, record: bytes, first_seat: int, events: tuple[Event, ...]
+) -> tuple[tuple[tuple[str, ...], ...], tuple[Event, ...]]:
+    """Return the face-up cards by seat, and `events` with those cards filled in."""
+    face_up: list[tuple[str, ...]] = [()] * rules.players
     if not rules.face_up:
-        return events
-    return tuple(
-        event._replace(cards=face_up[event.seat]) if event.kind == "turn up" else event
-        for event in events
+        return tuple(face_up), events
+    history = list(events)
+    for index, event in enumerate(events):
+        if event.kind == "turn up":
+            at = _UP_AT + 2 * ((event.seat - first_seat) % rules.players)
+            face_up[event.seat] = cards = _PAIR_NAMES[record[at : at + 2]]
+            history[index] = Event(*event[:-1], cards)
+    return tuple(face_up), tuple(history)
+
+
+@functools.lru_cache(maxsize=50_000)
+def _replay(rules: Rules, first_seat: int, actions: bytes) -> _Replay:
+    """Play a deal's actions on arbitrary cards."""
+    if actions:
+        earlier = _replay(rules, first_seat, actions[:-1])
+        states, rewards = earlier.states.copy(), np.empty(rules.players)
+        kernels.act_one(configure(rules), states, actions[-1], rewards, _unread(rules))
+        events = earlier.events
+        events += _events(rules, first_seat, earlier.states[0], actions[-1], states[0])
+    else:
+        states, events = _opening(rules, first_seat)
+    live, paid = int(states[0]["live"]), states[0]["paid"].tolist()
+    positions = _positions(rules, first_seat)
+    return _Replay(
+        states,
+        events,
+        tuple([bool(live >> position & 1) for position in positions]),
+        tuple([paid[position] for position in positions]),
     )
 
 
-@functools.lru_cache(maxsize=20_000)
-def _replay(rules: Rules, first_seat: int, actions: bytes) -> _Replay:
-    """The events of a deal, on arbitrary cards."""
-    if not actions:
-        return _opening(rules, first_seat)
-    earlier = _replay(rules, first_seat, actions[:-1])
-    states = earlier.states.copy()
-    kernels.act_one(configure(rules), states, actions[-1], np.empty(rules.players), _unread(rules))
-    events = _events(rules, first_seat, earlier.states[0], actions[-1], states[0])
-    return _Replay(states, earlier.events + events)
-
-
 def _unread(rules: Rules) -> Array:
-    """Room for an observation that a replay has no use for."""
+    """Return an array for the observation that the engine writes and a replay does not read."""
     return np.empty(observation_layout(rules).size, np.float32)
 
 
-def _opening(rules: Rules, first_seat: int) -> _Replay:
+def _opening(rules: Rules, first_seat: int) -> tuple[Array, tuple[Event, ...]]:
     states = np.zeros(1, STATE)
     kernels.deal_one(configure(rules), states, True, _unread(rules))
     seats = [(first_seat + position) % rules.players for position in range(rules.players)]
     forced = (states[0]["paid"] - rules.ante).tolist()
     events = [Event(seat, "entry", "ante", rules.ante) for seat in seats if rules.ante]
     events += [Event(s, "entry", "forced viso", forced[at]) for at, s in enumerate(seats)]
-    return _Replay(states, tuple(event for event in events if event.paid))
+    return states, tuple(event for event in events if event.paid)
 
 
 def _events(
     rules: Rules, first_seat: int, before: State, action: int, after: State
 ) -> tuple[Event, ...]:
-    """A decision, and then the payments that it forced."""
+    """Return the event of a decision, and then those of the payments that it forced."""
     actor, phase = int(before["actor"]), _PHASE_NAMES[before["phase"]]
     payments = (after["paid"] - before["paid"]).tolist()[: rules.players]
     chosen = 0 if action == PASS else payments[actor]

@@ -72,5 +72,5 @@ def describe_history(history: tuple[Event, ...]) -> str:
     return f"after {story}" if story else "at the start of the deal"
 
 
-def describe_situation(view: View) -> str:
+def describe_information_set(view: View) -> str:
     return f"seat {view.seat} holding {' '.join(view.cards)} {describe_history(view.history)}"

@@ -17,7 +17,7 @@ def write_bot(folder, source, name="Bot"):
 
 
 def play(competitor, rules, tables=20, seats=(0,), seed=0, faults=None, rival=None):
-    """Gives the faults, the competitor's answers and masks in order, and the returns.
+    """Return the faults, the competitor's answers and masks in order, and the returns.
 
     It sits at every other row of the batch.
     """
@@ -25,7 +25,7 @@ def play(competitor, rules, tables=20, seats=(0,), seed=0, faults=None, rival=No
     faults, rng = faults or Faults(), np.random.default_rng(1)
     answers, masks, returns = [], [], np.zeros((len(batch), rules.players))
     with contextlib.ExitStack() as stack:
-        sittings = {
+        taken = {
             seat: stack.enter_context(
                 competitor.sit(batch, batch.rows[1::2], seat, seed + seat, faults)
             )
@@ -35,16 +35,16 @@ def play(competitor, rules, tables=20, seats=(0,), seed=0, faults=None, rival=No
             rows, rewards = batch.rows, np.zeros(returns.shape)
             while len(rows):
                 chances = batch.ask(rival or RandomAgent(), rows)
-                for seat, sitting in sittings.items():
+                for seat, occupant in taken.items():
                     own = (batch.seats(rows) == seat) & (rows % 2 == 1)
-                    chances[own] = sitting.probabilities(rows[own])
+                    chances[own] = occupant.probabilities(rows[own])
                     answers.append(chances[own])
                     masks.append(batch.observe(rows[own])[1])
                 paid, over = batch.act(rows, draw_actions(chances, rng))
                 rewards[rows[over]] = paid[over]
                 rows = rows[~over]
-            for sitting in sittings.values():
-                sitting.end_deal(rewards)
+            for occupant in taken.values():
+                occupant.end_deal(rewards)
             returns += rewards
             batch.deal(batch.rows)
     answers, masks = np.concatenate(answers), np.concatenate(masks)
@@ -54,5 +54,5 @@ def play(competitor, rules, tables=20, seats=(0,), seed=0, faults=None, rival=No
 
 
 def lowest(answers, masks):
-    """For each answer, whether it is all on the lowest legal action."""
+    """Return for each answer whether it is all on the lowest legal action."""
     return answers[np.arange(len(masks)), masks.argmax(axis=1)] == 1

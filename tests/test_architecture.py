@@ -124,7 +124,9 @@ def sources_outside_the_engine():
 
 
 def test_the_engine_is_reached_through_one_module():
-    inner = re.compile(r"ferbl_env\.(engine|batch|narration)\b|from ferbl_env import .*\bengine\b")
+    inner = re.compile(
+        r"ferbl_env\.(engine|batch|narration|redaction)\b|from ferbl_env import .*\bengine\b"
+    )
     by_name = re.compile(r"(states?|config)\w*(\[\w+\])?\[\"(" + "|".join(STATE.names) + ')"')
     texts = {path: path.read_text(encoding="utf-8") for path in sources_outside_the_engine()}
     assert len(texts) > 100

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from ferbl_agents.expert import EXPERT, load_expert
-from ferbl_agents.play.bots import Bot, Player, load_bot
+from ferbl_agents.play.bots import Bot, Player, hooks_of, load_bot, warn_of_unused_hooks
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.storage.agents import AGENT_FILE, open_agent, own_rules
@@ -41,6 +41,7 @@ class Spec(NamedTuple):
 
 
 def parse_spec(spec: PathLike) -> Spec:
+    """Split a spec into its parts, and check that what it names exists."""
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"an agent spec must be a name or a path, not {brief(spec)}")
     if not isinstance(spec, str):
@@ -55,17 +56,19 @@ def parse_spec(spec: PathLike) -> Spec:
 
 
 def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
-    """The agent that `spec` names, ready to play `rules`: by default its own, or `czech`."""
+    """Return the player that `spec` names, ready for `rules`: by default its own, or `czech`."""
     parsed, wanted = parse_spec(spec), None if rules is None else as_rules(rules)
     if parsed.path is None:
         return _BUILT_IN[parsed.target](wanted or as_rules(DEFAULT_RULES))
     if parsed.class_name is not None:
-        return load_bot(parsed.path, parsed.class_name, wanted or as_rules(DEFAULT_RULES))
+        return _hooks_checked(
+            load_bot(parsed.path, parsed.class_name, wanted or as_rules(DEFAULT_RULES))
+        )
     return open_agent(parsed.path, wanted)
 
 
 def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
-    """An entrant's name, and its player."""
+    """Return an entrant's name and its player, which is loaded if the entrant is a spec."""
     if isinstance(entrant, str | os.PathLike):
         return label_of(entrant), load(entrant, rules)
     if isinstance(entrant, type) or not isinstance(entrant, Agent | Bot):
@@ -73,17 +76,18 @@ def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
             f"{brief(entrant)} is neither a spec nor an object with a probabilities or act method"
         )
     check_own_rules(entrant, rules)
-    return label_of(entrant), entrant
+    return label_of(entrant), _hooks_checked(entrant)
 
 
 def label_of(entrant: Entrant) -> str:
+    """Return the name under which an entrant appears in results."""
     if isinstance(entrant, str | os.PathLike):
         return parse_spec(entrant).label
     return type(entrant).__name__
 
 
 def rules_of(entrant: Entrant) -> Rules | None:
-    """The rules that a stored agent, or an object that names any, was made for."""
+    """Return the rules that a stored agent or an object was made for, if it names any."""
     if isinstance(entrant, str | os.PathLike):
         parsed = parse_spec(entrant)
         return own_rules(parsed.path) if parsed.path and parsed.class_name is None else None
@@ -92,8 +96,14 @@ def rules_of(entrant: Entrant) -> Rules | None:
 
 
 def default_rules(entrants: Iterable[Entrant]) -> Rules:
-    """The rules of the first entrant that has its own, or else `czech`."""
+    """Return the rules of the first entrant that has its own, or else `czech`."""
     return next(filter(None, map(rules_of, entrants)), as_rules(DEFAULT_RULES))
+
+
+def _hooks_checked(player: Player) -> Player:
+    if isinstance(player, Agent):
+        warn_of_unused_hooks(type(player).__name__, hooks_of(player))
+    return player
 
 
 def _parse_target(target: str) -> Spec:

@@ -16,7 +16,7 @@ from scipy.stats import norm
 
 from ferbl_agents import load
 from ferbl_agents.expert import EXPERT, GAMES, load_expert
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_env import Rules, Tables
 from ferbl_env.core import Batch, make_streams
@@ -106,7 +106,8 @@ def plain_variance(agents: list[str], rules: Rules) -> float:
     rng, seats = np.random.default_rng(SEED), np.arange(rules.players) % len(agents)
     lineups = rng.permuted(np.tile(seats, (AIVAT_EPISODES, 1)), axis=1)
     batch = Batch.start(rules, make_streams(SEED, AIVAT_EPISODES))
-    returns = Match(batch, [load(name, rules) for name in agents], lineups).play_episodes(rng)
+    players = [load(name, rules) for name in agents]
+    returns = Rollout.between(batch, players, lineups).play_episodes(rng)
     return float(returns[lineups == 0].reshape(AIVAT_EPISODES, -1).mean(axis=1).var())
 
 

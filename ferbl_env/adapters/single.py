@@ -13,7 +13,7 @@ from ferbl_env.errors import InputError
 from ferbl_env.game import Game
 from ferbl_env.policy import ask, draw_actions
 from ferbl_env.rules import PASS, Rules
-from ferbl_env.views import View, describe_situation
+from ferbl_env.views import View, describe_information_set
 
 
 class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
@@ -97,7 +97,7 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
                 agent,
                 game.observe(game.seat)[None],
                 game.mask()[None],
-                lambda _: describe_situation(game.view(game.seat)),
+                lambda _: describe_information_set(game.view(game.seat)),
             )
             game.apply(int(draw_actions(probabilities, self.np_random)[0]))
         if self.render_mode == "human":

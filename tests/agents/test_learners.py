@@ -6,11 +6,12 @@ from scipy.stats import chisquare
 from ferbl_agents import exploit, load
 from ferbl_agents.learners import LEARNERS, deep_cfr, learner_class
 from ferbl_agents.learners.buffers import ReplayBuffer, Reservoir
-from ferbl_agents.learners.experience import LAST, LEARNER, advantages, draw_lineup, play_deals
+from ferbl_agents.learners.experience import LAST, LEARNER, draw_lineup, play_deals
 from ferbl_agents.learners.networks import Network, masked_log_softmax, mean_entropy
+from ferbl_agents.learners.ppo import advantages
 from ferbl_agents.policies.features import REST, features
 from ferbl_agents.policies.networks import NetworkAgent, masked_softmax
-from ferbl_env import Rules, Tables, observation_layout, random_actions
+from ferbl_env import InputError, Rules, Tables, observation_layout, random_actions
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.policy import ask
@@ -224,3 +225,33 @@ def test_a_reservoir_spreads_evenly_over_time_and_a_replay_buffer_keeps_the_late
             buffer.add(rng, time=np.full(1000, time))
     assert chisquare(np.bincount(reservoir.columns["time"], minlength=50)).pvalue > 0.001
     assert set(replay.sample(1000, rng)["time"]) == set(range(45, 50))
+
+
+KEPT = {
+    "rate": 0.25,
+    "losses": [1, 2.5, float("inf"), [None, "x"]],
+    "counts": {"a": 1},
+    "done": True,
+    "huge": 2**80,
+    "table": np.arange(3.0),
+    "small": np.float32(0.1),
+    "moment": torch.ones(2),
+}
+
+
+def test_plain_state_is_saved_with_its_types():
+    learner, resumed = (make("dqn", SMALL, hidden=[8]) for _ in range(2))
+    vars(learner).update(KEPT)
+    resumed.rate, resumed.losses, resumed.table = 0, [], None  # the others are set later
+    resumed.restore(learner.state())
+    assert {name: repr(getattr(resumed, name)) for name in KEPT} == {
+        name: repr(value) for name, value in KEPT.items()
+    }
+
+
+@pytest.mark.parametrize("value", [{1}, (1, 2), {1: 2}, [np.ones(2)], object(), np.array([None])])
+def test_state_that_cannot_be_saved_is_an_error(value):
+    learner = make("dqn", SMALL, hidden=[8])
+    learner.memory = value
+    with pytest.raises(InputError, match=r"cannot hold DQN\.memory"):
+        learner.state()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from commands import ferbl
 from ferbl_agents import BUILT_IN, exploit, load, save, solve
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.specs import parse_spec
@@ -146,9 +147,13 @@ def test_other_rules_are_refused_unless_they_are_the_same_game(stored):
 
 def test_cut_off_and_foreign_files(stored, tmp_path):
     path, whole = tmp_path / "agent", stored.read_bytes()
-    for content in (b"", whole[:5], whole[:200], whole[:-1], b"\x80\x04K\x01.", b"PK\x03\x04" * 99):
+    for content in (whole[:9], whole[:200], whole[:-1]):
         path.write_bytes(content)
         with pytest.raises(InputError, match="cut off, or is not a Ferbl agent"):
+            load(path)
+    for content in (b"", whole[:5], b"\x80\x04K\x01.", b"PK\x03\x04" * 99, b"class A {}"):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=r"is not a Ferbl agent, nor any safetensors file$"):
             load(path)
     safetensors.numpy.save_file({"weight": np.zeros(2)}, path)
     with pytest.raises(InputError, match="not a Ferbl agent"):
@@ -167,3 +172,16 @@ def test_damaged_tables(stored, tmp_path, damage):
     )
     with pytest.raises(InputError, match="is damaged"):
         load(tmp_path / "agent")
+
+
+def test_a_file_that_is_no_agent_is_not_said_to_be_cut_off(tmp_path):
+    (file := tmp_path / "bot.js").write_text("function act(view) { return 0 }\n")
+    outcome = ferbl(f"tournament {file} equity")
+    assert outcome.status == 2
+    assert outcome.err == f"ferbl: {file} is not a Ferbl agent, nor any safetensors file\n"
+
+
+def test_an_option_is_suggested_only_when_it_is_close():
+    far, near = (ferbl(f"tournament call equity --set {name}=20") for name in ("stack", "antee"))
+    assert (far.status, "'stack'" in far.err, "did you mean" in far.err) == (2, True, False)
+    assert "did you mean 'ante'" in near.err

@@ -7,7 +7,7 @@ import pytest
 import naive
 from brute_force import ORDERS, BruteForce
 from ferbl_agents.evaluation.statistics import RunningMean
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout, draws_by_table
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.public_tree import build_tree
@@ -165,9 +165,9 @@ def test_the_model_earns_its_values_in_the_engine_when_hands_are_independent():
     batch, *others = (Batch.start(rules, make_streams(seed, 2 * DEALS)) for seed in range(3))
     for seat, other in enumerate(others, start=1):
         batch.states["cards"][:, seat] = other.states["cards"][:, seat]
-    match = Match(batch, [solver.agent()], np.zeros((len(batch), 3), int))
+    rollout = Rollout.between(batch, [solver.agent()], np.zeros((len(batch), 3), int))
     earned = RunningMean.empty(3)
-    earned.add(match.finish_deals(np.random.default_rng(0)))
+    earned.add(rollout.play(draws_by_table(batch, np.random.default_rng(0))))
     values, nash_conv = solver.measure()
     assert (abs(earned.mean - values) < 2 * earned.margins).all()
     assert sum(values) == pytest.approx(0, abs=1e-5)

@@ -2,6 +2,7 @@
 
 Each round plays deals with the responder in one seat. At each of its decisions, every action is
 played out on the same cards. The next responder takes the action that did best in each bucket.
+This is Monte Carlo policy iteration, as in Sutton and Barto (2018), section 5.3.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.play.bots import Player
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout, Step, draws_by_table, draws_in_turn
 from ferbl_agents.policies.abstraction import COARSE, DETAILS, FULL, bucket_keys
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.runs.progress import Report
@@ -42,33 +43,38 @@ class Field:
         self.players = list({id(player): player for player in players}.values())
         self._lineup = [[id(p) for p in self.players].index(id(player)) for player in players]
 
-    def match(self, tables: Batch, responder: Agent | None, seats: Ints) -> Match:
-        """A match with `responder` in `seats` [tables], or with no change for None."""
+    def match(self, tables: Batch, responder: Agent | None, seats: Ints) -> Rollout:
+        """Seat the players at `tables`, with `responder` in `seats` [tables] unless it is None."""
         lineup = np.tile(self._lineup, (len(tables), 1))
         if responder is None:
-            return Match(tables, self.players, lineup)
+            return Rollout.between(tables, self.players, lineup)
         lineup[tables.rows, seats] = len(self.players)
-        return Match(tables, [*self.players, responder], lineup)
+        return Rollout.between(tables, [*self.players, responder], lineup)
 
     def new_tables(self, count: int, rng: np.random.Generator) -> Batch:
+        """Start `count` independent episodes."""
         return Batch.draw(self.rules, count, rng)
 
     def visit(
         self, tables: Batch, responder: Agent | None, exploration: float, rng: np.random.Generator
     ) -> Decisions:
-        """Play one deal at each table, and deal the next."""
+        """Play one deal at each table, deal the next, and return a random seat's decisions.
+
+        That seat plays as `responder`, if any, and with the chance `exploration` at random.
+        """
         seats = rng.integers(self.rules.players, size=len(tables))
-        match, rows = self.match(tables, responder, seats), tables.rows
         states, owners, played = [], [], []
-        while len(rows):
-            actions = match.choose(rows, rng.random(len(rows)))
-            own = tables.seats(rows) == seats[rows]
-            strays = own & (rng.random(len(rows)) < exploration)
-            actions[strays] = random_actions(tables.observe(rows[strays])[1], rng)
-            states.append(tables.take(rows[own]))
-            owners.append(seats[rows[own]])
-            played.append(actions[own])
-            rows = rows[~tables.act(rows, actions)[1]]
+
+        def explore_and_record(step: Step) -> None:
+            own = step.seats == seats[step.rows]
+            strays = own & (rng.random(len(own)) < exploration)
+            step.actions[strays] = random_actions(tables.observe(step.rows[strays])[1], rng)
+            states.append(tables.take(step.rows[own]))
+            owners.append(step.seats[own])
+            played.append(step.actions[own])
+
+        rollout = self.match(tables, responder, seats)
+        rollout.end_deal(rollout.play(draws_in_turn(rng), before=explore_and_record))
         tables.deal(tables.rows)
         copies = Batch.joined(states)
         return Decisions(copies, np.concatenate(owners), np.concatenate(played))
@@ -76,19 +82,20 @@ class Field:
     def play_out(
         self, met: Decisions, rows: Ints, actions: Ints, responder: Agent, rng: np.random.Generator
     ) -> Floats:
-        """What each of `actions` at the decisions `rows` earns, if the responder plays on."""
+        """Return what each of `actions` earns at the decisions `rows`, with the responder next."""
         lines, seats = met.tables.take(rows), met.seats[rows]
         lines.act(lines.rows, actions)
-        self.match(lines, responder, seats).finish_deals(rng)
+        self.match(lines, responder, seats).play(draws_by_table(lines, rng))
         return lines.profits()[lines.rows, seats]
 
 
 def chunks(total: int) -> Iterator[int]:
+    """Yield the sizes of the batches in which `total` tables are played."""
     return (min(CHUNK, total - start) for start in range(0, total, CHUNK))
 
 
 def fit_response(field: Field, deals: int, rng: np.random.Generator, report: Report) -> BucketAgent:
-    """A responder for every seat, from about `deals` deals in all."""
+    """Fit a responder for every seat, on about `deals` deals in all."""
     rules = field.rules
     responder = BucketAgent(rules, np.zeros(0, np.uint64), np.zeros((0, rules.num_actions)))
     tallies = [_Tally.empty(rules.num_actions) for _ in DETAILS]
@@ -109,7 +116,7 @@ def fit_response(field: Field, deals: int, rng: np.random.Generator, report: Rep
 
 
 class _Tally(NamedTuple):
-    """By bucket: how much better each abstract action did than their mean, summed."""
+    """For each bucket, the summed gain of each abstract action over the mean of them all."""
 
     keys: Array
     parents: Array  # the key of the next less detailed bucket
@@ -149,7 +156,7 @@ def _sample(
 
 
 def _greedy(rules: Rules, tallies: list[_Tally]) -> BucketAgent:
-    """The best action of each bucket, with each estimate drawn toward its parent's."""
+    """Choose the best action of each bucket, with each estimate drawn toward its parent's."""
     keys, choices = [], []
     estimates, best = np.zeros((0, rules.num_actions)), np.zeros(0, np.int64)
     for detail, tally in enumerate(tallies):

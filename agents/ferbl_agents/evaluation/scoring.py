@@ -26,7 +26,7 @@ def score_response(
     rng: np.random.Generator,
     report: Report,
 ) -> tuple[RunningMean, RunningMean]:
-    """Each seat's value; and the gain of the responder in each of `seats`, with their sum last.
+    """Estimate each seat's value, and the responder's gain in each of `seats`, with the sum last.
 
     An episode is played as it is, and again on the same cards and draws for each of `seats`.
     """
@@ -36,8 +36,8 @@ def score_response(
         tables, seed = field.new_tables(size, rng), int(rng.integers(2**63))
         results = []
         for seat in [None, *seats]:
-            guest = None if seat is None else responder
-            match = field.match(tables.take(tables.rows), guest, np.full(size, seat or 0))
+            player = None if seat is None else responder
+            match = field.match(tables.take(tables.rows), player, np.full(size, seat or 0))
             results.append(match.play_episodes(np.random.default_rng(seed)) / rules.deals)
         gained = np.zeros((size, rules.players))
         for seat, changed in zip(seats, results[1:], strict=True):
@@ -51,7 +51,7 @@ def score_response(
 def find_leaks(
     field: Field, responder: Agent, seats: list[int], deals: int, rng: np.random.Generator
 ) -> tuple[Leak, ...]:
-    """Follow the agents' own play, and wherever the responder would differ, play out both."""
+    """Follow the agents' own play, and play out both actions wherever the responder differs."""
     sizes = list(chunks(deals))
     tables = field.new_tables(sizes[0], rng)
     found: dict[bytes, _Mistake] = {}
@@ -62,7 +62,9 @@ def find_leaks(
         rows = np.flatnonzero((better != met.actions) & np.isin(met.seats, seats))
         costs = field.play_out(met, rows, better[rows], responder, rng)
         costs -= field.play_out(met, rows, met.actions[rows], responder, rng)
-        moves = _by_look(field.rules, observations, masks, np.column_stack([met.actions, better]))
+        moves = _by_face_up_bucket(
+            field.rules, observations, masks, np.column_stack([met.actions, better])
+        )
         layout = observation_layout(field.rules)
         public = observations[:, layout.position.start : layout.face_up.start]
         labels = np.column_stack([public, met.seats, moves]).astype(np.uint8)
@@ -77,15 +79,15 @@ def find_leaks(
     return tuple(mistake.leak(deals_a_seat) for mistake in worst)
 
 
-def _by_look(rules: Rules, observations: Floats, masks: Bools, actions: Ints) -> Ints:
-    """`actions` [B, n], with the face-up ones numbered from the weakest look, as buckets do."""
+def _by_face_up_bucket(rules: Rules, observations: Floats, masks: Bools, actions: Ints) -> Ints:
+    """Renumber the face-up actions in `actions` [B, n] from the weakest pair, as buckets do."""
     real = bucket_keys(rules, observations, masks)[1]
     abstract = (real[:, None] == actions[:, :, None]).argmax(axis=2)
     return np.where(actions > CALL + rules.max_raise, abstract, actions)
 
 
 class _Mistake:
-    """One action in place of another, at the public decision of `table`."""
+    """The cost of playing one action in place of another, at the public decision of `table`."""
 
     def __init__(self, table: Batch, seat: int, played: int, better: int) -> None:
         self._table, self._seat, self._actions = table, seat, (played, better)

@@ -1,35 +1,47 @@
-"""The process in which a bot plays one sitting."""
+"""The process in which a bot plays one seat at some tables."""
 
 import contextlib
-import itertools
 import os
 import signal
 import socket
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 from typing import cast
 
 import numpy as np
 
-from ferbl_agents.isolation.mailbox import CALLS, COUNT, DONE, SEAT, SEED, WIDTH, Bell, Mailbox
-from ferbl_agents.isolation.redaction import Viewer
+from ferbl_agents.isolation.mailbox import (
+    CALLS,
+    COUNT,
+    DEAL,
+    DONE,
+    SEAT,
+    SEED,
+    WIDTH,
+    Bell,
+    Mailbox,
+)
 from ferbl_agents.play.bots import Bot, Player
-from ferbl_agents.play.calls import MAX_TRACEBACK_CHARACTERS, BotError, Instances, raised
 from ferbl_agents.play.copies import is_small
+from ferbl_agents.play.faults import MAX_TRACEBACK_CHARACTERS, BotError, raised
+from ferbl_agents.play.instances import Instances
 from ferbl_agents.play.seeding import seed_generators
+from ferbl_env.core import make_result, make_view
 from ferbl_env.errors import InputError, brief
-from ferbl_env.narration import make_result
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult
 
 
 def serve(
-    channel: int, memory: int, build: Callable[[], Player], rules: Rules, viewer: Viewer
+    channel: int, memory: int, load: Callable[[], Callable[[], Player]], rules: Rules
 ) -> None:
-    """Build the bot, and then do what each bell on `channel` asks, with the mailbox `memory`."""
+    """Build the bot, and then do what each bell on `channel` asks, with the mailbox `memory`.
+
+    `load` runs the bot's file, unless the fork server has, and returns the function that builds it.
+    """
     os.set_inheritable(channel, False)
     bell, box = socket.socket(fileno=channel), Mailbox(memory, rules)
     bell.setblocking(True)
@@ -42,14 +54,19 @@ def serve(
         os._exit(1)
 
     signal.signal(signal.SIGUSR1, say_where)
-    seed_generators(box.control[SEED])
     try:
-        desk = _Desk(build(), rules, box, viewer)
+        build = load()
+        seed_generators(box.control[SEED])
+        handler = _Handler(build(), rules, box)
     except InputError as error:
         box.write_fault(str(error), raised(error.__cause__ or error, "").traceback)
         bell.send(Bell.FAILED)
         return
-    jobs = {Bell.ACT: desk.act, Bell.END_DEAL: desk.end_deal, Bell.PROBABILITIES: desk.weigh}
+    jobs = {
+        Bell.ACT: handler.act,
+        Bell.END_DEAL: handler.end_deal,
+        Bell.PROBABILITIES: handler.probabilities,
+    }
     bell.send(Bell.FINISHED)
     while request := bell.recv(1):
         try:
@@ -63,45 +80,40 @@ def serve(
 
 
 def _stack(frame: FrameType | None) -> str:
-    """Where the bot is, without the frames that led to it."""
+    """Format the bot's own part of the stack."""
     frames = traceback.extract_stack(frame)
     ours = [at for at, f in enumerate(frames) if Path(f.filename).parent == Path(__file__).parent]
     lines = traceback.format_list(frames[ours[-1] + 1 :] or frames)
     return "Stack (most recent call last):\n" + "".join(lines)[-MAX_TRACEBACK_CHARACTERS:]
 
 
-class _Desk:
-    """Works through the rows of a request from `start` to `stop`, and stops at a fault."""
+class _Handler:
+    """Each method works through a request's rows from `start` to `stop`, or up to a fault."""
 
-    def __init__(self, player: Player, rules: Rules, box: Mailbox, viewer: Viewer) -> None:
-        self._player, self._rules, self._box, self._viewer = player, rules, box, viewer
+    def __init__(self, player: Player, rules: Rules, box: Mailbox) -> None:
+        self._player, self._rules, self._box = player, rules, box
         self._control, self._seat = box.control, box.control[SEAT]
         separate = rules.deals > 1 and not isinstance(player, Agent) and is_small(player)
-        self._bots = Instances(cast(Bot, player), rules, separate, self._count_call)
+        self._instances = Instances(cast(Bot, player), rules, separate, self._count_call)
         self._results: dict[int, DealResult] = {}
 
     def act(self, start: int, stop: int) -> None:
-        box, control = self._box, self._control
-        turns, tables = box.turns[start:stop], box.tables[start:stop].tolist()
-        returns: Iterable[tuple[float, ...]] = itertools.repeat((0.0,) * self._rules.players)
-        last_deals: Iterable[DealResult | None] = itertools.repeat(None)
-        if deal := int(turns["deal"][0]):
-            returns = map(tuple, box.returns[start:stop].tolist())
-            last_deals = (
-                self._result(at, table, deal - 1) for at, table in enumerate(tables, start)
-            )
-        views = self._viewer.views(turns, self._seat, returns, last_deals)
-        for row, (table, view) in enumerate(zip(tables, views, strict=True), start):
-            box.actions[row] = self._bots.act(table, view)
+        box, control, rules, seat = self._box, self._control, self._rules, self._seat
+        turns, act, is_later_deal = box.turns, self._instances.act, control[DEAL] > 0
+        returns, last_deal = (0.0,) * rules.players, None
+        for row, table in enumerate(box.tables[start:stop].tolist(), start):
+            if is_later_deal:
+                returns, last_deal = tuple(box.returns[row].tolist()), self._result(row, table)
+            view = make_view(rules, turns[row : row + 1], seat, returns, last_deal)
+            box.actions[row] = act(table, view)
             control[DONE] = row + 1
 
     def end_deal(self, start: int, stop: int) -> None:
-        deal = int(self._box.ends["deal"][start])
         for row, table in enumerate(self._box.tables[start:stop].tolist(), start):
-            self._bots.end_deal(table, self._seat, self._result(row, table, deal))
+            self._instances.end_deal(table, self._seat, self._result(row, table))
             self._control[DONE] = row + 1
 
-    def weigh(self, start: int, stop: int) -> None:
+    def probabilities(self, start: int, stop: int) -> None:
         box, width, agent = self._box, self._control[WIDTH], cast(Agent, self._player)
         for first in range(start, stop, width):
             rows = slice(first, min(first + width, stop))
@@ -117,9 +129,10 @@ class _Desk:
     def _count_call(self) -> None:
         self._control[CALLS] += 1
 
-    def _result(self, row: int, table: int, deal: int) -> DealResult:
+    def _result(self, row: int, table: int) -> DealResult:
+        """Return the result of a table's last finished deal, which is built only once."""
         result = self._results.get(table)
-        if result is None or result.deal != deal:
+        if result is None or result.deal + 1 != self._control[DEAL]:
             rewards = tuple(self._box.rewards[row].tolist())
             result = self._results[table] = make_result(self._rules, self._box.ends[row], rewards)
         return result

@@ -8,11 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from ferbl_agents.isolation import processes
-from ferbl_agents.isolation.seat import Host, HostedSitting
-from ferbl_agents.play.bots import Player
+from ferbl_agents.isolation.seat import IsolatedBot, IsolatedSeat
+from ferbl_agents.play.bots import Player, warn_of_unused_hooks
 from ferbl_agents.play.faults import BotLimits, Faults
-from ferbl_agents.play.seats import AgentSitting, BotSitting, Sitting
+from ferbl_agents.play.seats import Seat, take_seat
 from ferbl_agents.specs import Entrant, parse_spec, resolve
 from ferbl_env.arrays import Ints
 from ferbl_env.core import Batch
@@ -20,16 +22,14 @@ from ferbl_env.errors import InputError
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
-__all__ = ["Competitor", "Sitting", "open_competitor"]
-
 
 class Competitor:
-    """An entrant. If `trusted`, its `agent` may be asked directly, for all seats at once."""
+    """A loaded entrant. If it is `trusted`, one seat of its `agent` can serve all its places."""
 
-    def __init__(self, player: Player | Host) -> None:
+    def __init__(self, player: Player | IsolatedBot) -> None:
         self._player = player
         self.trusted = isinstance(player, Agent)
-        self.isolated = isinstance(player, Host)
+        self.isolated = isinstance(player, IsolatedBot)
 
     @property
     def agent(self) -> Agent:
@@ -39,20 +39,20 @@ class Competitor:
     @contextlib.contextmanager
     def sit(
         self, batch: Batch, tables: Ints, seat: int, seed: int, faults: Faults
-    ) -> Iterator[Sitting]:
+    ) -> Iterator[Seat]:
         """Take `seat` at the rows `tables` of a fresh batch, for whole episodes.
 
         An isolated bot gets a new process, which `seed` seeds. It can remember all that it sees
         there, so the tables must have different cards, and `seed` must not give the deals away.
         """
-        if isinstance(self._player, Host):
-            sitting = HostedSitting(self._player, batch, tables, seat, seed, faults)
-            with contextlib.closing(sitting):
-                yield sitting
-        elif isinstance(self._player, Agent):
-            yield AgentSitting(self._player, batch)
+        if isinstance(self._player, IsolatedBot):
+            isolated = IsolatedSeat(self._player, batch, tables, seat, seed, faults)
+            with contextlib.closing(isolated):
+                yield isolated
         else:
-            yield BotSitting(self._player, batch, tables, seat, faults)
+            places = np.zeros((len(batch), batch.rules.players), np.bool_)
+            places[tables, seat] = True
+            yield take_seat(self._player, batch, places, faults)
 
 
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def open_competitor(
 ) -> Iterator[Competitor]:
     """Load an entrant. A class in a file runs in processes of its own, which end with the block.
 
-    What those print is appended to `log`, at the latest when their sitting ends.
+    What those print is appended to `log`, at the latest when their seat is left.
     """
     spec = parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
     if spec and spec.path and spec.class_name is not None:
@@ -69,11 +69,12 @@ def open_competitor(
             raise InputError(f"there is no file {spec.path}")
         if processes.can_isolate():
             processes.allow_many_files()
-            host = Host(processes.BotFile(spec.path, spec.class_name, rules, limits, log))
+            bot = IsolatedBot(processes.BotFile(spec.path, spec.class_name, rules, limits, log))
             try:
-                yield Competitor(host)
+                warn_of_unused_hooks(spec.class_name, bot.hooks if bot.batched else [])
+                yield Competitor(bot)
             finally:
-                host.zygote.close()
+                bot.server.close()
             return
         _warn_once()
     yield Competitor(resolve(entrant, rules)[1])

@@ -1,4 +1,4 @@
-"""The memory that a sitting shares with its bot's process: questions, answers and progress.
+"""The memory that a seat shares with its bot's process, for questions, answers and progress.
 
 It holds plain numbers and text. What a bot has answered stays readable after its process dies.
 """
@@ -17,9 +17,9 @@ from ferbl_env.rules import Rules
 
 CAPACITY = 1024  # rows in one request
 
-# The places in `Mailbox.control`. DONE counts the rows that are dealt with, WIDTH is the most
-# rows for one call of `probabilities`, and CALLS counts calls, so that each can be timed.
-SEED, SEAT, COUNT, DONE, WIDTH, CALLS = _CONTROL = range(6)
+# The places in `Mailbox.control`. DEAL counts the finished deals, and DONE the rows that are dealt
+# with. WIDTH is the most rows for one call of `probabilities`. CALLS lets each call be timed.
+SEED, SEAT, DEAL, COUNT, DONE, WIDTH, CALLS = _CONTROL = range(7)
 
 
 class Bell(bytes, enum.Enum):
@@ -33,7 +33,7 @@ class Bell(bytes, enum.Enum):
 
 
 class Mailbox:
-    """Arrays on the file `descriptor`. The process that makes the file sets its size."""
+    """The arrays lie in the file `descriptor`, whose size the first process to map it sets."""
 
     def __init__(self, descriptor: int, rules: Rules) -> None:
         layout = np.dtype(
@@ -57,7 +57,7 @@ class Mailbox:
             os.ftruncate(descriptor, layout.itemsize)
         record = np.frombuffer(mmap.mmap(descriptor, layout.itemsize), layout)
         self.control = memoryview(record["control"][0].data).cast("B").cast("q")
-        self.tables: Array = record["tables"][0]  # numbered within the sitting
+        self.tables: Array = record["tables"][0]  # numbered among the seat's own
         self.turns: Array = record["turns"][0]
         self.returns: Array = record["returns"][0]
         self.ends: Array = record["ends"][0]  # the last finished deals
@@ -78,11 +78,12 @@ class Mailbox:
 
 
 def copy_states(states: Array, out: Array) -> None:
-    """Copying bytes is much quicker than fields."""
+    """Copy `states` to the start of `out` as bytes, which is much quicker than by fields."""
     out[: len(states)].view(np.uint8)[:] = states.view(np.uint8)
 
 
 def nameless_file() -> int:
+    """Return the descriptor of an empty file that has no path."""
     if hasattr(os, "memfd_create"):
         return os.memfd_create("ferbl-mailbox")
     with tempfile.TemporaryFile() as file:

@@ -1,9 +1,10 @@
 """The caller's side of a bot's processes: starting them, timing them and ending them.
 
-caller -> warden.py -> zygote.py -> a player.py for each sitting
+The caller starts `supervisor`, which starts `fork_server`, which forks a `bot_process` per seat.
 """
 
 import contextlib
+import enum
 import json
 import os
 import signal
@@ -17,7 +18,6 @@ import psutil
 
 from ferbl_agents.evaluation.methods import GIGABYTE
 from ferbl_agents.isolation.mailbox import CALLS, Bell, Mailbox
-from ferbl_agents.play.bots import own_import_path
 from ferbl_agents.play.faults import LOG_BYTES, BotLimits
 from ferbl_env.errors import InputError
 from ferbl_env.rules import Rules
@@ -35,11 +35,12 @@ _OPEN_FILES = 10_240  # enough for 200 bots at 8 seats, and the most that macOS 
 
 
 def can_isolate() -> bool:
+    """Return whether this system can run bots in processes of their own."""
     return hasattr(os, "fork") and hasattr(socket, "AF_UNIX") and hasattr(socket, "send_fds")
 
 
 def allow_many_files() -> None:
-    """Each seat of each bot takes three descriptors, and a process may start with only 256."""
+    """Raise the limit on open files, which may be 256, as each seat of each bot takes three."""
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -67,27 +68,35 @@ class BotFile(NamedTuple):
     log: Path | None
 
 
-class Zygote:
-    """A loaded bot, from which players are forked. A bot that does not load is an InputError."""
+class Preload(enum.IntEnum):
+    """How much of a bot the fork server loads before it forks. Each child does the rest."""
 
-    def __init__(self, bot: BotFile) -> None:
-        self.bot, self.alive = bot, True
+    NOTHING = 0
+    FILE = 1
+    TRIAL = 2  # also one instance, which tests the class and fills the caches that it uses
+
+
+class ForkServer:
+    """A running fork server. If its bot does not load, starting it raises an InputError."""
+
+    def __init__(self, bot: BotFile, preload: Preload) -> None:
+        self.bot, self.preload, self.alive = bot, preload, True
         self._control, theirs = socket.socketpair()
-        self._lifeline, wardens = socket.socketpair()  # it closes however this process ends
+        self._lifeline, supervisors = socket.socketpair()  # it closes however this process ends
         self._replies = self._control.makefile("rb")
-        self._warden: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
         try:
-            with theirs, wardens:
-                self._warden = _start_warden(bot, theirs.fileno(), wardens.fileno())
-            facts = self._await_loading()
+            with theirs, supervisors:
+                self._supervisor = _start_supervisor(
+                    bot, preload, theirs.fileno(), supervisors.fileno()
+                )
+            self.facts = self._await_loading()
         except BaseException:
             self.close()
             raise
-        self.batched, self.hears_results = bool(facts["batched"]), bool(facts["hears_results"])
-        self.most_memory = facts["rss"] + bot.limits.gigabytes * GIGABYTE
 
     def request(self, pid: int, descriptors: list[int]) -> dict[str, Any]:
-        """The zygote's reply. It is empty if the zygote has gone or hangs, which closes it."""
+        """Return the server's reply. It is empty if the server has gone or hangs, which ends it."""
         reply: dict[str, Any] = {}
         try:
             with contextlib.suppress(ConnectionError, TimeoutError, EOFError):
@@ -113,10 +122,10 @@ class Zygote:
         self._replies.close()
         self._control.close()
         self._lifeline.close()
-        if self._warden:
-            self._warden.terminate()
-            self._warden.send_signal(signal.SIGCONT)
-            self._warden.wait()
+        if self._supervisor:
+            self._supervisor.terminate()
+            self._supervisor.send_signal(signal.SIGCONT)
+            self._supervisor.wait()
 
     def _await_loading(self) -> dict[str, Any]:
         what, seconds = f"{self.bot.class_name} in {self.bot.path}", self.bot.limits.load_seconds
@@ -139,14 +148,16 @@ class Zygote:
             raise EOFError from None
 
 
-class PlayerProcess:
-    """The process of one sitting. After a failure that ends it, it is no longer `alive`."""
+class BotProcess:
+    """The process of one seat. After a failure that ends it, it is no longer `alive`."""
 
-    def __init__(self, zygote: Zygote, box: Mailbox, memory: int) -> None:
-        self._zygote, self._box, self._limits = zygote, box, zygote.bot.limits
+    def __init__(self, server: ForkServer, box: Mailbox, memory: int, most_memory: float) -> None:
+        """Fork a process that maps `box` from the file `memory` and may use `most_memory`."""
+        self._most_memory = most_memory
+        self._server, self._box, self._limits = server, box, server.bot.limits
         self._bell, theirs = socket.socketpair()
         with theirs:
-            self._pid = int(zygote.request(0, [theirs.fileno(), memory]).get("pid", 0))
+            self._pid = int(server.request(0, [theirs.fileno(), memory]).get("pid", 0))
         self.alive = True
 
     def await_start(self) -> Failure | None:
@@ -156,23 +167,23 @@ class PlayerProcess:
         return failure
 
     def ask(self, job: Bell) -> Failure | None:
-        """Have the mailbox worked through."""
+        """Have the bot work through the rows in the mailbox, and wait for it."""
         with contextlib.suppress(OSError):  # waiting will tell why
             self._bell.send(job, _NO_SIGPIPE)
         return self._wait(self._limits.seconds)
 
     def end(self) -> int | None:
-        """Kill the process if it still runs. Gives its exit status, if that is known."""
+        """Kill the process if it still runs, and return its exit status if that is known."""
         was_alive, self.alive = self.alive, False
         try:
             if was_alive and self._pid:
-                return self._zygote.request(self._pid, []).get("status")
+                return self._server.request(self._pid, []).get("status")
             return None
         finally:
             self._bell.close()
 
     def _wait(self, seconds: float) -> Failure | None:
-        """Each call of the bot may take `seconds`.
+        """Wait for the bell, allowing `seconds` for each call of the bot's code.
 
         Time is counted in ticks of waiting, so a suspended machine does not make a hang.
         """
@@ -181,7 +192,7 @@ class PlayerProcess:
             memory = self._memory()
             if memory is None:  # a child of the bot's may hold the socket open
                 return self._death()
-            if memory > self._zygote.most_memory:
+            if memory > self._most_memory:
                 self.end()
                 return Failure(f"the bot used more than {self._limits.gigabytes:g} GB")
             waited = waited + tick if self._box.control[CALLS] == calls else 0.0
@@ -202,7 +213,7 @@ class PlayerProcess:
             return b""
 
     def _memory(self) -> int | None:
-        """The bytes that the process holds, or None if it has died."""
+        """Return the bytes that the process holds, or None if it has died."""
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(self._pid)
             if self._pid and process.status() != psutil.STATUS_ZOMBIE:
@@ -227,20 +238,15 @@ class PlayerProcess:
         return Failure(f"the bot's process was killed by {names.get(-status, 'a signal')}")
 
 
-def _start_warden(bot: BotFile, control: int, lifeline: int) -> subprocess.Popen[bytes]:
+def _start_supervisor(
+    bot: BotFile, preload: Preload, control: int, lifeline: int
+) -> subprocess.Popen[bytes]:
     # -P keeps the current folder off the import path, and -u leaves no output in a buffer.
-    zygote = [
-        sys.executable,
-        "-Pu",
-        "-X",
-        "faulthandler",
-        "-m",
-        "ferbl_agents.isolation.fork_server",
-    ]
-    zygote += [str(control), str(bot.path), bot.class_name, json.dumps(bot.rules.as_dict())]
-    zygote += [str(int(bot.limits.gigabytes * GIGABYTE))]
-    warden = [sys.executable, "-P", str(Path(__file__).with_name("supervisor.py"))]
-    warden += [str(os.getpid()), str(control), str(LOG_BYTES if bot.log else 0)]
+    server = [sys.executable, "-Pu", "-Xfaulthandler", "-m", "ferbl_agents.isolation.fork_server"]
+    server += [str(control), str(bot.path), bot.class_name, json.dumps(bot.rules.as_dict())]
+    server += [str(int(bot.limits.gigabytes * GIGABYTE)), str(preload.value)]
+    supervisor = [sys.executable, "-P", str(Path(__file__).with_name("supervisor.py"))]
+    supervisor += [str(os.getpid()), str(control), str(LOG_BYTES if bot.log else 0)]
     try:
         if bot.log:
             bot.log.parent.mkdir(parents=True, exist_ok=True)
@@ -249,7 +255,7 @@ def _start_warden(bot: BotFile, control: int, lifeline: int) -> subprocess.Popen
         raise InputError(f"cannot write the log {bot.log}: {error.strerror}") from None
     with log:
         return subprocess.Popen(
-            warden + zygote,
+            supervisor + server,
             stdin=lifeline,
             stdout=log,
             stderr=log,
@@ -260,7 +266,7 @@ def _start_warden(bot: BotFile, control: int, lifeline: int) -> subprocess.Popen
 
 
 def _environment() -> dict[str, str]:
-    """This process's, without the variables that may give the tournament's seed away."""
+    """Return this process's environment, without variables that may give the seed away."""
     inherited = {
         name: value
         for name, value in os.environ.items()
@@ -272,5 +278,5 @@ def _environment() -> dict[str, str]:
         "VECLIB_MAXIMUM_THREADS": "1",
         "PYTHONHASHSEED": "0",
         "PYTHONIOENCODING": "utf-8:backslashreplace",
-        "PYTHONPATH": os.pathsep.join(own_import_path()),
+        "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
     }

@@ -1,4 +1,4 @@
-"""The sitting of a bot that runs in its own process. Nothing that comes back is trusted."""
+"""The `Seat` of a bot that runs in its own process. Nothing that comes back is trusted."""
 
 import os
 import random
@@ -6,50 +6,69 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ferbl_agents.evaluation.methods import GIGABYTE
 from ferbl_agents.isolation import mailbox
-from ferbl_agents.isolation.mailbox import CAPACITY, COUNT, DONE, SEAT, SEED, WIDTH, Bell, Mailbox
-from ferbl_agents.isolation.processes import BotFile, Failure, PlayerProcess, Zygote
-from ferbl_agents.isolation.redaction import redact_ends, redact_turns
+from ferbl_agents.isolation.mailbox import (
+    CAPACITY,
+    COUNT,
+    DEAL,
+    DONE,
+    SEAT,
+    SEED,
+    WIDTH,
+    Bell,
+    Mailbox,
+)
+from ferbl_agents.isolation.processes import BotFile, BotProcess, Failure, ForkServer, Preload
 from ferbl_agents.play.faults import Faults
+from ferbl_agents.play.seats import Seat
 from ferbl_agents.policies.baselines import surely
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.core import Batch
-from ferbl_env.engine import sampling
+from ferbl_env.core import SOUND, Batch, normalise, redact_ends, redact_turns
 from ferbl_env.errors import InputError
 
 
-class Host:
-    """A bot's zygote, which is started again if it dies."""
+class IsolatedBot:
+    """A bot that is loaded in a fork server, which is started again if it dies."""
 
     def __init__(self, bot: BotFile) -> None:
-        self.zygote = Zygote(bot)
-        self.limits = bot.limits
+        self.server, self.limits = ForkServer(bot, Preload.TRIAL), bot.limits
+        facts = self.server.facts
+        self.batched, self.hooks = bool(facts["batched"]), list(facts["hooks"])
+        self.most_memory = facts["rss"] + bot.limits.gigabytes * GIGABYTE
+        self.living_server()
 
-    def living_zygote(self) -> Zygote:
-        if not self.zygote.alive:
-            self.zygote = Zygote(self.zygote.bot)
-        return self.zygote
+    def living_server(self) -> ForkServer:
+        """Return a running server that has done nothing that makes a fork unsafe."""
+        while not self.server.alive or self.server.facts["safe"] < self.server.preload:
+            self.server.close()
+            self.server = ForkServer(self.server.bot, Preload(self.server.facts["safe"]))
+        return self.server
 
 
-class HostedSitting:
-    """Its process starts with the first question, and again after each one that it dies of."""
+class IsolatedSeat(Seat):
+    """An isolated bot in the seat numbered `seat` at the rows `tables`.
+
+    Its process starts with the first question, and again after each one that it dies of.
+    """
 
     def __init__(
-        self, host: Host, batch: Batch, tables: Ints, seat: int, seed: int, faults: Faults
+        self, bot: IsolatedBot, batch: Batch, tables: Ints, seat: int, seed: int, faults: Faults
     ) -> None:
-        self._host, self._batch, self._seat, self._faults = host, batch, seat, faults
+        self._bot, self._batch, self._seat, self._faults = bot, batch, seat, faults
         self._tables = np.sort(tables)
-        self._batched, self._hears_results = host.zygote.batched, host.zygote.hears_results
+        self._batched, self._hears_results = bot.batched, "end_deal" in bot.hooks
         # A new process must not repeat the draws that ended the last one.
         self._seeds = random.Random(int(seed))
-        self._process: PlayerProcess | None = None
+        self._process: BotProcess | None = None
         self._memory = mailbox.nameless_file()
         self._box = Mailbox(self._memory, batch.rules)
         self._ends: Array | None = None
+        self._finished_deals = 0
         self._returns = self._rewards = np.zeros((len(tables), batch.rules.players))
 
     def probabilities(self, rows: Ints) -> Floats:
-        legal = self._batch.states["legal"][rows]
+        legal = self._batch.legal[rows]
         masks = legal[:, None] >> np.arange(self._batch.rules.num_actions) & 1 == 1
         out = surely(masks.argmax(axis=1), masks.shape[1])
         for part in _requests(len(rows)):
@@ -64,6 +83,7 @@ class HostedSitting:
         if self._faults.retired or self._batched or not matters:
             return
         self._ends = redact_ends(self._batch, self._tables)
+        self._finished_deals += 1
         self._rewards = np.asarray(rewards[self._tables], np.float64)
         self._returns = self._returns + self._rewards
         for part in _requests(len(self._tables) if self._hears_results else 0):
@@ -76,22 +96,23 @@ class HostedSitting:
                     done += 1
 
     def close(self) -> None:
+        """End the bot's process, and wait until what it printed is in its log."""
         try:
             if self._process:
                 self._process.end()
-                self._host.zygote.flush_log()
+                self._bot.server.flush_log()
         finally:
             os.close(self._memory)
             del self._process, self._box  # which unmaps the mailbox
 
     def _decide(self, rows: Ints, masks: Bools, out: Floats) -> int:
-        """Put the bot's sound answers in `out`. Gives the rows settled before it was retired."""
+        """Put the bot's sound answers in `out`, and count the rows settled before it retired."""
         job, start, width = self._post_turns(rows), 0, len(rows)
         while start < len(rows) and not self._faults.retired:
             done, failure = self._run(job, start, len(rows), width)
             start += self._collect(rows, masks, out, slice(start, done))
             if failure and not self._faults.retired:
-                self._count(failure, self._situation(rows[done]))
+                self._count(failure, self._where(rows[done]))
                 # A failed batch is a fault of its first move. The others are asked one by one.
                 start, width = done + 1, 1
         return start
@@ -113,23 +134,24 @@ class HostedSitting:
             box.rewards[:count], box.returns[:count] = self._rewards[places], self._returns[places]
 
     def _run(self, job: Bell, start: int, count: int, width: int) -> tuple[int, Failure | None]:
-        """Have the posted rows from `start` on dealt with. A failure comes with its row."""
+        """Have the posted rows from `start` on handled. Return the row reached, and any failure."""
         control = self._box.control
         if not (self._process and self._process.alive):
             try:
-                zygote = self._host.living_zygote()
+                server = self._bot.living_server()
             except InputError as error:
                 return start, Failure(str(error), placed=True, final=True)
             control[SEED], control[SEAT] = self._seeds.getrandbits(63), self._seat
-            self._process = PlayerProcess(zygote, self._box, self._memory)
+            self._process = BotProcess(server, self._box, self._memory, self._bot.most_memory)
             if failure := self._process.await_start():
                 return start, failure
         control[DONE], control[COUNT], control[WIDTH] = start, count, width
+        control[DEAL] = self._finished_deals
         failure = self._process.ask(job)
         return (min(max(control[DONE], start), count - 1), failure) if failure else (count, None)
 
     def _collect(self, rows: Ints, masks: Bools, out: Floats, part: slice) -> int:
-        """Check the answers at `part`. Gives how many were settled before the bot was retired."""
+        """Check the answers at `part`, and count those settled before the bot was retired."""
         rows, masks, out = rows[part], masks[part], out[part]
         if self._batched:
             answers = self._box.probabilities[part].copy()
@@ -137,8 +159,8 @@ class HostedSitting:
             answers = (self._box.actions[part, None] == np.arange(masks.shape[1])).astype(float)
         start = 0
         while start < len(rows) and not self._faults.retired:
-            sound, fault = sampling.normalise(answers[start:], masks[start:])
-            stop = len(rows) if fault == sampling.SOUND else start + sound
+            sound, fault = normalise(answers[start:], masks[start:])
+            stop = len(rows) if fault == SOUND else start + sound
             out[start:stop] = answers[start:stop]
             if stop == len(rows):
                 return stop
@@ -147,18 +169,18 @@ class HostedSitting:
             message = (
                 f"the bot gave the unsound probabilities [{given}] on the legal actions {legal}"
             )
-            self._count(Failure(message), self._situation(rows[stop]))
+            self._count(Failure(message), self._where(rows[stop]))
             start = stop + 1
         return start
 
-    def _situation(self, row: int) -> Callable[[], str]:
-        return lambda: f"for {self._batch.situation(row)}"
+    def _where(self, row: int) -> Callable[[], str]:
+        return lambda: f"for {self._batch.information_set(row)}"
 
     def _count(self, failure: Failure, where: Callable[[], str]) -> None:
         faults = self._faults
         placed = failure.placed or faults.first  # only the first is worth the words
         faults.add(failure.message if placed else f"{failure.message} {where()}", failure.traceback)
-        faults.retired = failure.final or faults.count >= self._host.limits.faults
+        faults.retired = failure.final or faults.count >= self._bot.limits.faults
 
 
 def _requests(count: int) -> Iterator[slice]:

@@ -1,4 +1,4 @@
-"""The process above a bot's processes. It keeps their log, and kills them all when the caller ends.
+"""The supervisor, which keeps a bot's log and kills all its processes when the caller ends.
 
 It runs as a script, in a session of its own, and never runs a bot's code. It imports nothing of
 Ferbl's, to stay small and to start at once.
@@ -23,7 +23,7 @@ _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: None
 
 
 def die_with_parent() -> None:
-    """For when the warden itself is killed. It works on Linux only."""
+    """Have this process killed when its parent dies, even by SIGKILL. It works on Linux only."""
     _prctl(_SET_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGKILL))
 
 
@@ -68,7 +68,7 @@ def main(caller: int, control: int, log_bytes: int, command: list[str]) -> None:
 
 
 def _echo() -> bool:
-    """False once the caller has gone."""
+    """Send the caller's byte back, and return False if the caller has gone."""
     try:
         return bool(os.write(sys.stdin.fileno(), os.read(sys.stdin.fileno(), 1)))
     except OSError:
@@ -97,7 +97,7 @@ def _reap() -> list[int]:
 
 
 def _kill_descendants() -> None:
-    """In rounds, since one may start another meanwhile."""
+    """Kill every descendant, in rounds, since one may start another meanwhile."""
     spared: set[int] = set()
     while left := [process for process in _descendants() if process.pid not in spared]:
         for process in left:

@@ -17,7 +17,7 @@ LEARNERS = {
 
 
 def learner_class(name: str) -> "type[Learner[Any]]":
-    """The learner of that name. This is the moment when torch is imported."""
+    """Return the learner class of that name, which imports torch."""
     if not isinstance(name, str) or name not in LEARNERS:
         raise unknown("learner", name, LEARNERS)
     module, class_name = LEARNERS[name]

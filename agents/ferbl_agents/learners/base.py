@@ -16,16 +16,21 @@ from ferbl_agents.policies.networks import NetworkAgent
 from ferbl_agents.runs.logs import Metrics
 from ferbl_env.arrays import Array
 from ferbl_env.core import STATE, Batch
+from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
+
+# These attributes are the run's plan, from which a resumed learner is built again.
+_GIVEN = ("rules", "settings", "opponents", "device")
 
 
 class Learner(ABC, Generic[OwnSettings]):
     """A learner keeps all its state in attributes, and draws only from `rng`.
 
-    `state` saves every attribute that is a network, an optimiser, a buffer, a batch, a generator
-    or an int. So a resumed run goes on exactly, with no code for it in each learner.
+    `state` saves every attribute that is a network, an optimiser, a buffer, a batch, a generator,
+    an array, a tensor, a number or plain JSON data, and refuses any other. So a resumed run goes
+    on exactly, with no code for it in each learner.
     """
 
     SETTINGS: ClassVar[type[Settings]]
@@ -54,7 +59,7 @@ class Learner(ABC, Generic[OwnSettings]):
 
     @abstractmethod
     def agent(self) -> NetworkAgent:
-        """What has been learnt so far. Asking changes nothing."""
+        """Return the agent that has been learnt so far, and change nothing."""
 
     def new_network(self, values: int = 1) -> Network:
         return Network(self.rules, self.settings.hidden, self.rng, values).to(self.device)
@@ -63,7 +68,7 @@ class Learner(ABC, Generic[OwnSettings]):
         return Batch.draw(self.rules, count, self.rng)
 
     def decay(self, horizon: int) -> float:
-        """A factor that falls from 1, is 1/2 at `horizon` steps, and knows nothing of the end."""
+        """Return a factor that falls from 1 to 1/2 at `horizon` steps, and on toward 0."""
         return horizon / (horizon + self.steps)
 
     def follow(self, average: Network, network: Network, span: float) -> None:
@@ -71,26 +76,39 @@ class Learner(ABC, Generic[OwnSettings]):
         average.move_toward(network, 1 / (1 + span * self.updates))
 
     def state(self) -> dict[str, Array]:
-        return {
-            f"{name}/{key}": array
-            for name, part in vars(self).items()
-            for key, array in _saved(part).items()
-        }
+        """Return all that the learner holds, as arrays named "attribute/part"."""
+        state: dict[str, Array] = {}
+        for name, part in vars(self).items():
+            try:
+                saved = {} if name in _GIVEN else _saved(part)
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"a checkpoint cannot hold {type(self).__name__}.{name}, which is "
+                    f"{brief(part)}; keep it as a network, an array, a number or JSON data"
+                ) from None
+            state |= {f"{name}/{key}": array for key, array in saved.items()}
+        return state
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        for name, part in vars(self).items():
-            prefix = f"{name}/"
-            own = {k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)}
-            if isinstance(part, int):
-                setattr(self, name, int(own["value"]))
-            else:
-                _restore(part, own)
+        """Take up a `state`, including the attributes that were first set after `set_up`."""
+        by_name: dict[str, dict[str, Array]] = {name: {} for name in vars(self)}
+        for key, array in state.items():
+            name, _, inner = key.partition("/")
+            by_name.setdefault(name, {})[inner] = array
+        for name, saved in by_name.items():
+            if name not in _GIVEN:
+                setattr(self, name, _restored(vars(self).get(name), saved, self.device))
 
 
 def _saved(part: Any) -> dict[str, Array]:
+    """Return the arrays that stand for one attribute, or raise a TypeError or a ValueError."""
     match part:
-        case int():
+        case np.ndarray() | np.generic() if part.dtype.kind in "biuf":
+            return {"array" if isinstance(part, np.ndarray) else "scalar": np.array(part)}
+        case int() if abs(part) < 2**63:
             return {"value": np.array(part)}
+        case torch.Tensor() if not part.requires_grad:
+            return {"tensor": part.cpu().numpy()}
         case torch.nn.Module():
             return {key: tensor.cpu().numpy() for key, tensor in part.state_dict().items()}
         case Optimiser():
@@ -101,11 +119,19 @@ def _saved(part: Any) -> dict[str, Array]:
         case Batch():
             return {"states": part.states.view(np.uint8)}
         case np.random.Generator():
-            return {"state": np.frombuffer(json.dumps(part.bit_generator.state).encode(), np.uint8)}
-    return {}
+            return {"state": _as_json(part.bit_generator.state)}
+    return {"json": _as_json(part)}
 
 
-def _restore(part: Any, saved: dict[str, Array]) -> None:
+def _as_json(data: object) -> Array:
+    text = json.dumps(data)
+    if (read := json.loads(text)) != data and repr(read) != repr(data):  # NaN equals nothing
+        raise ValueError("JSON would change it")
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def _restored(part: Any, saved: dict[str, Array], device: str) -> Any:
+    """Return an attribute as it was saved. `part` is its value in a new learner, if it has one."""
     match part:
         case torch.nn.Module():
             part.load_state_dict({key: torch.tensor(array) for key, array in saved.items()})
@@ -121,3 +147,14 @@ def _restore(part: Any, saved: dict[str, Array]) -> None:
             part.states[:] = saved["states"].view(STATE)
         case np.random.Generator():
             part.bit_generator.state = json.loads(saved["state"].tobytes())
+        case _ if "array" in saved:
+            return saved["array"].copy()
+        case _ if "scalar" in saved:
+            return saved["scalar"][()]
+        case _ if "tensor" in saved:
+            return torch.tensor(saved["tensor"], device=device)
+        case _ if "json" in saved:
+            return json.loads(saved["json"].tobytes())
+        case _:
+            return saved["value"].item()
+    return part

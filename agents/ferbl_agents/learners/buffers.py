@@ -1,4 +1,4 @@
-"""Memories of samples. Features are kept as float16, which halves memory and checkpoints."""
+"""Buffers of samples. Features are kept as float16, which halves memory and checkpoints."""
 
 from abc import ABC, abstractmethod
 
@@ -9,7 +9,7 @@ from ferbl_env.arrays import Array, Ints
 
 
 class Buffer(ABC):
-    """Named columns of up to `capacity` rows. The first samples added fix the columns."""
+    """A buffer has named columns of up to `capacity` rows, which its first samples fix."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -47,23 +47,23 @@ class Buffer(ABC):
 
     @abstractmethod
     def _places(self, arrivals: Ints, rng: np.random.Generator) -> Ints:
-        """The row for each sample, by its number in order of arrival. Past the end drops it."""
+        """Return a row for each sample's number of arrival. A row past the end drops it."""
 
 
 class ReplayBuffer(Buffer):
-    """The latest samples."""
+    """A buffer that keeps the latest samples."""
 
     def _places(self, arrivals: Ints, rng: np.random.Generator) -> Ints:
         return arrivals % self.capacity
 
 
 class Reservoir(Buffer):
-    """An even sample of all that was ever offered."""
+    """A buffer that keeps a uniform sample of all that was offered (Vitter, 1985, algorithm R)."""
 
     def _places(self, arrivals: Ints, rng: np.random.Generator) -> Ints:
         return np.where(arrivals < self.capacity, arrivals, rng.integers(arrivals + 1))
 
 
 def halved(features: Array) -> Array:
-    """`features` as float16. torch converts many times faster than numpy."""
+    """Return `features` as float16, which torch converts many times faster than numpy."""
     return torch.from_numpy(features).half().numpy()

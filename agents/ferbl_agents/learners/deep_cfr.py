@@ -102,7 +102,7 @@ class DeepCFR(Learner[DeepCFRSettings]):
         return {**mean_metrics(history), **logged}
 
     def current(self, features: Floats, masks: Bools) -> Floats:
-        """Regret matching with its corner rounded, so that a small error makes a small change."""
+        """Play by smoothed regret matching, so that a small error makes a small change."""
         regrets = self.regret_network.predict(features)[0].astype(np.float64)
         weights = (regrets + np.hypot(regrets, self.settings.smoothing)) * masks
         stuck = ~weights.any(axis=1)
@@ -110,7 +110,7 @@ class DeepCFR(Learner[DeepCFRSettings]):
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _play(self) -> float:
-        """Fill both reservoirs. Gives the entropy of the current strategy."""
+        """Fill both reservoirs, and return the entropy of the current strategy."""
         weight = np.float32(self.updates**self.settings.recency)
         traversers = self.rng.integers(self.rules.players, size=len(self.tables))
         found, decisions = traverse(self.tables, traversers, self.current, self.rng)
@@ -143,7 +143,7 @@ class DeepCFR(Learner[DeepCFRSettings]):
         return played.entropy()
 
     def _scales(self, seen: Floats) -> Floats:
-        """[n, 1]: a divisor that keeps the regrets of big pots from taking all of the network.
+        """Return divisors [n, 1] that keep the regrets of big pots from taking the network over.
 
         Regret matching gives the same play at any scale.
         """
@@ -163,9 +163,10 @@ def traverse(
     policy: Callable[[Floats, Bools], Floats],
     rng: np.random.Generator,
 ) -> tuple[Regrets, int]:
-    """External sampling on copies of `tables`: one seat tries every action, the others sample.
+    """Traverse copies of `tables` by external sampling (Lanctot et al., 2009).
 
-    Gives that seat's sampled regrets, and the number of decisions visited.
+    The seat in `traversers` [tables] tries every action, and the others sample theirs. It returns
+    that seat's sampled regrets, and the number of decisions visited.
     """
     plies, lines = [], tables
     while len(lines):

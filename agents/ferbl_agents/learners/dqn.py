@@ -1,4 +1,8 @@
-"""Double, duelling deep Q-learning: a best responder to fixed opponents."""
+"""Double, duelling deep Q-learning, which learns a best response to fixed opponents.
+
+It follows Mnih et al. (2015), with the double targets of van Hasselt, Guez and Silver (2016) and
+the duelling head of Wang et al. (2016).
+"""
 
 from dataclasses import dataclass
 from typing import TypeVar
@@ -35,7 +39,7 @@ QSettings = TypeVar("QSettings", bound=DQNSettings)
 
 
 class QLearner(Learner[QSettings]):
-    """Q-learning from a replay buffer, which NFSP shares."""
+    """This class does the Q-learning from a replay buffer that DQN and NFSP share."""
 
     def set_up(self) -> None:
         self.q_network = self.new_network()
@@ -45,11 +49,13 @@ class QLearner(Learner[QSettings]):
         self.tables = self.new_tables(self.settings.tables)
 
     def exploring(self, probabilities: Floats, masks: Bools) -> Floats:
+        """Mix `probabilities` [B, A] with uniform play, by the setting `exploration`."""
         chance = self.settings.exploration
         uniform: Floats = masks / masks.sum(axis=1, keepdims=True)
         return (1 - chance) * probabilities + chance * uniform
 
     def learn_values(self, experience: Experience) -> Metrics:
+        """Add `experience` to the replay buffer, and train the Q-network on samples from it."""
         settings, features = self.settings, halved(experience.features)
         self.replay.add(
             self.rng,
@@ -116,7 +122,7 @@ class DQN(QLearner[DQNSettings]):
 
 
 def action_values(network: Network, features: Tensor, masks: Tensor, actions: Tensor) -> Tensor:
-    """[B]: a situation's value, plus the action's score over the mean of the legal ones."""
+    """Return Q [B]: the information set's value, plus the action's score over the legal mean."""
     scores, values = network(features)
     mean = (scores * masks).sum(dim=1) / masks.sum(dim=1)
     result: Tensor = values[:, 0] + scores.gather(1, actions[:, None])[:, 0] - mean

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.play.bots import Player
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout
+from ferbl_agents.play.seats import Seat, take_seat
+from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.features import features
-from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import Batch
 from ferbl_env.policy import draw_actions
 from ferbl_env.rules import Rules
@@ -39,29 +41,51 @@ class Experience(NamedTuple):
     rewards: Floats  # the deal's result at a seat's last decision, else 0; see `scaled_profits`
 
     def entropy(self) -> float:
-        """The mean entropy of the play, in nats."""
+        """Return the mean entropy of the play, in nats."""
         chances = self.probabilities[self.probabilities > 0]
         return -float(chances @ np.log(chances)) / len(self.actions)
 
 
 def reward_unit(rules: Rules) -> int:
-    """The cost of staying in for one full bet. Counting in it makes settings suit any stakes."""
+    """Return the cost of staying in for one full bet, a unit that suits any stakes."""
     return rules.ante + (rules.entry != "none") + rules.max_raise
 
 
 def scaled_profits(batch: Batch) -> Floats:
-    """[tables, seats]: the results of finished deals, as learners take them."""
+    """Return the results [tables, seats] of finished deals, in the learners' reward unit."""
     return batch.profits() / reward_unit(batch.rules)
 
 
 def draw_lineup(batch: Batch, opponents: int, rng: np.random.Generator) -> Ints:
-    """[tables, seats]: the learner everywhere, or in one seat among randomly drawn opponents."""
+    """Return a lineup [tables, seats] of the learner alone, or in one seat among `opponents`."""
     shape = (len(batch), batch.rules.players)
     if not opponents:
         return np.full(shape, LEARNER)
     lineup = rng.integers(opponents, size=shape)
     lineup[batch.rows, rng.integers(batch.rules.players, size=len(batch))] = LEARNER
     return lineup
+
+
+class _LearnerSeat(Seat):
+    """The learner's seat, which keeps a record of its decisions.
+
+    It draws its own actions, since `policy` may use the same generator first.
+    """
+
+    def __init__(
+        self, batch: Batch, policy: Callable[[Turns], Floats], rng: np.random.Generator
+    ) -> None:
+        self._batch, self._policy, self._rng = batch, policy, rng
+        self.steps: list[tuple[Array, ...]] = []
+
+    def probabilities(self, rows: Ints) -> Floats:
+        batch, seats = self._batch, self._batch.seats(rows)
+        observations, masks = batch.observe(rows, seats)
+        turns = Turns(features(batch.rules, observations), masks, rows, seats)
+        probabilities = self._policy(turns)
+        actions = draw_actions(probabilities, self._rng)
+        self.steps.append((*turns, probabilities, actions))
+        return surely(actions, batch.rules.num_actions)
 
 
 def play_deals(
@@ -71,48 +95,37 @@ def play_deals(
     lineup: Ints,
     rng: np.random.Generator,
 ) -> Experience:
-    """Play one deal at each table, and deal the next. The learner plays by `policy`."""
-    match, rows = Match(batch, opponents, lineup), batch.rows
-    moments = []
-    while len(rows):
-        seats = batch.seats(rows)
-        own = lineup[rows, seats] == LEARNER
-        actions = np.empty(len(rows), np.int64)
-        if not own.all():
-            actions[~own] = match.choose(rows[~own], rng.random(len(rows) - own.sum()))
-        if own.any():
-            observations, masks = batch.observe(rows[own], seats[own])
-            turns = Turns(features(batch.rules, observations), masks, rows[own], seats[own])
-            probabilities = policy(turns)
-            actions[own] = draw_actions(probabilities, rng)
-            moments.append((*turns, probabilities, actions[own]))
-        rows = rows[~batch.act(rows, actions)[1]]
+    """Play one deal at each table, deal the next, and return the learner's decisions.
+
+    The learner plays by `policy` wherever `lineup` [tables, seats] is LEARNER.
+    """
+    learner = _LearnerSeat(batch, policy, rng)
+    seated = [take_seat(player, batch, lineup == at) for at, player in enumerate(opponents)]
+    rollout = Rollout(batch, [*seated, learner], np.where(lineup == LEARNER, len(seated), lineup))
+
+    def opponents_draws(rows: Ints) -> Floats:
+        draws = np.zeros(len(rows))
+        if opponents:
+            theirs = lineup[rows, batch.seats(rows)] != LEARNER
+            draws[theirs] = rng.random(theirs.sum())
+        return draws
+
+    rollout.end_deal(rollout.play(opponents_draws))
     results = scaled_profits(batch)
     batch.deal(batch.rows)
-    if not moments:
+    if not learner.steps:
         return play_deals(batch, policy, opponents, draw_lineup(batch, len(opponents), rng), rng)
 
     seen, masks, tables, seats, probabilities, actions = map(
-        np.concatenate, zip(*moments, strict=True)
+        np.concatenate, zip(*learner.steps, strict=True)
     )
     following = _link(tables * batch.rules.players + seats)
     rewards = results[tables, seats] * (following == LAST)
     return Experience(seen, masks, tables, seats, probabilities, actions, following, rewards)
 
 
-def advantages(experience: Experience, values: Floats, trace: float) -> Floats:
-    """[n]: generalised advantage estimates with lambda = `trace`, along each seat's own deal."""
-    following = experience.following
-    errors = experience.rewards + np.where(following == LAST, 0, values[following]) - values
-    total, ahead, weight = errors.copy(), following, trace
-    while (ahead != LAST).any():
-        total += weight * np.where(ahead == LAST, 0, errors[ahead])
-        ahead, weight = np.where(ahead == LAST, LAST, following[ahead]), weight * trace
-    return np.asarray(total)
-
-
 def _link(owners: Ints) -> Ints:
-    """For each entry, the next one with the same owner, or LAST."""
+    """Return for each entry the index of the next one with the same owner, or LAST."""
     order = np.argsort(owners, kind="stable")
     same = owners[order[1:]] == owners[order[:-1]]
     following = np.full(len(owners), LAST)

@@ -43,7 +43,7 @@ class Network(nn.Module):
         return signal[:, : self._actions], signal[:, self._actions :]
 
     def tensor(self, array: Array) -> Tensor:
-        """`array` on this network's device, with floats as float32."""
+        """Return `array` on this network's device, with floats as float32."""
         tensor = torch.from_numpy(array).to(self.weights[0].device)
         return tensor.float() if tensor.is_floating_point() else tensor
 
@@ -52,14 +52,14 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def predict(self, features: Floats) -> tuple[Floats, Floats]:
-        """`forward` on numpy arrays."""
+        """Run `forward` on numpy arrays, and raise a DivergenceError if a score is not finite."""
         scores, values = (part.cpu().numpy() for part in self(self.tensor(features)))
         if not np.isfinite(scores).all():
             raise DivergenceError("a network's output is not finite")
         return scores, values
 
     def layers(self) -> list[Layer]:
-        """A copy of the weights that give the scores, for a `NetworkAgent`."""
+        """Return a copy of the weights that give the scores, for a `NetworkAgent`."""
         *inner, (weight, bias) = [
             (weight.detach().cpu().numpy().copy(), bias.detach().cpu().numpy().copy())
             for weight, bias in zip(self.weights, self.biases, strict=True)
@@ -71,6 +71,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def move_toward(self, other: "Network", fraction: float) -> None:
+        """Move each weight by `fraction` of the way to that of `other`."""
         for own, theirs in zip(self.parameters(), other.parameters(), strict=True):
             own.lerp_(theirs, min(fraction, 1.0))
 
@@ -87,7 +88,7 @@ class Optimiser:
         )
 
     def step(self, losses: dict[str, Tensor], learning_rate: float) -> dict[str, float]:
-        """Descend on the sum of `losses`. Gives their values, named as logs name them."""
+        """Descend on the sum of `losses`, and return their values under their names in logs."""
         values = {f"losses/{name}": loss.item() for name, loss in losses.items()}
         for name, value in zip(losses, values.values(), strict=True):
             if not math.isfinite(value):
@@ -103,6 +104,7 @@ class Optimiser:
 
 
 def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
+    """Return log-probabilities [B, A] over the legal actions."""
     # torch's softmax is several times quicker across rows than along short ones.
     return torch.where(masks.T, logits.T, ILLEGAL_LOGIT).contiguous().log_softmax(dim=0).T
 

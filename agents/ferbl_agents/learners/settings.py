@@ -16,14 +16,14 @@ MAX_LAYERS, MAX_WIDTH = 8, 4096
 
 
 def within(default: Number, low: float, high: float = math.inf) -> Number:
-    """A numeric setting and its range."""
+    """Declare a numeric setting that must lie from `low` to `high`."""
     field: Number = dataclasses.field(default=default, metadata={"range": (low, high)})
     return field
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What all learners share."""
+    """The settings that all learners share."""
 
     hidden: tuple[int, ...] = (64, 64, 64)  # the widths of each network's hidden layers
     threads: int = within(1, 1, 256)  # torch's; results repeat exactly for the same number

@@ -1,1 +1,1 @@
-"""Playing batches of deals between agents and bots."""
+"""Agents and bots take seats, and one rollout loop plays batches of deals between them."""

@@ -14,7 +14,7 @@ _MAX_NAME = 255
 
 
 def bot_files(path: Path) -> dict[str, bytes]:
-    """The contents of a bot's file and of what it uses beside it, by their relative names.
+    """Return the contents of a bot's file and of those that it uses, by their relative names.
 
     That is the modules that it imports, directly or not, and the files that string literals in
     those name. A literal may also name the folder in which another names a file.
@@ -49,7 +49,7 @@ def bot_files(path: Path) -> dict[str, bytes]:
 
 
 def _nodes(source: bytes) -> Iterator[ast.AST]:
-    """None for a file that does not parse: loading the bot will say what is wrong with it."""
+    """Return a file's syntax nodes, or none if it does not parse, which loading will report."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.walk(ast.parse(source))
@@ -58,7 +58,7 @@ def _nodes(source: bytes) -> Iterator[ast.AST]:
 
 
 def _imported(node: ast.AST, root: Path, file: Path) -> Iterator[Path]:
-    """The files under `root` that a node of `file` imports."""
+    """Yield the files under `root` that a node of `file` imports."""
     base, names = root, []
     match node:
         case ast.Import():

@@ -1,15 +1,16 @@
-"""Users' bots: loading a class from a Python file. `hosting` runs it in another process."""
+"""Users' bots, and loading one from a class in a Python file."""
 
 import hashlib
 import importlib.util
 import inspect
-import os
 import sys
 import traceback
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
+from ferbl_agents.play.imports import BotImports
 from ferbl_env.errors import InputError, describe_error, unknown
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
@@ -18,7 +19,7 @@ from ferbl_env.views import View
 
 @runtime_checkable
 class Bot(Protocol):
-    """The simpler kind of player: it picks one action at a time.
+    """A bot is the simpler kind of player, which picks one action at a time.
 
     It may also have the hooks `start_match(self, rules, seat)` and `end_deal(self, result)`. Then
     each match and seat has its own copy of it.
@@ -29,16 +30,44 @@ class Bot(Protocol):
 
 Player: TypeAlias = Agent | Bot
 
-_bot_folders: list[str] = []  # those added to the import path, the latest first
+HOOKS = ("start_match", "end_deal")
+
+
+class UnusedHookWarning(UserWarning):
+    """An agent has a hook, and hooks are called only for bots."""
+
+
+def hooks_of(player: object) -> list[str]:
+    """Return the names of the hooks that `player` has."""
+    return [name for name in HOOKS if callable(getattr(player, name, None))]
+
+
+def warn_of_unused_hooks(class_name: str, hooks: Sequence[str]) -> None:
+    """Warn that an agent has these `hooks`, if there are any."""
+    if hooks:
+        warnings.warn(
+            f"{class_name} has probabilities, so its {' and '.join(hooks)} will never be called; "
+            "only a bot, which has act and no probabilities, has hooks",
+            UnusedHookWarning,
+            stacklevel=1,
+        )
 
 
 def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
-    """An instance of a user's class. It is given `rules` if it has a parameter of that name."""
-    return bot_builder(path, class_name, rules)()
+    """Return an instance of a user's class, which shares no module of its own with another bot."""
+    imports = BotImports(path.absolute().parent)
+    with imports:
+        player = bot_builder(path, class_name, rules)()
+    imports.bind(type(player), _module_name(path))
+    return player
 
 
 def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Player]:
-    """Run a user's file. Gives a function that makes instances as `load_bot` does."""
+    """Run a user's file, and return a function that builds instances of one of its classes.
+
+    The class is given `rules` if it has a parameter of that name. The caller must have put the
+    bot's `BotImports` in force.
+    """
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     classes: dict[str, Any] = {
@@ -61,11 +90,6 @@ def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Playe
     return build
 
 
-def own_import_path() -> list[str]:
-    """`sys.path` without the folders of the bots that were loaded here."""
-    return [str(entry) for entry in sys.path if entry not in _bot_folders]
-
-
 def _takes_rules(kind: Callable[..., Player]) -> bool:
     try:
         return "rules" in inspect.signature(kind).parameters
@@ -78,12 +102,15 @@ def _can_play(item: type) -> bool:
     return has_method and item not in (Agent, Bot)
 
 
+def _module_name(path: Path) -> str:
+    return f"ferbl_bot_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+
+
 def _run(path: Path) -> dict[str, object]:
-    name = f"ferbl_bot_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
+    name = _module_name(path)
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    _import_from(path.absolute().parent)
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
@@ -95,18 +122,3 @@ def _raised(error: BaseException, path: Path) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     return f"raised {describe_error(error)}" + (f" (line {lines[-1]})" if lines else "")
-
-
-def _import_from(folder: Path) -> None:
-    """Let a bot import what lies beside it. It comes last, so that it hides no installed module."""
-    others = [other for other in _bot_folders if other != str(folder)]
-    # Two bots may each have a helper of the same name.
-    for name, module in list(sys.modules.items()) if others else ():
-        file, top = getattr(module, "__dict__", {}).get("__file__"), name.partition(".")[0]
-        theirs = str(file).startswith(tuple(f"{other}{os.sep}{top}" for other in others))
-        if theirs and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
-            del sys.modules[name]
-    own = own_import_path()
-    _bot_folders[:] = others if str(folder) in own else [str(folder), *others]
-    sys.path[:] = own + _bot_folders
-    importlib.invalidate_caches()

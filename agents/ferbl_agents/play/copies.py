@@ -19,7 +19,7 @@ _CODE = (type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType)
 
 
 def copier(bot: Item) -> Callable[[], Item]:
-    """A function that makes deep copies of `bot`.
+    """Return a function that makes deep copies of `bot`.
 
     The copies share its random generators, or else every match would make the same draws. They
     also share the attributes that cannot be copied, such as open files.
@@ -37,7 +37,7 @@ def copier(bot: Item) -> Callable[[], Item]:
 
 
 def is_small(bot: object) -> bool:
-    """Whether thousands of copies of `bot` cost little."""
+    """Return whether thousands of copies of `bot` cost little."""
     total = 0
     for part in _parts(bot):
         size = getattr(part, "nbytes", None)  # of arrays and tensors, whose data may lie elsewhere
@@ -53,7 +53,7 @@ def _generators() -> tuple[type, ...]:
 
 
 def _parts(bot: object) -> Iterator[Any]:
-    """Every object that `bot` holds, directly or not, without classes, modules and functions."""
+    """Yield every object that `bot` holds at any depth, except classes, modules and functions."""
     seen, waiting, generators = set(), [bot], _generators()
     while waiting:
         part = waiting.pop()

@@ -1,5 +1,6 @@
-"""What a bot may use, and the record of its faults."""
+"""The limits on a bot, its faults, and the record of them."""
 
+import traceback
 from dataclasses import dataclass
 
 from ferbl_env.errors import InputError, brief, positive_number, whole_number
@@ -8,6 +9,29 @@ LOAD_SECONDS = 60.0  # for running a bot's file and its constructor
 LOG_BYTES = 10**7
 MAX_SECONDS = 10**6
 MAX_GIGABYTES = 10**6
+MAX_ERROR_CHARACTERS = 300
+MAX_TRACEBACK_CHARACTERS = 8000
+
+
+class BotError(InputError):
+    """A bot raised, or gave an answer that cannot be played."""
+
+    def __init__(self, message: str, traceback: str | None = None) -> None:
+        super().__init__(message)
+        self.traceback = traceback
+
+
+def raised(error: BaseException, where: str) -> BotError:
+    """Return the fault for an exception from a bot's code. `where` ends its message."""
+    own_frames = error.__traceback__ and error.__traceback__.tb_next
+    lines = traceback.format_exception(type(error), error, own_frames)
+    try:
+        words = " ".join(str(error)[:MAX_ERROR_CHARACTERS].split())
+    except Exception:
+        words = ""
+    what = f"{type(error).__name__}: {words}" if words else type(error).__name__
+    text = "".join(line[: MAX_TRACEBACK_CHARACTERS // 4] for line in lines)
+    return BotError(f"the bot raised {what} {where}".rstrip(), text[-MAX_TRACEBACK_CHARACTERS:])
 
 
 @dataclass(frozen=True)
@@ -40,7 +64,7 @@ def checked_limits(limits: BotLimits | None) -> BotLimits:
 
 @dataclass
 class Faults:
-    """One entrant's record in one shard."""
+    """The record of one entrant's faults in one shard."""
 
     count: int = 0
     forfeits: int = 0  # moves made for it after it was retired

@@ -1,76 +1,112 @@
-"""An entrant in one seat at some tables, and the sittings that run in the caller's process."""
+"""The `Seat` protocol, through which every command asks a player, and its in-process forms."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
-from ferbl_agents.play.bots import Bot
-from ferbl_agents.play.calls import BotError, Instances
-from ferbl_agents.play.faults import Faults
+from ferbl_agents.play.bots import Bot, Player
+from ferbl_agents.play.faults import BotError, Faults
+from ferbl_agents.play.instances import Instances
 from ferbl_agents.policies.baselines import surely
-from ferbl_env.arrays import Floats, Ints
+from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import Batch
-from ferbl_env.policy import Agent
-from ferbl_env.views import DealResult
+from ferbl_env.policy import Agent, ask
+from ferbl_env.views import DealResult, View, describe_history, describe_information_set
 
 
-class Sitting(Protocol):
-    """One seat at some rows of a batch, for whole episodes."""
+class Seat(Protocol):
+    """A player in its places at the tables of one batch, for one episode."""
 
     def probabilities(self, rows: Ints) -> Floats:
-        """[rows, A]: sound probabilities, for rows where this seat is to act."""
+        """Return sound probabilities [rows, A], for rows where this player is to act."""
         ...
 
     def end_deal(self, rewards: Floats) -> None:
-        """Take note of a deal that is over at all its tables. `rewards` is [batch, seats]."""
-        ...
+        """Take note that the deal is over at every table, and paid `rewards` [tables, seats]."""
+        return  # most seats have no use for it
 
 
-class AgentSitting:
-    """A trusted agent. Unsound probabilities are an InputError."""
+def take_seat(
+    player: Player,
+    batch: Batch,
+    places: Bools,
+    faults: Faults | None = None,
+    describe: Callable[[View], str] = describe_information_set,
+) -> Seat:
+    """Seat `player` in this process, wherever `places` [tables, seats] is true.
 
-    def __init__(self, agent: Agent, batch: Batch) -> None:
-        self._agent, self._batch = agent, batch
+    A bot's faults are counted in `faults`, and its lowest legal action is played instead. Without
+    `faults`, and always for an agent, a fault is an InputError. `describe` puts the decision into
+    words for that message.
+    """
+    if isinstance(player, Agent):
+        return AgentSeat(player, batch, describe)
+    return BotSeat(player, batch, places, faults, describe)
+
+
+def describe_without_cards(view: View) -> str:
+    """Put a decision into words that a person at the same table may read."""
+    return f"seat {view.seat} {describe_history(view.history)}"
+
+
+class AgentSeat(Seat):
+    """An agent in this process. It is told nothing of earlier deals."""
+
+    def __init__(self, agent: Agent, batch: Batch, describe: Callable[[View], str]) -> None:
+        self._agent, self._batch, self._describe = agent, batch, describe
 
     def probabilities(self, rows: Ints) -> Floats:
-        return self._batch.ask(self._agent, rows)
+        batch, seats = self._batch, self._batch.seats(rows)
 
-    def end_deal(self, rewards: Floats) -> None:
-        """An observation holds nothing of earlier deals."""
+        def describe(index: int) -> str:
+            return self._describe(batch.view(rows[index], int(seats[index])))
+
+        return ask(self._agent, *batch.observe(rows, seats), describe)
 
 
-class BotSitting:
-    """A bot object. Its faults are counted, but it has no limits and is never retired."""
+class BotSeat(Seat):
+    """A bot in this process, where it has no limits and is never retired."""
 
-    def __init__(self, bot: Bot, batch: Batch, tables: Ints, seat: int, faults: Faults) -> None:
-        self._bots = Instances(bot, batch.rules)
-        self._batch, self._tables, self._seat, self._faults = batch, tables, seat, faults
-        self._returns: dict[int, tuple[float, ...]] = {}
+    def __init__(
+        self,
+        bot: Bot,
+        batch: Batch,
+        places: Bools,
+        faults: Faults | None,
+        describe: Callable[[View], str],
+    ) -> None:
+        self._instances = Instances(bot, batch.rules, describe=describe)
+        self._batch, self._places, self._faults = batch, places, faults
+        self._returns = np.zeros(places.shape)
         self._last_deals: dict[int, DealResult] = {}
 
     def probabilities(self, rows: Ints) -> Floats:
-        actions = np.empty(len(rows), np.int64)
-        for index, row in enumerate(rows.tolist()):
-            view = self._batch.view(
-                row, self._seat, self._returns.get(row), self._last_deals.get(row)
-            )
-            actions[index] = view.legal_actions[0]
+        batch, actions = self._batch, []
+        returns = map(tuple, self._returns[rows].tolist())
+        for row, seat in zip(rows.tolist(), batch.seats(rows).tolist(), strict=True):
+            view = batch.view(row, seat, next(returns), self._last_deals.get(row))
             try:
-                actions[index] = self._bots.act(row, view)
+                actions.append(self._instances.act(row, view))
             except BotError as fault:
-                self._faults.add(str(fault), fault.traceback)
-        return surely(actions, self._batch.rules.num_actions)
+                self._count(fault)
+                actions.append(view.legal_actions[0])
+        return surely(np.array(actions, np.int64), batch.rules.num_actions)
 
     def end_deal(self, rewards: Floats) -> None:
-        rules = self._batch.rules
-        if rules.deals == 1 and not self._bots.hears_results:
+        batch, instances = self._batch, self._instances
+        if batch.rules.deals == 1 and not instances.hears_results:
             return
-        for row, paid in zip(self._tables.tolist(), rewards[self._tables].tolist(), strict=True):
-            result = self._last_deals[row] = self._batch.result(row, paid)
-            before = self._returns.get(row, (0.0,) * rules.players)
-            self._returns[row] = tuple([sum(pair) for pair in zip(before, paid, strict=True)])
+        self._returns += rewards
+        for row in np.flatnonzero(self._places.any(axis=1)).tolist():
+            self._last_deals[row] = batch.result(row, rewards[row].tolist())
+        for row, seat in np.argwhere(self._places & instances.hears_results).tolist():
             try:
-                if self._bots.hears_results:
-                    self._bots.end_deal(row, self._seat, result)
+                instances.end_deal(row, seat, self._last_deals[row])
             except BotError as fault:
-                self._faults.add(str(fault), fault.traceback)
+                self._count(fault)
+
+    def _count(self, fault: BotError) -> None:
+        if self._faults is None:
+            raise fault
+        self._faults.add(str(fault), fault.traceback)

@@ -10,6 +10,7 @@ import numpy as np
 
 
 def seed_generators(seed: int) -> None:
+    """Seed the global generators, including torch's if it has been imported."""
     seed %= 2**63
     random.seed(seed)
     np.random.seed(divmod(seed, 2**32))  # noqa: NPY002
@@ -21,7 +22,7 @@ def seed_generators(seed: int) -> None:
 
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seed the generators for a while, and then give the caller's back."""
+    """Seed the global generators inside a block, and restore their states after it."""
     with contextlib.ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002

@@ -94,6 +94,11 @@ def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
                 f"{path} is a zip, not a Ferbl {form}; store a Stable-Baselines3 model with "
                 "ferbl_agents.sb3.export"
             ) from None
+        with path.open("rb") as start:  # safetensors begins with a length of 64 bits, then JSON
+            if start.read(9)[4:] != b"\0\0\0\0{":
+                raise InputError(
+                    f"{path} is not a Ferbl {form}, nor any safetensors file"
+                ) from None
         cause = brief(str(error))
         raise InputError(f"{path} is cut off, or is not a Ferbl {form} ({cause})") from None
     except OSError as error:

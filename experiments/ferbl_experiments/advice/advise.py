@@ -11,10 +11,10 @@ from ferbl_env.cards import HAND_SIZE, NUM_SUITS, POINTS, parse_cards
 from ferbl_env.core import checked_seed
 from ferbl_env.hands import hand_name, strength
 from ferbl_env.moves import move_name, parse_moves
+from ferbl_env.policy import Agent
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
 from ferbl_env.views import View
-from ferbl_experiments.advice.asking import Respondent
 from ferbl_experiments.advice.odds import Odds, showdown_odds
 from ferbl_experiments.advice.spots import check_hand, filled, find_spot, walk
 
@@ -24,6 +24,8 @@ RARE_REACH = 0.01  # below it, an answer comes with a warning
 
 @dataclass(frozen=True)
 class Advice:
+    """An agent's answer in one information set, with the hand's odds at a showdown."""
+
     agent: str
     view: View
     probabilities: dict[int, float]  # by legal action
@@ -63,21 +65,20 @@ class Advice:
 
 
 def advise(agent: Entrant, rules: Rules, cards: str, moves: str = "", seed: int = 0) -> Advice:
-    """The agent's answer for the seat that is to act after `moves`, holding `cards` as dealt."""
+    """Ask the agent as the seat that is to act after `moves`, holding `cards` as dealt."""
     seed, hand = checked_seed(seed), parse_cards(cards)
     spot = find_spot(rules, parse_moves(moves))
     check_hand(spot, hand)
     name, player = resolve(agent, rules)
-    respondent = Respondent(player, rules)
-    asks = BOT_ASKS if respondent.is_bot else 0
-    batch, reach = walk(spot, respondent, np.tile(filled(rules, hand), (asks or 1, 1)))
-    view, chances = batch.view(0, spot.view.seat), respondent.ask(batch).mean(axis=0)
+    asks = 0 if isinstance(player, Agent) else BOT_ASKS
+    batch, reach, answers = walk(spot, player, np.tile(filled(rules, hand), (asks or 1, 1)))
+    view, chances = batch.view(0, spot.view.seat), answers.mean(axis=0)
     by_action = {action: float(chances[action]) for action in view.legal_actions}
     return Advice(name, view, by_action, asks, float(reach.mean()), showdown_odds(view, seed), seed)
 
 
 def describe_hand(cards: Sequence[str], rules: Rules) -> str:
-    """A whole hand's name, or what two cards are worth so far."""
+    """Return a whole hand's name, or what two cards are worth so far."""
     if len(cards) == HAND_SIZE:
         return hand_name(cards, rules.ranking)
     ranks, suits = np.divmod(parse_cards(cards), NUM_SUITS)

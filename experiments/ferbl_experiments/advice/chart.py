@@ -15,7 +15,6 @@ from ferbl_env.errors import InputError
 from ferbl_env.moves import Move, parse_moves
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
-from ferbl_experiments.advice.asking import Respondent
 from ferbl_experiments.advice.ranges import Range, measure_range
 from ferbl_experiments.advice.spots import Spot, find_spot
 
@@ -24,6 +23,8 @@ _PASS, _STAY = Move("pass", "pass"), Move("call", "call")
 
 @dataclass(frozen=True)
 class Chart:
+    """An agent's ranges at each seat's first decision, and in one later spot."""
+
     agent: str
     rules: Rules
     entry: tuple[Range, ...]  # each seat's first decision on two cards
@@ -42,7 +43,7 @@ class Chart:
 
 
 def make_chart(agent: Entrant, rules: Rules, moves: str | None = None, seed: int = 0) -> Chart:
-    """The spot is the one after `moves`, by default the first on four cards.
+    """Chart an agent in the spot after `moves`, by default the first on four cards.
 
     Spots that nobody chose follow the agent's own commoner moves at entry. A fixed line, such
     as all seats in, is one that an equilibrium may never play, and its answers there mean little.
@@ -55,7 +56,7 @@ def make_chart(agent: Entrant, rules: Rules, moves: str | None = None, seed: int
             "go on with moves such as 'turn up Ah Kh'"
         )
     name, player = resolve(agent, rules)
-    measure = functools.partial(measure_range, respondent=Respondent(player, rules), rng=rng)
+    measure = functools.partial(measure_range, player=player, rng=rng)
     entry, line = _first_lap(rules, measure)
     return Chart(name, rules, entry, measure(chosen or _first_on_four(rules, line)), seed)
 
@@ -63,7 +64,7 @@ def make_chart(agent: Entrant, rules: Rules, moves: str | None = None, seed: int
 def _first_lap(
     rules: Rules, measure: Callable[[Spot], Range]
 ) -> tuple[tuple[Range, ...], list[Move]]:
-    """Each seat's range at entry, or without one when checked to, and the moves of that lap."""
+    """Return each seat's range at entry, or else when checked to, and the moves of that lap."""
     ranges: list[Range] = []
     line: list[Move] = []
     spot: Spot | None = find_spot(rules, line)
@@ -78,7 +79,10 @@ def _first_lap(
 
 
 def _first_on_four(rules: Rules, line: Sequence[Move]) -> Spot:
-    """Late seats come in if too few did. Nobody bets, and poor cards are turned up."""
+    """Return the first spot on four cards after the entry moves in `line`.
+
+    Late seats come in if too few did. Nobody bets, and poor cards are turned up.
+    """
     moves = list(line)
     while not (spot := _spot_after(rules, moves)):
         moves[len(moves) - 1 - moves[::-1].index(_PASS)] = _STAY
@@ -92,14 +96,14 @@ def _first_on_four(rules: Rules, line: Sequence[Move]) -> Spot:
 
 
 def _spot_after(rules: Rules, line: Sequence[Move]) -> Spot | None:
-    """None where these legal moves end the deal."""
+    """Return the spot after the legal moves in `line`, or None if they end the deal."""
     with contextlib.suppress(InputError):
         return find_spot(rules, line)
     return None
 
 
 def _poor_cards(spot: Spot) -> tuple[str, ...]:
-    """The lowest card left, and the next that shares neither its rank nor its suit, if any."""
+    """Return the lowest card left, and if possible the next of another rank and suit."""
     lowest, *others = spot.unshown[::-1]
     rank, suit = divmod(lowest, NUM_SUITS)
     unlike = (card for card in others if card // NUM_SUITS != rank and card % NUM_SUITS != suit)

@@ -1,4 +1,4 @@
-"""A chart as a picture."""
+"""Drawing a chart as a picture."""
 
 import math
 import textwrap
@@ -29,6 +29,7 @@ _GRID_KEY = "Above the diagonal the two cards are of one suit."
 
 
 def draw_chart(chart: Chart, path: Path) -> None:
+    """Write `chart` to `path`, in the format that its suffix names."""
     rows = math.ceil(len(chart.entry) / GRIDS_IN_A_ROW)
     heights = [rows * GRID_HEIGHT + CAPTION_HEIGHT] * bool(rows) + [SPOT_HEIGHT]
     figure = Figure(figsize=(WIDTH, sum(heights) + 0.4), layout="constrained")
@@ -83,7 +84,7 @@ def _draw_spot(part: SubFigure, each: Range) -> None:
 
 
 def _draw_grid(axes: Axes, each: Range, font_size: int) -> None:
-    """Each cell is divided between the moves, from left to right."""
+    """Draw a grid of two-card hands, with each cell divided between the moves."""
     rows, columns = np.divmod(each.groups, len(RANKS))
     widths = each.strategy * _drawn(each)[:, None]
     starts = columns[:, None] + widths.cumsum(axis=1) - widths
@@ -119,12 +120,12 @@ def _draw_legend(part: SubFigure, each: Range, labels: list[str]) -> None:
 
 
 def _drawn(each: Range) -> Bools:
-    """[groups]: false for those that are left blank."""
+    """Return for each group whether it is drawn, and not left blank."""
     return np.asarray(each.reach >= RARE * each.reach.max())
 
 
 def _colours(each: Range) -> list[str]:
-    """By legal action. A larger bet is darker."""
+    """Return a colour for each legal action, darker for a larger bet."""
     legal = each.spot.view.legal_actions
     quiet = [_QUIET_COLOURS[action] for action in legal if action <= CALL]
     shades = np.linspace(0.3, 0.62, len(legal) - len(quiet))

@@ -21,6 +21,8 @@ _PAIR_NUMBERS[tuple(PAIRS.T)] = _PAIR_NUMBERS[tuple(PAIRS.T[::-1])] = np.arange(
 
 
 class Odds(NamedTuple):
+    """A hand's chances at a showdown, counted or sampled."""
+
     win: float  # takes the whole pot, also on a tie that goes its way
     split: float  # shares the pot, under ties=split
     rivals: int
@@ -42,7 +44,7 @@ class _Showdown(NamedTuple):
 
 
 def showdown_odds(view: View, seed: int = 0) -> Odds:
-    """The viewer's chances if nobody else passes. The betting is taken to say nothing."""
+    """Return the viewer's chances if nobody else passes, taking the betting to say nothing."""
     rules = view.rules
     rivals = [seat for seat, live in enumerate(view.live) if live and seat != view.seat]
     seen = {*parse_cards(view.cards), *parse_cards(itertools.chain(*view.face_up))}
@@ -66,7 +68,7 @@ def _is_cheap(showdown: _Showdown) -> bool:
 
 
 def _count(showdown: _Showdown) -> tuple[int, int, int]:
-    """The deals in which the viewer wins, those in which no hand is higher, and all of them."""
+    """Count the deals that the viewer wins, those in which no hand is higher, and all of them."""
     draws = [_subsets(showdown.unseen, HAND_SIZE - len(known)) for known in showdown.known]
     own, *theirs = (
         _levels(showdown.ranking, known, drawn)
@@ -88,7 +90,7 @@ def _count(showdown: _Showdown) -> tuple[int, int, int]:
 
 
 def _disjoint(choices: Sequence[Ints]) -> int:
-    """The ways to take one set of cards, a bit mask, from each array so that no two overlap."""
+    """Count the ways to take one bit mask of cards from each array so that no two overlap."""
     if len(choices) == 1 or not all(map(len, choices)):
         return min(map(len, choices))
     if len(choices) > 2:
@@ -105,7 +107,7 @@ def _disjoint(choices: Sequence[Ints]) -> int:
 
 
 def _submasks(masks: Ints) -> Ints:
-    """Every subset of each mask. All have the same number of bits."""
+    """Return every subset of each of `masks`, which all have the same number of bits."""
     subsets = np.zeros((1, len(masks)), np.int64)
     while masks.any():
         lowest = masks & -masks
@@ -114,7 +116,7 @@ def _submasks(masks: Ints) -> Ints:
 
 
 def _sample(showdown: _Showdown, seed: int) -> tuple[int, int, int]:
-    """As `_count`, over random deals."""
+    """Count as `_count` does, but over random deals."""
     decks = np.tile(np.array(showdown.unseen, np.int8), (SAMPLES, 1))
     np.random.default_rng(seed).permuted(decks, axis=1, out=decks)
     draws = np.split(decks, np.cumsum([HAND_SIZE - len(k) for k in showdown.known]), axis=1)
@@ -128,7 +130,7 @@ def _sample(showdown: _Showdown, seed: int) -> tuple[int, int, int]:
 
 
 def _margin(share: float, samples: int) -> float:
-    """The far end of Wilson's interval, which stays sound at shares near 0 and 1."""
+    """Return the longer arm of Wilson's (1927) interval, which stays sound near 0 and 1."""
     spread = _Z * math.sqrt(share * (1 - share) * samples + _Z**2 / 4)
     return (spread + _Z**2 * abs(0.5 - share)) / (samples + _Z**2)
 
@@ -143,6 +145,6 @@ def _levels(ranking: str, known: Sequence[int], drawn: Ints) -> Ints:
 
 
 def hand_levels(ranking: str, hands: Ints) -> Ints:
-    """[...]: the strengths of `hands` [..., 4]."""
+    """Return the strengths [...] of `hands` [..., 4]."""
     a, b, c, d = np.moveaxis(hands, -1, 0)
     return np.asarray(ranking_table(ranking).levels[_PAIR_NUMBERS[a, b], _PAIR_NUMBERS[c, d]])

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ferbl_agents.play.bots import Player
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_SUITS, RANKS
 from ferbl_env.hands import ranking_table
 from ferbl_env.moves import move_name
+from ferbl_env.policy import Agent
 from ferbl_env.rules import FACE_UP_PAIRS
-from ferbl_experiments.advice.asking import Respondent
 from ferbl_experiments.advice.odds import hand_levels
 from ferbl_experiments.advice.spots import Spot, filled, walk
 
@@ -23,7 +24,7 @@ _ORDERS = np.array([(*pair, *sorted({*range(HAND_SIZE)} - {*pair})) for pair in 
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    """Hands in groups: two cards by their cell in a grid of ranks, and four by their strength."""
+    """A range groups two cards by their cell in a grid of ranks, and four by their strength."""
 
     spot: Spot
     groups: Ints  # [groups]: a cell's number, or a strength
@@ -51,13 +52,13 @@ class Range:
 
     @property
     def shares(self) -> Floats:
-        """[groups]: of the hands that get here, or of all hands if the agent brings none."""
+        """Each group's share of the hands that get here, or of all if the agent brings none."""
         weights = self.hands * self.reach if self.reach.any() else self.hands
         return np.asarray(weights / weights.sum())
 
     @property
     def overall(self) -> Floats:
-        """[legal actions]: the chance of each over all the hands that get here."""
+        """The chance of each legal action, over all the hands that get here."""
         return np.asarray(self.shares @ self.strategy)
 
     def as_dict(self) -> dict[str, Any]:
@@ -75,8 +76,9 @@ class Range:
         }
 
 
-def measure_range(spot: Spot, respondent: Respondent, rng: np.random.Generator) -> Range:
-    legal, sampled = list(spot.view.legal_actions), respondent.is_bot
+def measure_range(spot: Spot, player: Player, rng: np.random.Generator) -> Range:
+    """Ask `player` about every hand in `spot`. `rng` orders the cards of a bot's hands."""
+    legal, sampled = list(spot.view.legal_actions), not isinstance(player, Agent)
     if len(spot.view.cards) == HAND_SIZE:
         hands = _four_card_hands(spot, rng if sampled else None)
         keys = hand_levels(spot.rules.ranking, hands)
@@ -88,8 +90,8 @@ def measure_range(spot: Spot, respondent: Respondent, rng: np.random.Generator) 
     reach, strategy = np.empty(len(hands)), np.empty((len(hands), len(legal)))
     for start in range(0, len(hands), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        batch, reach[rows] = walk(spot, respondent, hands[rows])
-        strategy[rows] = respondent.ask(batch)[:, legal]
+        _, reach[rows], answers = walk(spot, player, hands[rows])
+        strategy[rows] = answers[:, legal]
 
     groups, group_of, counts = np.unique(keys, return_inverse=True, return_counts=True)
     reached = np.bincount(group_of, reach)
@@ -100,7 +102,7 @@ def measure_range(spot: Spot, respondent: Respondent, rng: np.random.Generator) 
 
 
 def _four_card_hands(spot: Spot, rng: np.random.Generator | None) -> Ints:
-    """[n, 4]: each possible hand in every order of dealing, or with `rng` in one at random."""
+    """Return the possible hands [n, 4] in every order of dealing, or with `rng` in a random one."""
     shown = spot.shown
     hidden = itertools.combinations(spot.unshown, HAND_SIZE - len(shown))
     hands = np.array([(*shown, *cards) for cards in hidden])

@@ -1,23 +1,24 @@
-"""A spot: the moves of an episode's first deal up to a decision, whatever the cards."""
+"""Spots. A spot is the moves of an episode's first deal up to a decision, whatever the cards."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ferbl_agents.play.bots import Player
+from ferbl_agents.play.seats import describe_without_cards, take_seat
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NAMES, deck, parse_cards
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief
 from ferbl_env.moves import Move, action_of
 from ferbl_env.rules import Rules
-from ferbl_env.views import View, describe_history
-from ferbl_experiments.advice.asking import Respondent
+from ferbl_env.views import View
 
 
 @dataclass(frozen=True, eq=False)
 class Spot:
-    """Hidden cards are stand-ins. They may repeat between seats: no showdown is ever reached."""
+    """A spot, whose hidden cards are stand-ins that may repeat, since it has no showdown."""
 
     view: View  # of the seat to act
     decisions: tuple[tuple[int, int], ...]  # each a seat and its action
@@ -39,11 +40,11 @@ class Spot:
         return [card for card in deck(self.rules.ranks, self.rules.suits) if card not in face_up]
 
     def __str__(self) -> str:
-        return f"seat {self.view.seat} {describe_history(self.view.history)}"
+        return describe_without_cards(self.view)
 
 
 def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
-    """The decision that `moves` lead to. Forced payments are not among them."""
+    """Return the spot that `moves` lead to. Forced payments are not among them."""
     batch = Batch.on_cards(rules, np.tile(filled(rules, []), (1, rules.players, 1)))
     decisions = []
     for number, move in enumerate(moves, start=1):
@@ -80,31 +81,34 @@ def check_hand(spot: Spot, cards: Sequence[int]) -> None:
 
 
 def filled(rules: Rules, cards: Sequence[int]) -> list[int]:
-    """`cards`, made up to a whole hand with stand-ins."""
+    """Return `cards`, made up to a whole hand with stand-ins."""
     others = [card for card in deck(rules.ranks, rules.suits) if card not in cards]
     return [*cards, *others][:HAND_SIZE]
 
 
-def walk(spot: Spot, respondent: Respondent, hands: Ints) -> tuple[Batch, Floats]:
-    """A table in the spot for each of `hands` [n, 4], as dealt to the seat to act.
+def walk(spot: Spot, player: Player, hands: Ints) -> tuple[Batch, Floats, Floats]:
+    """Lead a table to the spot for each of `hands` [n, 4], as dealt to the seat to act.
 
-    Also gives each hand's reach [n]: the chance that the player makes that seat's earlier moves.
+    It returns the tables, each hand's reach [n], which is the chance that `player` makes that
+    seat's earlier moves, and the player's probabilities [n, A] in the spot.
     """
     cards = np.tile(spot.cards, (len(hands), 1, 1))
     cards[:, spot.view.seat] = hands
     batch, reach = Batch.on_cards(spot.rules, cards), np.ones(len(hands))
+    places = np.tile(np.arange(spot.rules.players) == spot.view.seat, (len(hands), 1))
+    asked = take_seat(player, batch, places, describe=describe_without_cards)
     for seat, action in spot.decisions:
         actions = np.full(len(hands), action)
         if seat == spot.view.seat:
             if (view := _view_to_act(batch)).phase == "face_up":
                 actions = _turning_up(batch, view, spot.shown)
-            reach *= respondent.ask(batch)[batch.rows, actions]
+            reach *= asked.probabilities(batch.rows)[batch.rows, actions]
         batch.act(batch.rows, actions)
-    return batch, reach
+    return batch, reach, asked.probabilities(batch.rows)
 
 
 def _turning_up(batch: Batch, view: View, cards: Sequence[int]) -> Ints:
-    """[tables]: the action that shows `cards`, whose number depends on the rest of the hand."""
+    """Return each table's action that shows `cards`, which depends on the rest of the hand."""
     actions = np.zeros(len(batch), np.int64)
     for action in view.legal_actions:
         trial = batch.take(batch.rows)

@@ -1,8 +1,10 @@
 """The subcommands, and how their failures reach the user."""
 
+import contextlib
 import io
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from typing import Annotated, Any
 
@@ -64,7 +66,8 @@ def run(arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(app(arguments, prog_name="ferbl", standalone_mode=False) or 0)
+        with _warnings_as_lines():
+            return int(app(arguments, prog_name="ferbl", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return _fail(error.format_message(), BAD_INPUT)
     except typer.Abort:
@@ -78,6 +81,21 @@ def run(arguments: Sequence[str] | None) -> int:
         if not isinstance(error, InputError | TrainingError):
             raise
         return _fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
+
+
+@contextlib.contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    """Show each different warning once, as one line without a place in the source."""
+    shown = set[str]()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if (text := printable(" ".join(str(message).split()))) not in shown:
+            shown.add(text)
+            print(f"ferbl: warning: {text}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 def _fail(message: str, status: int) -> int:

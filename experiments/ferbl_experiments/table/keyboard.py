@@ -19,10 +19,13 @@ _COMMANDS = {word: command for command, words in _REQUESTS.items() for word in w
 
 
 def command_in(line: str) -> str | None:
+    """Return the request in a line that is not a move, such as "hint", or None."""
     return _COMMANDS.get(plain(line).rstrip(".!"))
 
 
 class Keyboard:
+    """Standard input, which is read a line at a time."""
+
     def __init__(self) -> None:
         self._input = sys.stdin or io.StringIO()
         self.is_terminal = self._input.isatty()
@@ -33,7 +36,7 @@ class Keyboard:
                 importlib.import_module("readline")
 
     def read(self, prompt: str) -> str:
-        """One line, stripped. Raises EOFError at the end of the input."""
+        """Return one stripped line, or raise EOFError at the end of the input."""
         try:
             line = input(prompt) if self.is_terminal else self._read_piped(prompt)
         except (EOFError, KeyboardInterrupt):

@@ -39,6 +39,8 @@ _HELP = {
 
 
 class Screen(Page):
+    """The game's output. If it is `paced`, a terminal shows opponents' moves after a pause."""
+
     def __init__(self, paced: bool) -> None:
         super().__init__()
         self._paced = paced and self.console.is_terminal
@@ -59,7 +61,7 @@ class Screen(Page):
         seed: int,
         history: Path | None,
     ) -> None:
-        """The seed comes only now, since it tells every card."""
+        """Show the final scores and the seed, which comes only now because it tells every card."""
         self.say()
         self.say(f"{deals:,} deal{'s' * (deals != 1)} finished, with seed {seed}.", "bold")
         if deals:
@@ -172,7 +174,7 @@ class Screen(Page):
 
 
 def _call(event: Event, rules: Rules) -> Text:
-    """An event in the words of the table."""
+    """Return an event in the words of the table."""
     closes = event.kind == "check" and event.phase == "betting" and rules.opening == "last"
     if closes or event.kind == "close":
         return Text("zavírám")
@@ -200,6 +202,6 @@ def _visos(amount: float) -> Text:
 
 
 def _short(name: str) -> str:
-    """A name that fits its column. The end stays, since it may be a number."""
+    """Shorten a name to fit its column, but keep its end, which may be a number."""
     name = printable(name)
     return name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 6]}...{name[-3:]}"

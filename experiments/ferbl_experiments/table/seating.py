@@ -8,13 +8,12 @@ from ferbl_agents.play.bots import Player
 from ferbl_agents.specs import load, parse_spec
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.rules import Rules
-from ferbl_experiments.advice.asking import Respondent
 
 YOU = "you"
 
 
 def house_agent(rules: Rules) -> str:
-    """The default opponent, who also gives the hints."""
+    """Return the spec of the default opponent, who also gives the hints."""
     return EXPERT if has_expert(rules) else "equity"
 
 
@@ -39,28 +38,28 @@ class Seating:
         self.names = _distinct([parse_spec(spec).label for spec in specs_by_player.values()])
 
     def order(self, episode: int) -> list[int]:
-        """The players by seat. Within an episode the engine moves the positions."""
+        """Return the players by seat. Within an episode the engine moves the positions."""
         rules = self._rules
         seat = -episode * rules.deals if self._seat is None else self._seat
         return [(other - seat) % rules.players for other in range(rules.players)]
 
-    def opponents(self, episode: int) -> dict[int, Respondent]:
-        """By seat, ready for a new match."""
+    def opponents(self, episode: int) -> dict[int, Player]:
+        """Return the opponents in an episode, by seat."""
         return {
-            seat: Respondent(self._opponents[number], self._rules)
+            seat: self._opponents[number]
             for seat, number in enumerate(self.order(episode))
             if number
         }
 
     def shared(self, spec: str) -> Player:
-        """A built-in or stored agent. It keeps no state, so it is loaded once."""
+        """Return a built-in or stored agent, which keeps no state and so is loaded once."""
         if spec not in self._shared:
             self._shared[spec] = load(spec, self._rules)
         return self._shared[spec]
 
 
 def _distinct(labels: Sequence[str]) -> list[str]:
-    """The person's name and then `labels`, all numbered if any two are alike."""
+    """Return the person's name and then `labels`, which are numbered if any two are alike."""
     if len({YOU, *labels}) <= len(labels):
         labels = [f"{label} {number}" for number, label in enumerate(labels, start=1)]
     return [YOU, *labels]

@@ -4,18 +4,21 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ferbl_env.core import Batch, make_streams
+from ferbl_agents.play.rollout import Rollout, Step
+from ferbl_agents.play.seats import Seat, describe_without_cards, take_seat
+from ferbl_agents.policies.baselines import surely
+from ferbl_env.arrays import Floats, Ints
+from ferbl_env.core import NOBODY, Batch, make_streams
 from ferbl_env.errors import InputError
 from ferbl_env.moves import action_of, parse_move
-from ferbl_env.policy import draw_actions
+from ferbl_env.policy import Agent
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View
-from ferbl_experiments.advice.asking import Respondent
 from ferbl_experiments.advice.odds import showdown_odds
 from ferbl_experiments.histories.hands import Hand, record_hand
 from ferbl_experiments.table.keyboard import Keyboard, command_in
@@ -26,8 +29,11 @@ from ferbl_experiments.table.seating import Seating, house_agent
 MAX_IDLE_DEALS = 100
 
 
-class Session:
-    """The screen is handed only the person's own view, so it cannot show a hidden card."""
+class Session(Seat):
+    """A game at the terminal, and the person's seat in it.
+
+    The screen is handed only the person's own view, so it cannot show a hidden card.
+    """
 
     def __init__(
         self, rules: Rules, seating: Seating, seed: int, screen: Screen, keyboard: Keyboard
@@ -48,9 +54,9 @@ class Session:
         with contextlib.suppress(EOFError, KeyboardInterrupt):
             for episode in itertools.count():
                 self._returns[:], self._last_deal = 0, None
-                opponents = self.seating.opponents(episode)
+                rollout = self._seated(episode)
                 for _ in range(self.rules.deals):
-                    self._play_deal(episode, opponents, save)
+                    self._play_deal(episode, rollout, save)
                     if self.deals == deals or self._idle_deals >= MAX_IDLE_DEALS:
                         return
                     if self._keyboard.is_terminal:
@@ -68,26 +74,38 @@ class Session:
             "versions": versions(),
         }
 
-    def _play_deal(
-        self, episode: int, opponents: dict[int, Respondent], save: Callable[[Hand], None]
-    ) -> None:
+    def probabilities(self, rows: Ints) -> Floats:
+        """Ask the person for a move."""
+        batch = self._batch
+        action = self._your_move(self._view(int(batch.seats(rows)[0])))
+        self._decisions.append((batch.take(rows), action))
+        return surely(np.array([action]), self.rules.num_actions)
+
+    def _seated(self, episode: int) -> Rollout:
+        occupants: list[Seat] = [self] * self.rules.players
+        lineup = np.arange(self.rules.players)[None]
+        for seat, player in self.seating.opponents(episode).items():
+            places = lineup == seat
+            occupants[seat] = take_seat(player, self._batch, places, None, describe_without_cards)
+        return Rollout(self._batch, occupants, lineup)
+
+    def _play_deal(self, episode: int, rollout: Rollout, save: Callable[[Hand], None]) -> None:
         batch, order = self._batch, self.seating.order(episode)
         yours = order.index(0)
         names = [self.seating.names[player] for player in order]
         self._screen.begin_deal(self.deals + 1, names, self._view(yours))
         self._idle_deals += not self._keyboard.is_terminal
         self._decisions.clear()
-        while True:
-            view = self._view(yours)
-            self._screen.follow(view)
-            if view.to_act == yours:
-                action = self._your_move(view)
-                self._decisions.append((batch.take(batch.rows), action))
-            else:
-                action = self._move_of(opponents[view.to_act], view.to_act)
-            (rewards,), (over,) = batch.act(batch.rows, [action])
-            if over:
-                break
+
+        def opponents_draws(rows: Ints) -> Floats:
+            return np.zeros(1) if batch.seats(rows)[0] == yours else self._rng.random(1)
+
+        def follow(step: Step) -> None:
+            if batch.seats(step.rows)[0] != NOBODY:  # the last move is told once it is saved
+                self._screen.follow(self._view(yours))
+
+        self._screen.follow(self._view(yours))
+        (rewards,) = rollout.play(opponents_draws, after=follow)
         save(record_hand(batch, 0, episode, names, rewards))
         self.deals += 1
         for player, reward in zip(order, rewards.tolist(), strict=True):
@@ -96,15 +114,10 @@ class Session:
         self._last_deal = batch.result(0, rewards.tolist())
         self._screen.end_deal(self._view(yours), self._last_deal)
         self._screen.scores(self.seating.names, self.scores)
-        for seat, opponent in opponents.items():
-            opponent.end_deal(seat, self._last_deal)
+        rollout.end_deal(rewards[None])
 
     def _view(self, seat: int) -> View:
         return self._batch.view(0, seat, tuple(self._returns.tolist()), self._last_deal)
-
-    def _move_of(self, opponent: Respondent, seat: int) -> int:
-        chances = opponent.ask(self._batch, [self._view(seat)])
-        return int(draw_actions(chances, self._rng)[0])
 
     def _your_move(self, view: View) -> int:
         self._idle_deals = 0
@@ -122,9 +135,9 @@ class Session:
     def _hint(self, view: View) -> None:
         self._screen.odds(showdown_odds(view))
         adviser = house_agent(self.rules)
-        ask = Respondent(self.seating.shared(adviser), self.rules).ask
-        reach = math.prod(ask(before)[0, action] for before, action in self._decisions)
-        self._screen.hint(view, adviser, ask(self._batch)[0], reach)
+        agent, rows = cast(Agent, self.seating.shared(adviser)), self._batch.rows
+        reach = math.prod(before.ask(agent, rows)[0, action] for before, action in self._decisions)
+        self._screen.hint(view, adviser, self._batch.ask(agent, rows)[0], reach)
 
     def _wait(self) -> None:
         while line := self._keyboard.read("Press Enter for the next deal, or q to leave > "):

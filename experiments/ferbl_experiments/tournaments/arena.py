@@ -2,26 +2,32 @@
 
 import contextlib
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ferbl_agents.isolation.competitors import Competitor, open_competitor
+from ferbl_agents.play.bots import UnusedHookWarning
 from ferbl_agents.specs import Entrant
 from ferbl_experiments.tournaments.aivat.values import Values
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.shards import Shard
 from ferbl_experiments.tournaments.tally import Tally
-from ferbl_experiments.workers.bundles import Parcel, unpacked
+from ferbl_experiments.workers.bundles import Bundle, unpacked
 
 
 class Played(NamedTuple):
+    """All that comes back from one shard."""
+
     tally: Tally
     hands: str
     printed: list[bytes]  # by agent
 
 
 class Arena(NamedTuple):
+    """The loaded entrants of a tournament, and the files that their prints go to."""
+
     plan: Plan
     competitors: list[Competitor]
     logs: list[Path]
@@ -32,7 +38,8 @@ class Arena(NamedTuple):
 
 
 @contextlib.contextmanager
-def open_arena(plan: Plan, entrants: Sequence[Entrant | Parcel]) -> Iterator[Arena]:
+def open_arena(plan: Plan, entrants: Sequence[Entrant | Bundle]) -> Iterator[Arena]:
+    """Load the entrants. Their processes and scratch files last until the block ends."""
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ferbl-")))
         arena = Arena(plan, [], [scratch / f"{number}.log" for number in range(len(entrants))])
@@ -44,18 +51,23 @@ def open_arena(plan: Plan, entrants: Sequence[Entrant | Parcel]) -> Iterator[Are
 
 
 class ShardWork(NamedTuple):
+    """What a worker needs to play any shard of a tournament."""
+
     plan: Plan
-    entrants: Sequence[Entrant | Parcel]
+    entrants: Sequence[Entrant | Bundle]
     values: Values
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Callable[[int], Played]]:
-        with open_arena(self.plan, self.entrants) as arena:
+        with contextlib.ExitStack() as stack:
+            # The caller has loaded the entrants, and has been warned.
+            with warnings.catch_warnings(action="ignore", category=UnusedHookWarning):
+                arena = stack.enter_context(open_arena(self.plan, self.entrants))
             yield lambda shard: arena.play(self.values, shard)
 
 
 def _taken(log: Path) -> bytes:
-    """What has been printed since the last call."""
+    """Return what has been printed since the last call, and empty the log."""
     if not log.exists():
         return b""
     with log.open("rb+") as file:

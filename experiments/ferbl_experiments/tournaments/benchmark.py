@@ -5,6 +5,7 @@ Any change to what the suite plays or measures, the opponents' play included, ne
 
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,8 @@ class GameScore:
 
 @dataclass(frozen=True)
 class Scorecard:
+    """One agent's scores in the games of the suite."""
+
     agent: str
     seed: int
     limits: BotLimits
@@ -60,7 +63,7 @@ class Scorecard:
     suite_version: int = SUITE_VERSION
 
     def as_dict(self) -> dict[str, Any]:
-        """The result as JSON holds it."""
+        """Return the result as JSON holds it."""
         about = {"format": FORMAT, "version": FORMAT_VERSION, "unit": UNIT, "versions": versions()}
         return {**about, **dataclasses.asdict(self)}
 
@@ -88,7 +91,9 @@ def benchmark(
     if out is not None:
         files.prepare_new_file(Path(out, SCORECARD_FILE), overwrite)
     with results_of(suite, jobs, workers) as results, progress_bar("benchmark", progress) as report:
-        for score in results:
+        for score, cautions in results:
+            for caution in cautions:
+                warnings.warn(caution, stacklevel=1)
             scores.append(score)
             report(len(scores) / len(chosen), score.game)
     scorecard = Scorecard(name, suite.seed, suite.limits, tuple(scores))
@@ -115,8 +120,14 @@ class _Suite:
     limits: BotLimits
 
     @contextlib.contextmanager
-    def opened(self) -> Iterator[Callable[[int], GameScore]]:
-        yield lambda job: self._with_nash_conv(self._winnings(self.games[job]))
+    def opened(self) -> Iterator[Callable[[int], tuple[GameScore, list[Warning | str]]]]:
+        yield self._score
+
+    def _score(self, job: int) -> tuple[GameScore, list[Warning | str]]:
+        """Return a game's score and its warnings, which only the caller's process should show."""
+        with warnings.catch_warnings(record=True) as caught:
+            score = self._with_nash_conv(self._winnings(self.games[job]))
+        return score, [each.message for each in caught]
 
     def _winnings(self, game: str) -> GameScore:
         rules, against, concedes, faults, first_fault = GAMES[game], {}, {}, 0, None

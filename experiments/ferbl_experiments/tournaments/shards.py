@@ -1,4 +1,4 @@
-"""Playing one shard."""
+"""Playing one shard, which is the part of a tournament that a worker takes at a time."""
 
 import contextlib
 import itertools
@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.isolation.competitors import Competitor, Sitting
+from ferbl_agents.isolation.competitors import Competitor
 from ferbl_agents.play.faults import Faults
+from ferbl_agents.play.rollout import Rollout, Step
+from ferbl_agents.play.seats import Seat, take_seat
 from ferbl_agents.policies.heuristics import Heuristic
-from ferbl_env.arrays import Floats, Ints
+from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import Batch, make_streams
-from ferbl_env.policy import pick_actions
+from ferbl_env.policy import Agent
 from ferbl_experiments.histories.hands import Hand, record_hand
 from ferbl_experiments.tournaments.aivat.correction import Aivat
 from ferbl_experiments.tournaments.aivat.values import Values
 from ferbl_experiments.tournaments.counting import Counts, count_deals, count_turns
-from ferbl_experiments.tournaments.duplicate_turns import ask_heuristic
+from ferbl_experiments.tournaments.duplicate_turns import HeuristicSeat
 from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
 from ferbl_experiments.tournaments.seatings import draw_blocks, rivals
 from ferbl_experiments.tournaments.tally import BIGGEST_POTS, Pot, Tally, biggest
@@ -32,10 +34,13 @@ class Group(NamedTuple):
     blocks: slice  # within the shard
     lineups: Ints  # [tables, seats]
     episodes: Ints  # [tables]: their numbers in the tournament
-    sittings: dict[tuple[int, int], Sitting]  # by agent and seat
+    rollout: Rollout
+    agents: Ints  # [occupants]: the agent behind each of the rollout's occupants
 
 
 class Shard:
+    """The shard of `plan` with this `number`, whose result depends on no other shard."""
+
     def __init__(
         self, plan: Plan, competitors: Sequence[Competitor], values: Values, number: int
     ) -> None:
@@ -51,7 +56,7 @@ class Shard:
         self._lines: list[tuple[int, int, str]] = []
 
     def play(self) -> tuple[Tally, str]:
-        """Gives the shard's tally, and its lines of the hand history."""
+        """Return the shard's tally, and its lines of the hand history."""
         for blocks, seatings in self._parts():
             with self._seated(blocks, seatings) as group:
                 self._play_episodes(group)
@@ -59,7 +64,10 @@ class Shard:
         return tally, "".join(line for _, _, line in sorted(self._lines))
 
     def _parts(self) -> Iterator[tuple[slice, range]]:
-        """A bot's process gets one wave. Otherwise whole blocks go together, and share work."""
+        """Yield each group's blocks and seatings.
+
+        A bot's process gets one wave. Otherwise whole blocks go together, and share work.
+        """
         wave, size, count = len(self._competitors), self._plan.block_size, len(self._blocks)
         isolated = any(competitor.isolated for competitor in self._competitors)
         seatings = wave if isolated else min(size, SIDE_BY_SIDE // wave * wave)
@@ -69,73 +77,62 @@ class Shard:
 
     @contextlib.contextmanager
     def _seated(self, blocks: slice, seatings: range) -> Iterator[Group]:
-        plan, sittings = self._plan, {}
+        plan = self._plan
         batch = Batch.start(plan.rules, self._cards[blocks].repeat(len(seatings)))
         lineups = self._seatings[blocks, seatings].reshape(len(batch), -1)
         episodes = np.add.outer(np.array(self._blocks[blocks]) * plan.block_size, seatings).ravel()
+        occupants, agents, lineup = list[Seat](), list[int](), lineups.copy()
         with contextlib.ExitStack() as stack:
             for agent, competitor in enumerate(self._competitors):
+                if competitor.trusted:
+                    np.putmask(lineup, places := lineups == agent, len(occupants))
+                    occupants.append(_trusted_seat(competitor.agent, batch, places))
                 for seat in range(0 if competitor.trusted else plan.rules.players):
                     tables = np.flatnonzero(lineups[:, seat] == agent)
                     seed = plan.seed_for_bot(self._number, seatings.start, agent, seat)
-                    sitting = competitor.sit(batch, tables, seat, seed, self._faults[agent])
-                    sittings[agent, seat] = stack.enter_context(sitting)
-            yield Group(batch, blocks, lineups, episodes, sittings)
+                    lineup[tables, seat] = len(occupants)
+                    taken = competitor.sit(batch, tables, seat, seed, self._faults[agent])
+                    occupants.append(stack.enter_context(taken))
+                agents += [agent] * (len(occupants) - len(agents))
+            rollout = Rollout(batch, occupants, lineup)
+            yield Group(batch, blocks, lineups, episodes, rollout, np.array(agents))
 
     def _play_episodes(self, group: Group) -> None:
-        batch, lineups = group.batch, group.lineups
-        meter = Aivat(self._values, batch, lineups, self._samples[group.blocks])
+        batch, lineups, statistics = group.batch, group.lineups, self._counts.play_stats
+        aivat = Aivat(self._values, batch, lineups, self._samples[group.blocks])
         against, counts = rivals(lineups, self._plan.seating), self._counts.of(group.blocks)
         for deal in range(batch.rules.deals):
             if deal:
                 batch.deal(batch.rows)
-            habits = self._counts.play_stats.copy()
-            rewards = self._play_deal(group, meter, np.random.default_rng([self._draws, deal]))
+            earlier = statistics.copy()
+            rewards = self._play_deal(group, aivat, np.random.default_rng([self._draws, deal]))
             count_deals(
-                batch.config, batch.states, lineups, against, rewards, meter.control, counts
+                batch.config, batch.states, lineups, against, rewards, aivat.control, counts
             )
             retired = np.array([faults.retired for faults in self._faults])
-            self._counts.play_stats[retired] = habits[
-                retired
-            ]  # moves made for a bot are not its style
-            for sitting in group.sittings.values():
-                sitting.end_deal(rewards)
+            statistics[retired] = earlier[retired]  # moves made for a bot are not its style
+            group.rollout.end_deal(rewards)
             self._record(group, rewards)
 
-    def _play_deal(self, group: Group, meter: Aivat, rng: np.random.Generator) -> Floats:
-        """Gives the rewards [tables, seats]. A block shares its draws as it does its cards."""
-        batch, results = group.batch, np.zeros(group.lineups.shape)
-        rows, blocks = batch.rows, group.episodes // self._plan.block_size - self._blocks.start
-        meter.see_cards()
-        while len(rows):
-            seats = batch.seats(rows)
-            agents = group.lineups.take(rows * batch.rules.players + seats)
-            chances = self._ask(group, rows, agents, seats)
-            actions = pick_actions(chances, rng.random(len(self._blocks))[blocks[rows]])
-            meter.see_turns(rows, chances, actions)
-            count_turns(batch.config, batch.states, rows, agents, actions, self._counts.play_stats)
-            rewards, over = batch.act(rows, actions)
-            meter.see_draws(rows)
-            ended = np.flatnonzero(over)
-            results[rows[ended]] = rewards.take(ended, axis=0)
-            rows = rows[~over]
-        return results
+    def _play_deal(self, group: Group, aivat: Aivat, rng: np.random.Generator) -> Floats:
+        """Return the rewards [tables, seats]. A block shares its draws as it does its cards."""
+        batch, statistics = group.batch, self._counts.play_stats
+        blocks = group.episodes // self._plan.block_size - self._blocks.start
 
-    def _ask(self, group: Group, rows: Ints, agents: Ints, seats: Ints) -> Floats:
-        chances = np.zeros((len(rows), group.batch.rules.num_actions))
-        for agent, competitor in enumerate(self._competitors):
-            turns = np.flatnonzero(agents == agent)
-            if competitor.trusted and type(competitor.agent) is Heuristic:
-                ask_heuristic(competitor.agent, group.batch, rows, turns, chances)
-            elif competitor.trusted and len(turns):
-                chances[turns] = group.batch.ask(competitor.agent, rows[turns])
-            elif len(turns):
-                for seat in np.unique(seats[turns]).tolist():
-                    own = turns[seats[turns] == seat]
-                    chances[own] = group.sittings[agent, seat].probabilities(rows[own])
-        return chances
+        def count(step: Step) -> None:
+            aivat.see_turns(step.rows, step.probabilities, step.actions)
+            agents = group.agents.take(step.occupants)
+            count_turns(batch.config, batch.states, step.rows, agents, step.actions, statistics)
+
+        aivat.see_cards()
+        return group.rollout.play(
+            lambda rows: rng.random(len(self._blocks))[blocks[rows]],
+            before=count,
+            after=lambda step: aivat.see_draws(step.rows),
+        )
 
     def _record(self, group: Group, rewards: Floats) -> None:
+        """Keep the biggest pots, and every hand if the plan asks for histories."""
         pots = group.batch.pots.reshape(len(self._blocks[group.blocks]), -1)
         best = pots.argmax(axis=1) + np.arange(len(pots)) * pots.shape[1]
         best = best[np.argsort(-pots.ravel()[best], kind="stable")[:BIGGEST_POTS]]
@@ -149,3 +146,9 @@ class Shard:
     def _hand(self, group: Group, rewards: Floats, row: int) -> Hand:
         players = [self._plan.names[agent] for agent in group.lineups[row].tolist()]
         return record_hand(group.batch, row, group.episodes[row], players, rewards[row].tolist())
+
+
+def _trusted_seat(agent: Agent, batch: Batch, places: Bools) -> Seat:
+    return (
+        HeuristicSeat(agent, batch) if type(agent) is Heuristic else take_seat(agent, batch, places)
+    )

@@ -20,7 +20,7 @@ QUICK_TREE = {2: 3000, 3: 600}
 
 
 def assess(agent: Agent, rules: Rules, seed: int) -> dict[str, float]:
-    """Visos a deal as the one guest at a table of each heuristic, and NashConv in self-play."""
+    """Return the visos a deal won alone at a table of each heuristic, and NashConv in self-play."""
     rules = rules.replace(deals=min(rules.deals, MAX_EPISODE))
     scalars = {f"winnings/{name}": _winnings(agent, name, rules, seed) for name in STYLES}
     table = [agent] * rules.players

@@ -4,11 +4,12 @@ import contextlib
 import dataclasses
 import re
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents.play.bots import Player
+from ferbl_agents.play.bots import Player, UnusedHookWarning
 from ferbl_agents.runs.inputs import input_files
 from ferbl_agents.runs.progress import progress_bar, silent
 from ferbl_agents.runs.stopping import Budget
@@ -27,7 +28,7 @@ from ferbl_experiments.training.runner import (
     run_plan,
 )
 from ferbl_experiments.workers import checked_workers, results_of
-from ferbl_experiments.workers.bundles import Parcel, packed, unpacked, write_files
+from ferbl_experiments.workers.bundles import Bundle, packed, unpacked, write_files
 from ferbl_experiments.workers.on_ray import check_cluster
 
 MAX_SEEDS = 1000
@@ -76,7 +77,7 @@ def train_seeds(
         if goes_on:
             own_settings = dataclasses.asdict(plan.settings)
             folder.read_plan().check_same(learner, plan.rules, plan.seed, own_settings)
-    sent: Sequence[Entrant | Parcel] = specs
+    sent: Sequence[Entrant | Bundle] = specs
     if ray is not None:
         check_cluster(ray)
         sent = [packed(spec, shared.rules) for spec in specs]
@@ -150,7 +151,7 @@ class _Runs:
     plans: list[Plan]
     folders: list[TrainingFolder]
     carried: list[Files] | None  # the runs' files, for a machine that cannot see the folders
-    opponents: Sequence[Entrant | Parcel]
+    opponents: Sequence[Entrant | Bundle]
     budget: Budget
     device: str
 
@@ -161,10 +162,12 @@ class _Runs:
     def _run(self, job: int) -> tuple[TrainingResult, Files]:
         plan, folder = self.plans[job], self.folders[job]
         with tempfile.TemporaryDirectory(prefix="ferbl-") as scratch:
-            opponents: list[Player] = [
-                resolve(unpacked(opponent, Path(scratch, str(number))), plan.rules)[1]
-                for number, opponent in enumerate(self.opponents)
-            ]
+            # The caller has loaded the opponents, and has been warned.
+            with warnings.catch_warnings(action="ignore", category=UnusedHookWarning):
+                opponents: list[Player] = [
+                    resolve(unpacked(opponent, Path(scratch, str(number))), plan.rules)[1]
+                    for number, opponent in enumerate(self.opponents)
+                ]
             if self.carried:
                 folder = TrainingFolder(Path(scratch, "run"))
                 write_files(self.carried[job], folder.path)

@@ -13,15 +13,16 @@ from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.rules import Rules
 
 
-class Parcel(NamedTuple):
-    """A bot's files, by their paths from its folder."""
+class Bundle(NamedTuple):
+    """A bundle holds a bot's files, by their paths from its folder."""
 
     file: str
     class_name: str
     files: dict[str, bytes]
 
 
-def packed(entrant: Entrant, rules: Rules) -> Entrant | Parcel:
+def packed(entrant: Entrant, rules: Rules) -> Entrant | Bundle:
+    """Return `entrant` in a form that names no file of this machine."""
     if not isinstance(entrant, str | os.PathLike):
         return entrant
     spec = parse_spec(entrant)
@@ -29,24 +30,26 @@ def packed(entrant: Entrant, rules: Rules) -> Entrant | Parcel:
         return spec.target
     if spec.class_name is None:
         return load(entrant, rules)
-    return Parcel(spec.path.name, spec.class_name, bot_files(spec.path))
+    return Bundle(spec.path.name, spec.class_name, bot_files(spec.path))
 
 
-def unpacked(item: Entrant | Parcel, folder: Path) -> Entrant:
-    if not isinstance(item, Parcel):
+def unpacked(item: Entrant | Bundle, folder: Path) -> Entrant:
+    """Return the entrant that `packed` was given, after writing a bundle's files to `folder`."""
+    if not isinstance(item, Bundle):
         return item
     write_files(item.files, folder)
     return f"{folder / item.file}:{item.class_name}"
 
 
 def write_files(files: dict[str, bytes], folder: Path) -> None:
+    """Write `files`, which are keyed by relative paths, under `folder`."""
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
 
 
 def fingerprint(entrant: Entrant) -> str:
-    """What changes when an entrant does. Of a user's object, only the class is known."""
+    """Return a text that changes when an entrant does. Of a user's object, it names the class."""
     if isinstance(entrant, Heuristic):
         return repr(entrant.style)
     if isinstance(entrant, StoredAgent):

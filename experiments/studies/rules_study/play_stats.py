@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ferbl_agents.evaluation.statistics import RunningMean
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout, draws_by_table
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.public_tree import build_tree
@@ -90,7 +90,8 @@ def play_deals(rules: Rules, agent: Agent, deals: int, seed: int) -> Iterator[Ba
     for done in range(0, deals, _CHUNK):
         size = min(_CHUNK, deals - done)
         batch = Batch.draw(rules, size, rng)
-        Match(batch, [agent], np.zeros((size, rules.players), np.int64)).finish_deals(rng)
+        lineup = np.zeros((size, rules.players), np.int64)
+        Rollout.between(batch, [agent], lineup).play(draws_by_table(batch, rng))
         yield batch
 
 

@@ -1,17 +1,17 @@
-"""The deals that are played before a tournament, only to fit the values that measure its luck."""
+"""The pilot deals, which are played before a tournament only to fit AIVAT's value function."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ferbl_agents.isolation.competitors import Competitor
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout, Step, draws_by_table, draws_in_turn
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.arrays import Ints
 from ferbl_env.core import Batch
-from ferbl_env.policy import Agent, RandomAgent, draw_actions
+from ferbl_env.policy import Agent, RandomAgent
 from ferbl_experiments.tournaments.aivat.regression import Fit
 from ferbl_experiments.tournaments.aivat.values import Values
 from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
@@ -26,13 +26,17 @@ _QUICK = StoredAgent | Heuristic | RandomAgent | CallAgent | RaiseAgent | PassAg
 
 
 def pilot_deals(plan: Plan) -> int:
+    """Return how many deals the pilot of this tournament plays."""
     tables, episode = _shape(plan)
     wanted = min(max(plan.deals, MIN_DEALS), MAX_DEALS)
     return -(-wanted // (tables * episode)) * tables * episode
 
 
 def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
-    """`equity` stands in for users' code, which may be slow, or may count its calls."""
+    """Play the pilot, and return the value function that fits it.
+
+    `equity` stands in for users' code, which may be slow, or may count its calls.
+    """
     rules, rng, (tables, episode) = plan.rules, plan.generator(*_PURPOSE), _shape(plan)
     stand_in = Heuristic(rules, STYLES["equity"])
     agents: list[Agent] = [
@@ -46,25 +50,26 @@ def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
         lineups = rng.choice(np.concatenate(seatings), tables, replace=False)
         batch = Batch.draw(rules, tables, rng)
         for _ in range(episode):
-            Match(batch, agents, lineups).finish_deals(rng)
+            Rollout.between(batch, agents, lineups).play(draws_by_table(batch, rng))
             fit.add(batch, lineups)
             batch.deal(batch.rows)
     return fit.values()
 
 
 def _kinds(plan: Plan, agents: Sequence[Agent], driver: Agent) -> Ints:
-    """[agents]: the first agent that plays much as each does.
+    """Return for each agent the first that plays much as it does, at tables that `driver` plays.
 
-    On the same cards two such agents have nearly the same luck. With values of their own, the
-    errors in those would swamp the small difference between them.
+    On the same cards two such agents have nearly the same correction. With values of their own,
+    the errors in those would swamp the small difference between them.
     """
     rng, answers = plan.generator(*_PROBING), []
     batch = Batch.draw(plan.rules, _PROBE_TABLES, rng)
-    rows = batch.rows
-    while len(rows):
-        answers.append([batch.ask(agent, rows) for agent in agents])
-        _, over = batch.act(rows, draw_actions(batch.ask(driver, rows), rng))
-        rows = rows[~over]
+
+    def ask_all(step: Step) -> None:
+        answers.append([batch.ask(agent, step.rows) for agent in agents])
+
+    lineup = np.zeros((len(batch), plan.rules.players), np.int64)
+    Rollout.between(batch, [driver], lineup).play(draws_in_turn(rng), before=ask_all)
     play, kinds = np.concatenate(answers, axis=1), np.arange(len(agents))
     for agent, own in enumerate(play):
         distances = np.abs(play[: agent + 1] - own).sum(axis=2).mean(axis=1) / 2
@@ -73,6 +78,6 @@ def _kinds(plan: Plan, agents: Sequence[Agent], driver: Agent) -> Ints:
 
 
 def _shape(plan: Plan) -> tuple[int, int]:
-    """The tables that play at once, and the deals that each plays."""
+    """Return the number of tables that play at once, and of deals that each plays."""
     episode = min(plan.rules.deals, _MAX_EPISODE)
     return min(SIDE_BY_SIDE, MIN_DEALS // episode), episode

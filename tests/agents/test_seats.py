@@ -1,4 +1,4 @@
-"""What a hosted bot is told, its hooks and files, and the example bots."""
+"""What a bot is told in either process, its hooks and files, and the example bots."""
 
 import contextlib
 import random
@@ -12,15 +12,14 @@ import pytest
 from ferbl_agents import exploit, load
 from ferbl_agents.isolation import competitors, processes
 from ferbl_agents.isolation.competitors import open_competitor
-from ferbl_agents.isolation.redaction import Viewer, redact_ends, redact_turns
 from ferbl_agents.play.bot_files import bot_files
 from ferbl_agents.play.copies import is_small
 from ferbl_agents.play.faults import BotLimits, Faults
-from ferbl_agents.play.matches import Match
+from ferbl_agents.play.rollout import Rollout
 from ferbl_env import InputError, Rules, random_actions
 from ferbl_env.batch import Batch
+from ferbl_env.core import make_result, redact_ends, redact_turns
 from ferbl_env.engine.streams import make_streams
-from ferbl_env.narration import make_result
 from sampling import PRESET_NAMES, SEAT_COUNTS, random_rules
 from seating import lowest, play, write_bot
 
@@ -32,17 +31,12 @@ ALL_RULES = [Rules.preset(name, deals=3) for name in PRESET_NAMES] + [
 ]
 
 
-@pytest.fixture(autouse=True)
-def own_import_path(monkeypatch):
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-
-
 def opened(entrant, rules=HEADS_UP, log=None):
     return open_competitor(entrant, rules, BotLimits(seconds=30), log)
 
 
 def moments(rules, tables=40):
-    """A batch in random play, with its rows in play. There are none at the end of each deal."""
+    """Yield a batch in random play with its rows in play, of which a finished deal has none."""
     batch, rng = Batch.start(rules, make_streams(0, tables)), np.random.default_rng(0)
     for _ in range(rules.deals):
         rows = batch.rows
@@ -55,19 +49,21 @@ def moments(rules, tables=40):
 
 @pytest.mark.parametrize("rules", ALL_RULES, ids=str)
 def test_redacted_states_give_the_same_views_and_results(rules):
-    viewer, zeros = Viewer(rules), (0.0,) * rules.players
+    zeros = (0.0,) * rules.players
     for batch, rows in moments(rules):
         for seat in range(rules.players):
             own = rows[batch.seats(rows) == seat]
-            views = viewer.views(redact_turns(batch, own), seat, [zeros] * 99, [None] * 99)
-            assert list(views) == [batch.view(row, seat) for row in own]
+            sent = Batch(rules, redact_turns(batch, own))
+            assert [sent.view(row, seat) for row in sent.rows] == [
+                batch.view(row, seat) for row in own
+            ]
         if not len(rows):
             for sent, whole in zip(redact_ends(batch, batch.rows), batch.states, strict=True):
                 assert make_result(rules, sent, zeros) == make_result(rules, whole, zeros)
 
 
 def with_other_secrets(batch, visible, rng):
-    """A copy in which all that is secret is noise. `visible` is [tables, positions, 4]."""
+    """Return a copy in which all that is secret is noise. `visible` is [tables, positions, 4]."""
     other = batch.take(batch.rows)
     states, first_face_up = other.states, 2 + batch.rules.max_raise
     for name in ("stream", "level"):
@@ -128,8 +124,8 @@ def test_a_bot_is_told_the_same_in_its_own_process_as_in_ours(preset, tmp_path, 
         "import zlib\ndef write(so_far, news): return zlib.crc32(repr(news).encode(), so_far)"
     )
     modules = set(sys.modules)
-    with opened(spec, rules, tmp_path / "log") as hosted:
-        faults, answers, _, _ = play(hosted, rules, seats=(0, 2))
+    with opened(spec, rules, tmp_path / "log") as isolated:
+        faults, answers, _, _ = play(isolated, rules, seats=(0, 2))
     assert not any(name.startswith(("ferbl_bot", "diary")) for name in set(sys.modules) - modules)
     with opened(load(spec, rules), rules) as local:
         local_faults, local_answers, _, _ = play(local, rules, seats=(0, 2))
@@ -186,7 +182,7 @@ class Counter:
 def test_an_object_with_hooks_is_copied_for_each_match_and_seat():
     rules, bot, Counter.heard = HEADS_UP.replace(deals=4), Counter(), 0
     batch = Batch.start(rules, make_streams(0, 10))
-    Match(batch, [bot], np.zeros((10, 2), int)).play_episodes(np.random.default_rng(0))
+    Rollout.between(batch, [bot], np.zeros((10, 2), int)).play_episodes(np.random.default_rng(0))
     assert (Counter.heard, bot.results) == (10 * 2 * 4, [])
     with opened(bot, rules) as competitor:
         assert play(competitor, rules, tables=10, seats=(0, 1))[0] == Faults()
@@ -285,8 +281,8 @@ def test_the_adaptive_example_profits_by_what_it_learns(rival):
     returns = []
     for bot in (learner, forgetter):
         batch, lineup = Batch.start(rules, make_streams(0, 40)), np.tile([0, 1], (40, 1))
-        match = Match(batch, [bot, load(rival, rules)], lineup)
-        returns.append(match.play_episodes(np.random.default_rng(0))[:, 0] / rules.deals)
+        rollout = Rollout.between(batch, [bot, load(rival, rules)], lineup)
+        returns.append(rollout.play_episodes(np.random.default_rng(0))[:, 0] / rules.deals)
     gains = returns[0] - returns[1]
     assert gains.mean() > 3 * gains.std(ddof=1) / len(gains) ** 0.5
 

@@ -1,49 +1,22 @@
-"""Calling a bot's methods, in whichever process it runs, and wording what goes wrong."""
+"""The instances of a bot, whose methods are called alike in whichever process it runs."""
 
-import traceback
 from collections.abc import Callable
 from typing import Any
 
-from ferbl_agents.play.bots import Bot
+from ferbl_agents.play.bots import Bot, hooks_of
 from ferbl_agents.play.copies import copier
+from ferbl_agents.play.faults import BotError, raised
 from ferbl_env.actions import as_action
-from ferbl_env.errors import InputError, brief
+from ferbl_env.errors import brief
 from ferbl_env.rules import Rules
-from ferbl_env.views import DealResult, View, describe_situation
-
-MAX_ERROR_CHARACTERS = 300
-MAX_TRACEBACK_CHARACTERS = 8000
-
-
-class BotError(InputError):
-    """A bot raised, or gave an answer that cannot be played."""
-
-    def __init__(self, message: str, traceback: str | None = None) -> None:
-        super().__init__(message)
-        self.traceback = traceback
-
-
-def raised(error: BaseException, where: str) -> BotError:
-    """The fault for an exception that a bot's code raised."""
-    own_frames = error.__traceback__ and error.__traceback__.tb_next
-    lines = traceback.format_exception(type(error), error, own_frames)
-    try:
-        words = " ".join(str(error)[:MAX_ERROR_CHARACTERS].split())
-    except Exception:
-        words = ""
-    what = f"{type(error).__name__}: {words}" if words else type(error).__name__
-    text = "".join(line[: MAX_TRACEBACK_CHARACTERS // 4] for line in lines)
-    return BotError(f"the bot raised {what} {where}".rstrip(), text[-MAX_TRACEBACK_CHARACTERS:])
-
-
-def has_hook(bot: object, name: str) -> bool:
-    return callable(getattr(bot, name, None))
+from ferbl_env.views import DealResult, View, describe_information_set
 
 
 class Instances:
     """One bot at many tables. With hooks, or if `separate`, each match and seat has its own copy.
 
-    A copy is made, and its `start_match` is called, when it is first needed.
+    A copy is made, and its `start_match` is called, when it is first needed. `before_call` is run
+    before each call of the bot's code, and `describe` puts a decision into words for a fault.
     """
 
     def __init__(
@@ -52,29 +25,31 @@ class Instances:
         rules: Rules,
         separate: bool = False,
         before_call: Callable[[], None] = lambda: None,
+        describe: Callable[[View], str] = describe_information_set,
     ) -> None:
         self._bot, self._rules, self._before_call = bot, rules, before_call
-        self._starts, self.hears_results = has_hook(bot, "start_match"), has_hook(bot, "end_deal")
-        self._separate = separate or self._starts or self.hears_results
+        self._describe, hooks = describe, hooks_of(bot)
+        self._starts, self.hears_results = "start_match" in hooks, "end_deal" in hooks
+        self._separate = separate or bool(hooks)
         self._copy: Callable[[], Bot] | None = None
         self._copies: dict[tuple[int, int], Any] = {}
 
     def act(self, table: int, view: View) -> int:
-        """The bot's action, which is legal, or else a BotError."""
+        """Return the bot's action, which is legal, or raise a BotError."""
         bot = self._instance(table, view.seat) if self._separate else self._bot
         legal = view.legal_actions
         self._before_call()
         try:
             answer = bot.act(view)
         except (Exception, SystemExit) as error:
-            raise raised(error, f"for {describe_situation(view)}") from error
+            raise raised(error, f"for {self._describe(view)}") from error
         try:
             if (action := as_action(answer)) in legal:
                 return action
         except Exception:  # an answer's own __index__ may raise anything
             pass
         raise BotError(
-            f"the bot answered {_quoted(answer)} for {describe_situation(view)}, "
+            f"the bot answered {_quoted(answer)} for {self._describe(view)}, "
             f"where the legal actions are {list(legal)}"
         )
 

@@ -1,5 +1,6 @@
 """Bots that misbehave in their own processes."""
 
+import importlib.util
 import os
 import signal
 import subprocess
@@ -147,7 +148,7 @@ def test_one_misdeed_costs_one_move(bot, misdeed, message):
 
 
 @pytest.mark.parametrize("misdeed", ["1 / 0", "os._exit(0)"])
-def test_at_the_fault_limit_no_sitting_asks_the_bot_again(bot, misdeed):
+def test_at_the_fault_limit_no_seat_asks_the_bot_again(bot, misdeed):
     orders = f"print('asked'); {misdeed}"
     faults, answers, masks = bot.play(orders, tables=1500, seats=(0, 1))
     assert (faults.count, faults.forfeits, faults.retired) == (5, len(answers) - 5, True)
@@ -174,7 +175,7 @@ def test_the_time_limit_is_for_each_call(bot):
 
 
 def test_memory_that_the_system_does_not_limit_is_watched(bot, monkeypatch):
-    monkeypatch.setattr(bot.competitor._player.zygote, "most_memory", 10**6)
+    monkeypatch.setattr(bot.competitor._player, "most_memory", 10**6)
     faults, _, _ = bot.play("if once(): time.sleep(99)", tables=1)
     assert "used more than 0.3 GB" in faults.first
 
@@ -201,14 +202,14 @@ def test_a_flood_of_output_is_cut_off(bot):
     assert bot.printed[LOG_BYTES - 1 :] == "x\n[The log is full. Further output is dropped.]\n"
 
 
-def test_a_sitting_takes_its_children_along(bot):
+def test_a_seat_takes_its_children_along(bot):
     bot.play("if turn == 1: print(os.getpid(), subprocess.Popen(['sleep', '99']).pid)")
     pids = list(map(int, bot.printed.split()))
     wait_until(lambda: all(map(is_gone, pids)))
     assert len(pids) == 2
 
 
-def test_seats_and_sittings_share_no_state(bot):
+def test_seats_and_groups_of_tables_share_no_state(bot):
     orders = """
         self.turns = getattr(self, "turns", 0) + 1
         os.environ["TURNS"] = str(int(os.environ.get("TURNS", 0)) + 1)
@@ -345,3 +346,74 @@ def test_no_process_outlives_its_caller(number, tmp_path):
         assert caller.stdout.read() == (b"0\n" if number == signal.SIGINT else b"")
     assert (len(pids), int(orphan.read_text()) in pids) == (4, True)
     wait_until(lambda: all(map(is_gone, pids)))
+
+
+# Each starts something that does not survive a fork, and needs it for every move.
+FORK_UNSAFE = {
+    "thread": """
+        from concurrent.futures import ThreadPoolExecutor
+
+        def start():
+            pool = ThreadPoolExecutor(1)
+            pool.submit(int).result()
+            return lambda: pool.submit(int, 1).result()
+    """,
+    "numba": """
+        import numba
+
+        @numba.njit(parallel=True, cache=True)
+        def one():
+            total = 0
+            for number in numba.prange(2):
+                total += number
+            return total
+
+        def start():
+            one()
+            return one
+    """,
+    "jax": """
+        import jax
+
+        def start():
+            double = jax.jit(lambda number: 2 * number)
+            double(jax.numpy.ones(3)).block_until_ready()
+            return lambda: int(double(jax.numpy.ones(3))[0]) // 2
+    """,
+}
+NEEDY = """
+    print("file")
+    shared = {}
+
+    class Bot:
+        def __init__(self):
+            self.one = shared or start()
+
+        def act(self, view):
+            return view.legal_actions[-self.one()]
+"""
+
+
+@pytest.mark.parametrize("library", FORK_UNSAFE)
+@pytest.mark.parametrize(("at_module_level", "runs"), [("None", 2), ("start()", 3)])
+def test_a_bot_that_starts_what_a_fork_would_break_plays(library, at_module_level, runs, tmp_path):
+    if library == "jax" and not importlib.util.find_spec("jax"):
+        pytest.skip("JAX is not installed")
+    source = textwrap.dedent(FORK_UNSAFE[library]) + textwrap.dedent(NEEDY.format(at_module_level))
+    spec, log = write_bot(tmp_path, source), tmp_path / "log"
+    with open_competitor(spec, RULES, BotLimits(seconds=20), log) as competitor:
+        faults, answers, masks, _ = play(competitor, RULES, seats=(0, 1))
+    assert faults == Faults()
+    assert not lowest(answers, masks).any()
+    assert log.read_text().split().count("file") == runs
+
+
+def test_an_ordinary_bots_file_runs_only_once(tmp_path):
+    source = "import numba\ndef start(): return lambda: 1" + textwrap.dedent(
+        NEEDY.format("start()")
+    )
+    with open_competitor(
+        write_bot(tmp_path, source), RULES, LIMITS, tmp_path / "log"
+    ) as competitor:
+        assert play(competitor, RULES, seats=(0, 1))[0] == Faults()
+    assert (tmp_path / "log").read_text() == "file\n"

@@ -1,0 +1,155 @@
+"""Two bots never share a module, and a loaded bot is the user's own instance."""
+
+import copy
+import importlib
+import pickle
+import sys
+import textwrap
+
+import pytest
+
+from commands import ferbl
+from ferbl_agents import exploit, load
+from ferbl_env import Rules, Tables
+from seating import write_bot
+
+RULES = Rules.preset("heads-up", max_raise=1, ranks=3)
+FLAGS = "--rules heads-up --set max_raise=1 --set ranks=3"
+AGENT = """
+    import importlib, pickle, sys
+    from pathlib import Path
+
+    class Bot:
+        def probabilities(self, observations, masks):
+            {}
+            return helper.AGENT.probabilities(observations, masks)
+"""
+# Each way to reach a helper, with the file that it lies in.
+WAYS = {
+    "import helper": "helper.py",
+    "helper = importlib.import_module('helper')": "helper.py",
+    "from pack import helper": "pack/helper.py",
+    "import bare.helper as helper": "bare/helper.py",
+    "from pack import lazy; helper = lazy.get()": "pack/helper.py",
+    "sys.path.insert(0, str(Path(__file__).with_name('lib'))); import helper": "lib/helper.py",
+    "import helper as own; helper = pickle.loads(pickle.dumps(own.Box()))": "helper.py",
+}
+
+
+def two_bots(root, way="import helper"):
+    """Write a bot that plays as `raise` and one that plays as `pass`, and return their specs."""
+    specs = []
+    for folder, agent in (("one", "raise"), ("two", "pass")):
+        files = {
+            WAYS[way]: f"import ferbl_agents\nAGENT = ferbl_agents.load('{agent}')\n"
+            "class Box: AGENT = AGENT",
+            "pack/__init__.py": "",
+            "pack/lazy.py": "def get():\n  from . import helper\n  return helper",
+        }
+        for name, text in files.items():
+            (root / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / folder / name).write_text(text)
+        specs.append(write_bot(root / folder, AGENT.format(way)))
+    return specs
+
+
+def first_actions(agents):
+    step = Tables(RULES, 1, seed=0).reset()
+    return [int(agent.probabilities(*step[:2]).argmax()) for agent in agents]
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_interleaved_calls_each_reach_their_own_helper(way, tmp_path):
+    path, bots = sys.path.copy(), [load(spec, RULES) for spec in two_bots(tmp_path, way)]
+    expected = first_actions([load("raise"), load("pass")])
+    assert first_actions([*bots, *bots, *map(copy.deepcopy, bots)]) == expected * 3
+    assert expected[0] != expected[1]
+    assert sys.path == path
+
+
+def test_two_bots_with_a_lazy_helper_have_their_true_values(tmp_path):
+    specs = two_bots(tmp_path)
+    assert exploit(["raise", "pass"], RULES).values == pytest.approx((1, -1))
+    assert exploit([load(spec, RULES) for spec in specs], RULES).values == pytest.approx((1, -1))
+    found = ferbl(f"exploit {' '.join(specs)} {FLAGS} --json").json
+    assert (found["exact"], found["values"]) == (True, pytest.approx([1, -1]))
+
+
+def test_the_callers_own_helper_is_neither_used_nor_replaced(tmp_path, monkeypatch):
+    one, two = two_bots(tmp_path)
+    monkeypatch.delitem(sys.modules, "helper", raising=False)
+    monkeypatch.syspath_prepend(tmp_path / "one")
+    own = importlib.import_module("helper")
+    assert exploit([one, two], RULES).values == pytest.approx((1, -1))
+    assert sys.modules.pop("helper") is own
+
+
+def test_two_bots_in_one_folder_do_not_share_a_helpers_state(tmp_path):
+    (tmp_path / "tally.py").write_text("calls = []")
+    source = """
+        import functools
+
+        class Bot:
+            @functools.lru_cache(0)
+            def act(self, view):
+                import tally
+                tally.calls.append(view)
+                return len(tally.calls)
+    """
+    one, two = (load(write_bot(tmp_path, source)) for _ in range(2))
+    assert [bot.act(None) for bot in (one, one, two, one, two)] == [1, 2, 1, 3, 2]
+
+
+def test_a_bot_that_calls_another_keeps_its_own_helper(tmp_path):
+    _, two = two_bots(tmp_path)
+    source = f"""
+        import ferbl_agents
+
+        class Bot:
+            def probabilities(self, observations, masks):
+                theirs = ferbl_agents.load({two!r}).probabilities(observations, masks)
+                import helper
+                assert (helper.AGENT.probabilities(observations, masks) != theirs).any()
+                return helper.AGENT.probabilities(observations, masks)
+    """
+    assert first_actions([load(write_bot(tmp_path / "one", source))]) == first_actions(
+        [load("raise")]
+    )
+
+
+def test_an_installed_module_wins_over_a_file_beside_the_bot(tmp_path):
+    for name in ("colorsys", "numpy"):
+        (tmp_path / f"{name}.py").write_text("raise ImportError")
+    source = "import colorsys, numpy\nclass Bot:\n  def act(self, view): return numpy.int8(1)"
+    assert load(write_bot(tmp_path, source)).act(None) == 1
+
+
+def test_a_loaded_bot_is_the_users_instance(tmp_path):
+    (tmp_path / "parts.py").write_text("class Part: size = 3")
+    source = """
+        class Bot:
+            def __init__(self):
+                import parts
+                self.part = parts.Part()
+
+            def act(self, view):
+                'Its own words.'
+                return self.size + self.twice(1) + self.named()
+
+            @property
+            def size(self):
+                import parts
+                return parts.Part.size
+
+            @staticmethod
+            def twice(number):
+                return 2 * number
+
+            @classmethod
+            def named(cls):
+                return len(cls.__name__)
+    """
+    bot = load(write_bot(tmp_path, textwrap.dedent(source)))
+    assert (type(bot).__name__, list(vars(bot))) == ("Bot", ["part"])
+    assert (bot.act.__doc__, bot.act(None), bot.size) == ("Its own words.", 8, 3)
+    assert pickle.loads(pickle.dumps(bot)).part.size == 3
