@@ -14,7 +14,7 @@ from ferbl_env import Rules, observation_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
 from ferbl_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
 from ferbl_experiments.histories import hands
-from ferbl_experiments.tournaments import benchmark, results
+from ferbl_experiments.tournaments import benchmark, standings
 from ferbl_experiments.training import folder
 from recipes import read_recipes
 
@@ -112,7 +112,7 @@ def test_the_table_of_formats():
     assert documented == {
         **container.FORMAT_VERSIONS,
         folder.FORMAT: folder.FORMAT_VERSION,
-        results.FORMAT: results.FORMAT_VERSION,
+        standings.FORMAT: standings.FORMAT_VERSION,
         benchmark.FORMAT: benchmark.FORMAT_VERSION,
         hands.FORMAT: hands.FORMAT_VERSION,
         "observation": OBSERVATION_VERSION,

@@ -109,11 +109,13 @@ def _hooks_checked(player: Player) -> Player:
 def _parse_target(target: str) -> Spec:
     if target in _BUILT_IN:
         return Spec(target, target)
+    file, _, class_name = target.rpartition(":")
     if _names_a_bot(target):
-        file, _, class_name = target.rpartition(":")
         if not _exists(file):
             raise InputError(f"there is no file {brief(file)}")
         return Spec(class_name, target, Path(file).expanduser(), class_name)
+    if not _exists(target) and _exists(file):
+        raise InputError(f"{brief(file)} is not a .py file, so it has no class {brief(class_name)}")
     if not _exists(target) and not any(sign in target for sign in "/\\."):
         raise unknown("agent", target, _BUILT_IN)
     return _parse_path(target)

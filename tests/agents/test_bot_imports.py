@@ -10,7 +10,8 @@ import pytest
 
 from commands import ferbl
 from ferbl_agents import exploit, load
-from ferbl_env import Rules, Tables
+from ferbl_env import InputError, Rules, Tables
+from ferbl_experiments import tournament
 from seating import write_bot
 
 RULES = Rules.preset("heads-up", max_raise=1, ranks=3)
@@ -153,3 +154,49 @@ def test_a_loaded_bot_is_the_users_instance(tmp_path):
     assert (type(bot).__name__, list(vars(bot))) == ("Bot", ["part"])
     assert (bot.act.__doc__, bot.act(None), bot.size) == ("Its own words.", 8, 3)
     assert pickle.loads(pickle.dumps(bot)).part.size == 3
+
+
+def test_a_method_that_the_constructor_chooses_reaches_its_own_helper(tmp_path):
+    two_bots(tmp_path)
+    source = """
+        class Bot:
+            probabilities = None
+
+            def __init__(self):
+                import helper
+                self.probabilities, self.calls = self._ask, 0
+
+            def _ask(self, observations, masks):
+                import helper
+                self.calls += 1
+                return helper.AGENT.probabilities(observations, masks)
+    """
+    bots = [load(write_bot(tmp_path / folder, source)) for folder in ("one", "two")]
+    expected = first_actions([load("raise"), load("pass")])
+    assert first_actions([*bots, *map(copy.deepcopy, bots)]) == expected * 2
+    assert [bot.calls for bot in bots] == [1, 1]
+
+
+def test_a_library_installed_outside_site_packages_wins_too(tmp_path, monkeypatch):
+    (tmp_path / "target" / "far_library-1.dist-info").mkdir(parents=True)
+    (tmp_path / "target" / "far_library.py").write_text("ACTION = 1")
+    (tmp_path / "far_library.py").write_text("raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path / "target")
+    source = "import far_library\nclass Bot:\n  def act(self, view): return far_library.ACTION"
+    assert load(write_bot(tmp_path, source)).act(None) == 1
+    del sys.modules["far_library"]
+
+
+@pytest.mark.parametrize("class_in_helper", [False, True])
+def test_a_loaded_bot_is_refused_by_workers_in_one_line(class_in_helper, tmp_path):
+    source = "class Bot:\n  def act(self, view): return view.legal_actions[0]"
+    (tmp_path / "helper.py").write_text(source)
+    spec = write_bot(tmp_path, "from helper import Bot" if class_in_helper else source)
+    with pytest.raises(InputError, match=r"^an agent cannot be sent to workers: .* its spec"):
+        tournament([load(spec), load(spec)], RULES, episodes=80_000, workers=2)
+
+
+def test_a_class_in_a_file_that_is_not_python_is_refused_as_such(tmp_path):
+    (tmp_path / "bot.js").write_text("class Bot {}")
+    with pytest.raises(InputError, match=r"is not a \.py file, so it has no class 'Bot'"):
+        load(f"{tmp_path / 'bot.js'}:Bot")

@@ -58,7 +58,7 @@ def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
     imports = BotImports(path.absolute().parent)
     with imports:
         player = bot_builder(path, class_name, rules)()
-    imports.bind(type(player), _module_name(path))
+    imports.bind(player, _module_name(path))
     return player
 
 

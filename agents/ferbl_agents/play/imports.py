@@ -7,6 +7,7 @@ runs, so its modules keep their names, and `import`, `importlib` and `pickle` al
 import functools
 import importlib
 import inspect
+import operator
 import pkgutil
 import site
 import sys
@@ -15,7 +16,9 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
+
+_ASKED = ("act", "probabilities", "start_match", "end_deal")
 
 _lock = threading.RLock()
 _running: list["BotImports"] = []  # the bots whose code is under way, the innermost last
@@ -33,8 +36,11 @@ class BotImports:
         importlib.invalidate_caches()
         self._folder, self._modules = folder, dict[str, ModuleType]()
         beside = (module.name for module in pkgutil.iter_modules([str(folder)]))
-        self._names = {name for name in beside if not _is_installed(name)}
-        self._path = [*(_running[-1]._callers_path if _running else sys.path), str(folder)]
+        path = _running[-1]._callers_path if _running else sys.path
+        self._libraries = [*site.getsitepackages(), site.getusersitepackages()]
+        self._libraries += filter(_holds_distributions, map(str, path))
+        self._names = {name for name in beside if not self._is_installed(name)}
+        self._path = [*path, str(folder)]
 
     def __enter__(self) -> None:
         with _lock:
@@ -51,11 +57,18 @@ class BotImports:
         """Find a module beside the bot. The import system calls this."""
         return PathFinder.find_spec(name, [str(self._folder)]) if name in self._names else None
 
-    def bind(self, kind: type, main: str) -> None:
-        """Make the public methods of the class `kind` run with these imports, whoever calls them.
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("it was loaded from a file, so pass its spec instead")
+
+    def bind(self, bot: object, main: str) -> None:
+        """Make the public methods of `bot` run with these imports, whoever calls them.
 
         `main` names the module of the bot's file. A class from an installed module is left alone.
         """
+        kind, own = type(bot), getattr(bot, "__dict__", {})
+        for name in _ASKED:
+            if callable(own.get(name)):  # a copy of a partial, unlike a closure, calls the copy
+                own[name] = functools.partial(self._within(operator.call), own[name])
         if kind.__module__ != main and kind.__module__ not in self._modules:
             return
         for name, member in inspect.getmembers_static(kind):
@@ -67,7 +80,7 @@ class BotImports:
                 setattr(kind, name, type(member)(self._within(member.__func__)))
             elif isinstance(member, property) and member.fget:
                 setattr(kind, name, member.getter(self._within(member.fget)))
-            elif name in ("act", "probabilities") and hasattr(member, "__get__"):  # decorated
+            elif name in _ASKED and hasattr(member, "__get__"):  # decorated
                 setattr(kind, name, self._within(_as_function(member)))
 
     def _within(self, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -112,14 +125,19 @@ class BotImports:
         """Add the modules that came from the bot's folder, or from one that it put on the path."""
         added = (Path(entry).absolute() for entry in sys.path if entry not in self._callers_path)
         # Installed libraries, such as torch, may not survive a second import.
-        folders = {self._folder, *(one for one in added if not any(one.glob("*.dist-info")))}
+        folders = {self._folder, *(one for one in added if not _holds_distributions(one))}
         modules, own = dict(sys.modules), {*self._names, *self._modules}
         for name, module in list(modules.items())[self._module_count :]:
             if "." not in name and (spec := inspect.getattr_static(module, "__spec__", None)):
                 places = filter(None, spec.submodule_search_locations or [spec.origin])
                 if any(Path(place).absolute().parent in folders for place in places):
-                    own.update([] if _is_installed(name) else [name])
+                    own.update([] if self._is_installed(name) else [name])
         return {name: each for name, each in modules.items() if name.partition(".")[0] in own}
+
+    def _is_installed(self, name: str) -> bool:
+        if name in sys.stdlib_module_names or name.startswith(("__", "ferbl_")):
+            return True
+        return PathFinder.find_spec(name, self._libraries) is not None
 
 
 def _set_running(bots: list[BotImports]) -> None:
@@ -136,8 +154,6 @@ def _as_function(method: Any) -> Callable[..., Any]:
     return lambda bot, *given, **named: method.__get__(bot, type(bot))(*given, **named)
 
 
-def _is_installed(name: str) -> bool:
-    libraries = [*site.getsitepackages(), site.getusersitepackages()]
-    if name in sys.stdlib_module_names or name.startswith(("__", "ferbl_")):
-        return True
-    return PathFinder.find_spec(name, libraries) is not None
+def _holds_distributions(folder: str | Path) -> bool:
+    """Return whether libraries are installed in `folder`, as by `pip install --target`."""
+    return any(Path(folder).glob("*.dist-info"))

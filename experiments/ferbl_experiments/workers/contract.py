@@ -1,8 +1,9 @@
 """What the pools ask of work, and what they give."""
 
+import pickle
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 import cloudpickle
 
@@ -34,3 +35,14 @@ def serialised(work: Work[Result]) -> bytes:
         return bytes(cloudpickle.dumps(work))
     except Exception as error:
         raise InputError(f"an agent cannot be sent to workers: {describe_error(error)}") from error
+
+
+def deserialised(work: bytes) -> Work[Any]:
+    """Return the work that `serialised` was given, in a worker."""
+    try:
+        return cast(Work[Any], pickle.loads(work))
+    except Exception as error:
+        raise InputError(
+            f"an agent cannot be sent to workers: {describe_error(error)}; "
+            "pass a bot from a file by its spec, path/to/bot.py:ClassName"
+        ) from error

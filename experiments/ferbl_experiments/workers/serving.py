@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable
 from typing import IO, Any
 
+from ferbl_experiments.workers.contract import deserialised
+
 GRACE_SECONDS = 10.0  # for a dismissed worker to save its state and clear up
 
 Reply = tuple[Exception | None, Any]
@@ -29,7 +31,7 @@ class Server:
         try:
             if work != self._work:
                 self.close()
-                self._do = self._stack.enter_context(pickle.loads(work).opened())
+                self._do = self._stack.enter_context(deserialised(work).opened())
                 self._work = work
             return None, self._do(job)
         except Exception as error:
