@@ -55,6 +55,11 @@ def parse_spec(spec: PathLike) -> Spec:
     return _parse_target(spec)
 
 
+def spec_of(entrant: Entrant) -> Spec | None:
+    """Return the parsed spec of an entrant, or None if the entrant is an object."""
+    return parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
+
+
 def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
     """Return the player that `spec` names, ready for `rules`: by default its own, or `czech`."""
     parsed, wanted = parse_spec(spec), None if rules is None else as_rules(rules)
@@ -81,16 +86,13 @@ def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
 
 def label_of(entrant: Entrant) -> str:
     """Return the name under which an entrant appears in results."""
-    if isinstance(entrant, str | os.PathLike):
-        return parse_spec(entrant).label
-    return type(entrant).__name__
+    return spec.label if (spec := spec_of(entrant)) else type(entrant).__name__
 
 
 def rules_of(entrant: Entrant) -> Rules | None:
     """Return the rules that a stored agent or an object was made for, if it names any."""
-    if isinstance(entrant, str | os.PathLike):
-        parsed = parse_spec(entrant)
-        return own_rules(parsed.path) if parsed.path and parsed.class_name is None else None
+    if spec := spec_of(entrant):
+        return own_rules(spec.path) if spec.path and spec.class_name is None else None
     rules = getattr(entrant, "rules", None)
     return rules if isinstance(rules, Rules) else None
 

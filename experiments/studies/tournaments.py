@@ -95,7 +95,7 @@ def aivat_gain(agents: list[str], rules: Rules) -> Figures:
     factor = statistics.median(corrected)
     return {
         "duplicate deals alone": round(statistics.median(duplicate), 1),
-        "with luck taken off": round(factor, 1),
+        "with AIVAT": round(factor, 1),
         "least and most": [round(min(corrected), 1), round(max(corrected), 1)],
         "pilot deals": result.pilot_deals,
     }
@@ -134,7 +134,7 @@ def expert_loading(game: str) -> Figures:
 def main() -> None:
     use_one_core()
     results = {
-        "luck": {
+        "AIVAT": {
             "heads-up": aivat_gain([EXPERT, "equity"], Rules.preset("heads-up")),
             "czech": aivat_gain([EXPERT, "equity"], CZECH),
             "czech, four agents": aivat_gain([EXPERT, "equity", "tight", "loose"], CZECH),

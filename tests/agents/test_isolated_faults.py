@@ -81,7 +81,7 @@ def puppet_of(class_name, tmp_path_factory):
         patch.setenv("SUDO_COMMAND", "ferbl tournament --seed 918273645")
         patch.setenv("BOT_SETTING", "kept")
         with open_competitor(spec, RULES, LIMITS, folder / "logs" / "bot.log") as competitor:
-            assert (competitor.isolated, competitor.trusted) == (True, False)
+            assert (competitor.isolated, competitor.agent) == (True, None)
             yield Puppet(competitor, folder)
 
 

@@ -206,11 +206,11 @@ class Unsound:
 
 def test_objects_and_built_in_agents_run_in_this_process():
     with opened("equity") as competitor:
-        assert (competitor.trusted, competitor.isolated) == (True, False)
+        assert not competitor.isolated
         assert competitor.agent.rules == HEADS_UP
         assert play(competitor, HEADS_UP)[0] == Faults()
     with opened(Broken()) as competitor:
-        assert (competitor.trusted, competitor.isolated) == (False, False)
+        assert (competitor.agent, competitor.isolated) == (None, False)
         faults, answers, masks, _ = play(competitor, HEADS_UP, tables=150)
     assert (faults.count, faults.retired, lowest(answers, masks).all()) == (len(masks), False, True)
     assert 'raise KeyError("lost")' in faults.traceback

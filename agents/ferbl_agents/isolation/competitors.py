@@ -2,11 +2,9 @@
 
 import contextlib
 import functools
-import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from ferbl_agents.isolation.seat import IsolatedBot, IsolatedSeat
 from ferbl_agents.play.bots import Player, warn_of_unused_hooks
 from ferbl_agents.play.faults import BotLimits, Faults
 from ferbl_agents.play.seats import Seat, take_seat
-from ferbl_agents.specs import Entrant, parse_spec, resolve
+from ferbl_agents.specs import Entrant, resolve, spec_of
 from ferbl_env.arrays import Ints
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError
@@ -24,17 +22,12 @@ from ferbl_env.rules import Rules
 
 
 class Competitor:
-    """A loaded entrant. If it is `trusted`, one seat of its `agent` can serve all its places."""
+    """A loaded entrant. If it is an `agent` in this process, one seat can serve all its places."""
 
     def __init__(self, player: Player | IsolatedBot) -> None:
         self._player = player
-        self.trusted = isinstance(player, Agent)
+        self.agent = player if isinstance(player, Agent) else None
         self.isolated = isinstance(player, IsolatedBot)
-
-    @property
-    def agent(self) -> Agent:
-        assert self.trusted
-        return cast(Agent, self._player)
 
     @contextlib.contextmanager
     def sit(
@@ -63,7 +56,7 @@ def open_competitor(
 
     What those print is appended to `log`, at the latest when their seat is left.
     """
-    spec = parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
+    spec = spec_of(entrant)
     if spec and spec.path and spec.class_name is not None:
         if not spec.path.is_file():
             raise InputError(f"there is no file {spec.path}")

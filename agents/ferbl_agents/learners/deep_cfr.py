@@ -15,8 +15,7 @@ from torch import Tensor
 from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import Reservoir, halved
 from ferbl_agents.learners.experience import draw_lineup, play_deals, reward_unit, scaled_profits
-from ferbl_agents.learners.imitation import imitation_loss
-from ferbl_agents.learners.networks import Optimiser
+from ferbl_agents.learners.networks import Optimiser, imitation_loss
 from ferbl_agents.learners.settings import Settings, within
 from ferbl_agents.policies.baselines import CallAgent, surely
 from ferbl_agents.policies.features import features, pots

@@ -111,3 +111,11 @@ def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:
 
 def mean_entropy(log_probabilities: Tensor) -> Tensor:
     return -(log_probabilities.exp() * log_probabilities).sum() / len(log_probabilities)
+
+
+def imitation_loss(
+    network: Network, features: Tensor, masks: Tensor, probabilities: Tensor, weights: Tensor
+) -> Tensor:
+    """Return an average policy's cross-entropy, which is least at the mean of `probabilities`."""
+    log_policy = masked_log_softmax(network(features)[0], masks)
+    return -(probabilities * log_policy * weights[:, None]).sum() / weights.sum()

@@ -11,8 +11,7 @@ import numpy as np
 from ferbl_agents.learners.buffers import Reservoir, halved
 from ferbl_agents.learners.dqn import DQNSettings, QLearner
 from ferbl_agents.learners.experience import Turns, draw_lineup, play_deals
-from ferbl_agents.learners.imitation import imitation_loss
-from ferbl_agents.learners.networks import Optimiser
+from ferbl_agents.learners.networks import Optimiser, imitation_loss
 from ferbl_agents.learners.settings import within
 from ferbl_agents.policies.networks import NetworkAgent, masked_softmax
 from ferbl_agents.runs.logs import Metrics, mean_metrics

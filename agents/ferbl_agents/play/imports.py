@@ -32,6 +32,8 @@ class BotImports:
     such as a module in the caller's own folder.
     """
 
+    _callers_path: list[str]  # as it was before this bot's was swapped in
+
     def __init__(self, folder: Path) -> None:
         importlib.invalidate_caches()
         self._folder, self._modules = folder, dict[str, ModuleType]()

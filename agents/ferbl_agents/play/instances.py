@@ -1,6 +1,7 @@
 """The instances of a bot, whose methods are called alike in whichever process it runs."""
 
 from collections.abc import Callable
+from operator import methodcaller
 from typing import Any
 
 from ferbl_agents.play.bots import Bot, hooks_of
@@ -10,6 +11,8 @@ from ferbl_env.actions import as_action
 from ferbl_env.errors import brief
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View, describe_information_set
+
+_COPYING = "when it was copied for a match"
 
 
 class Instances:
@@ -56,30 +59,26 @@ class Instances:
     def end_deal(self, table: int, seat: int, result: DealResult) -> None:
         """Tell a bot that `hears_results` how a deal ended."""
         bot = self._instance(table, seat)
-        self._before_call()
         try:
-            bot.end_deal(result)
-        except (Exception, SystemExit) as error:
-            raise raised(error, "in end_deal") from error
+            self._call("in end_deal", methodcaller("end_deal", result), bot)
         finally:
             if result.deal + 1 == self._rules.deals:
                 del self._copies[table, seat]
 
     def _instance(self, table: int, seat: int) -> Any:
         if (table, seat) not in self._copies:
-            self._before_call()
-            try:
-                self._copy = self._copy or copier(self._bot)
-                self._copies[table, seat] = self._copy()
-            except (Exception, SystemExit) as error:
-                raise raised(error, "when it was copied for a match") from error
+            self._copy = self._copy or self._call(_COPYING, copier, self._bot)
+            bot = self._copies[table, seat] = self._call(_COPYING, self._copy)
             if self._starts:
-                self._before_call()
-                try:
-                    self._copies[table, seat].start_match(self._rules, seat)
-                except (Exception, SystemExit) as error:
-                    raise raised(error, "in start_match") from error
+                self._call("in start_match", methodcaller("start_match", self._rules, seat), bot)
         return self._copies[table, seat]
+
+    def _call(self, where: str, function: Callable[..., Any], *arguments: object) -> Any:
+        self._before_call()
+        try:
+            return function(*arguments)
+        except (Exception, SystemExit) as error:
+            raise raised(error, where) from error
 
 
 def _quoted(answer: object) -> str:

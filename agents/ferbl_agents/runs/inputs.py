@@ -2,12 +2,13 @@
 
 import contextlib
 import hashlib
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ferbl_agents.play.bot_files import bot_files
-from ferbl_agents.specs import Entrant, parse_spec
+from ferbl_agents.policies.heuristics import Heuristic
+from ferbl_agents.specs import Entrant, spec_of
+from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.errors import InputError
 
 Digests = dict[str, str]  # the SHA-256 of each file, by its path from the entrant's folder
@@ -25,14 +26,29 @@ def digests_of(entrant: Entrant) -> Digests:
 
 def changed_file(entrant: Entrant, digests: Mapping[str, str]) -> Path | None:
     """Return the first of the entrant's files that no longer has the digest that it had."""
-    if not isinstance(entrant, str | os.PathLike) or not (path := parse_spec(entrant).path):
+    if not (spec := spec_of(entrant)) or not spec.path:
         return None
-    files = {path.parent / name: digest for name, digest in digests.items()}
+    files = {spec.path.parent / name: digest for name, digest in digests.items()}
     return next((f for f, digest in files.items() if not f.is_file() or _digest(f) != digest), None)
 
 
+def fingerprint(entrant: Entrant) -> str:
+    """Return a text that changes when an entrant does. Of a user's object, it names the class."""
+    if isinstance(entrant, Heuristic):
+        return repr(entrant.style)
+    if isinstance(entrant, StoredAgent):
+        return _digest_of_parts(entrant.KIND, (a.tobytes() for a in entrant.arrays().values()))
+    if not (spec := spec_of(entrant)):
+        return type(entrant).__qualname__
+    if spec.path is None:
+        return spec.target
+    if spec.class_name is None:
+        return _digest(spec.path)
+    return _digest_of_parts(spec.class_name, bot_files(spec.path).values())
+
+
 def _files_of(entrant: Entrant) -> dict[str, Path]:
-    spec = parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
+    spec = spec_of(entrant)
     if spec is None or spec.path is None or not spec.path.is_file():
         return {}
     names = [spec.path.name]
@@ -40,6 +56,13 @@ def _files_of(entrant: Entrant) -> dict[str, Path]:
         with contextlib.suppress(InputError):  # a bot that is too large to bundle can still play
             names = list(bot_files(spec.path))
     return {name: spec.path.parent / name for name in names}
+
+
+def _digest_of_parts(name: str, parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256(name.encode())
+    for part in parts:
+        digest.update(hashlib.sha256(part).digest())
+    return digest.hexdigest()
 
 
 def _digest(path: Path) -> str:

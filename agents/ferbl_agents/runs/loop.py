@@ -1,9 +1,10 @@
 """The loop that iterates, measures and saves, for training, solving and tournaments."""
 
+import contextlib
 from typing import Protocol
 
 from ferbl_agents.runs.progress import Report
-from ferbl_agents.runs.stopping import Timer, deferred_interrupt
+from ferbl_agents.runs.stopping import SafeInterrupt, Timer, deferred_interrupt
 
 CHECKPOINT_SECONDS = 60.0
 
@@ -38,7 +39,7 @@ def run_to_end(run: Run, report: Report, checkpoint_seconds: float | None = None
     """
     checkpoints, measured = Timer(checkpoint_seconds or CHECKPOINT_SECONDS), False
     with deferred_interrupt() as interrupt:
-        with interrupt.ends_block():
+        with contextlib.suppress(SafeInterrupt):
             while not run.is_finished() and not interrupt.asked:
                 report(*run.progress())
                 run.iterate()

@@ -49,8 +49,8 @@ class Timer:
         return True
 
 
-class _SafeInterrupt(KeyboardInterrupt):
-    """This interrupt was raised where the run can still be saved."""
+class SafeInterrupt(KeyboardInterrupt):
+    """This interrupt ends an `interruptible` block, after which the run can still be saved."""
 
 
 class Interrupt:
@@ -58,10 +58,6 @@ class Interrupt:
 
     def __init__(self) -> None:
         self.asked = self.is_safe = False
-
-    def ends_block(self) -> contextlib.suppress:
-        """Return a context that is left quietly when an `interruptible` part is interrupted."""
-        return contextlib.suppress(_SafeInterrupt)
 
 
 _deferred = contextvars.ContextVar[Interrupt]("deferred")
@@ -86,7 +82,7 @@ def deferred_interrupt() -> Iterator[Interrupt]:
             interrupt.asked = True
             if interrupt.is_safe:
                 interrupt.is_safe = False
-                raise _SafeInterrupt from None
+                raise SafeInterrupt from None
 
     with contextlib.ExitStack() as stack:
         stack.callback(_deferred.reset, _deferred.set(interrupt))
@@ -105,11 +101,11 @@ def interruptible() -> Iterator[None]:
     """Let a deferred interrupt end this block at once. The block must change nothing saved."""
     interrupt = _deferred.get(Interrupt())
     if interrupt.asked:
-        raise _SafeInterrupt
+        raise SafeInterrupt
     interrupt.is_safe = True
     try:
         yield
     finally:
         interrupt.is_safe = False
         if interrupt.asked:  # an agent may have caught the interrupt, and spoilt the block's work
-            raise _SafeInterrupt
+            raise SafeInterrupt

@@ -3,17 +3,15 @@
 import contextlib
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ferbl_experiments.text import printable
 
 
-@contextlib.contextmanager
-def results_only() -> Iterator[None]:
+def results_only() -> contextlib.AbstractContextManager[object]:
     """Send whatever users' bots print to standard error, so that standard output stays a result."""
-    with contextlib.redirect_stdout(sys.stderr):
-        yield
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def say(text: str = "") -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ferbl_agents.runs.folder import RunFolder, has_format
-from ferbl_agents.runs.inputs import changed_file, digests_of
+from ferbl_agents.runs.inputs import changed_file, digests_of, fingerprint
 from ferbl_agents.specs import Entrant
 from ferbl_agents.storage import container, files
 from ferbl_env.errors import InputError, brief
@@ -19,7 +19,6 @@ from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import CSV_FILE, JSON_FILE, REPORT_FILE
 from ferbl_experiments.tournaments.standings import FORMAT
 from ferbl_experiments.tournaments.tally import Tally
-from ferbl_experiments.workers.bundles import fingerprint
 
 LOGS = "logs"
 MAX_LOG_BYTES = 5_000_000

@@ -84,16 +84,18 @@ class Shard:
         occupants, agents, lineup = list[Seat](), list[int](), lineups.copy()
         with contextlib.ExitStack() as stack:
             for agent, competitor in enumerate(self._competitors):
-                if competitor.trusted:
+                if competitor.agent is not None:
                     np.putmask(lineup, places := lineups == agent, len(occupants))
-                    occupants.append(_trusted_seat(competitor.agent, batch, places))
-                for seat in range(0 if competitor.trusted else plan.rules.players):
+                    occupants.append(_agent_seat(competitor.agent, batch, places))
+                    agents.append(agent)
+                    continue
+                for seat in range(plan.rules.players):
                     tables = np.flatnonzero(lineups[:, seat] == agent)
                     seed = plan.seed_for_bot(self._number, seatings.start, agent, seat)
                     lineup[tables, seat] = len(occupants)
                     taken = competitor.sit(batch, tables, seat, seed, self._faults[agent])
                     occupants.append(stack.enter_context(taken))
-                agents += [agent] * (len(occupants) - len(agents))
+                    agents.append(agent)
             rollout = Rollout(batch, occupants, lineup)
             yield Group(batch, blocks, lineups, episodes, rollout, np.array(agents))
 
@@ -148,7 +150,7 @@ class Shard:
         return record_hand(group.batch, row, group.episodes[row], players, rewards[row].tolist())
 
 
-def _trusted_seat(agent: Agent, batch: Batch, places: Bools) -> Seat:
+def _agent_seat(agent: Agent, batch: Batch, places: Bools) -> Seat:
     return (
         HeuristicSeat(agent, batch) if type(agent) is Heuristic else take_seat(agent, batch, places)
     )

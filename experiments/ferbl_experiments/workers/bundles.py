@@ -1,15 +1,10 @@
 """Entrants in a form that can travel to a machine without our files."""
 
-import hashlib
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from ferbl_agents.play.bot_files import bot_files
-from ferbl_agents.policies.heuristics import Heuristic
-from ferbl_agents.specs import Entrant, load, parse_spec
-from ferbl_agents.storage.agents import StoredAgent
+from ferbl_agents.specs import Entrant, load, spec_of
 from ferbl_env.rules import Rules
 
 
@@ -23,13 +18,12 @@ class Bundle(NamedTuple):
 
 def packed(entrant: Entrant, rules: Rules) -> Entrant | Bundle:
     """Return `entrant` in a form that names no file of this machine."""
-    if not isinstance(entrant, str | os.PathLike):
+    if not (spec := spec_of(entrant)):
         return entrant
-    spec = parse_spec(entrant)
     if spec.path is None:
         return spec.target
     if spec.class_name is None:
-        return load(entrant, rules)
+        return load(spec.path, rules)
     return Bundle(spec.path.name, spec.class_name, bot_files(spec.path))
 
 
@@ -46,27 +40,3 @@ def write_files(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
-
-
-def fingerprint(entrant: Entrant) -> str:
-    """Return a text that changes when an entrant does. Of a user's object, it names the class."""
-    if isinstance(entrant, Heuristic):
-        return repr(entrant.style)
-    if isinstance(entrant, StoredAgent):
-        return _digest(entrant.KIND, (array.tobytes() for array in entrant.arrays().values()))
-    if not isinstance(entrant, str | os.PathLike):
-        return type(entrant).__qualname__
-    spec = parse_spec(entrant)
-    if spec.path is None:
-        return spec.target
-    if spec.class_name is None:
-        with spec.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    return _digest(spec.class_name, (text for _, text in sorted(bot_files(spec.path).items())))
-
-
-def _digest(name: str, parts: Iterable[bytes]) -> str:
-    digest = hashlib.sha256(name.encode())
-    for part in parts:
-        digest.update(hashlib.sha256(part).digest())
-    return digest.hexdigest()

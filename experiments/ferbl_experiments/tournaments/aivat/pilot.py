@@ -40,8 +40,7 @@ def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
     rules, rng, (tables, episode) = plan.rules, plan.generator(*_PURPOSE), _shape(plan)
     stand_in = Heuristic(rules, STYLES["equity"])
     agents: list[Agent] = [
-        each.agent if each.trusted and isinstance(each.agent, _QUICK) else stand_in
-        for each in competitors
+        each.agent if isinstance(each.agent, _QUICK) else stand_in for each in competitors
     ]
     fit = Fit(rules, _kinds(plan, agents, stand_in))
     for _ in range(pilot_deals(plan) // (tables * episode)):
