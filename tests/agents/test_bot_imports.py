@@ -5,12 +5,17 @@ import importlib
 import pickle
 import sys
 import textwrap
+from unittest import mock
 
+import numpy as np
 import pytest
 
 from commands import ferbl
 from ferbl_agents import exploit, load
+from ferbl_agents.play.imports import BotImports
+from ferbl_agents.play.seats import take_seat
 from ferbl_env import InputError, Rules, Tables
+from ferbl_env.core import Batch
 from ferbl_experiments import tournament
 from seating import write_bot
 
@@ -200,3 +205,23 @@ def test_a_class_in_a_file_that_is_not_python_is_refused_as_such(tmp_path):
     (tmp_path / "bot.js").write_text("class Bot {}")
     with pytest.raises(InputError, match=r"is not a \.py file, so it has no class 'Bot'"):
         load(f"{tmp_path / 'bot.js'}:Bot")
+
+
+def test_a_seat_swaps_a_bots_modules_in_once_for_a_batch(tmp_path):
+    source = """
+        import sys
+
+        class Bot:
+            paths = []
+
+            def act(self, view):
+                self.paths.append(sys.path)
+                return view.legal_actions[0]
+    """
+    bot, batch = load(write_bot(tmp_path, source)), Batch.draw(RULES, 50, np.random.default_rng(0))
+    seat = take_seat(bot, batch, np.ones((50, 2), bool))
+    real = BotImports._swap_in
+    with mock.patch.object(BotImports, "_swap_in", autospec=True, side_effect=real) as swap:
+        seat.probabilities(batch.rows)
+    assert swap.call_count == 1
+    assert [path[-1] for path in bot.paths] == [str(tmp_path)] * 50

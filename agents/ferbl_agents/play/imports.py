@@ -4,6 +4,7 @@ Python has one table of modules and one import path. A bot's own are swapped in 
 runs, so its modules keep their names, and `import`, `importlib` and `pickle` all find them.
 """
 
+import contextlib
 import functools
 import importlib
 import inspect
@@ -18,6 +19,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
+_ATTRIBUTE = "_ferbl_imports"  # of a loaded bot's class
 _ASKED = ("act", "probabilities", "start_match", "end_deal")
 
 _lock = threading.RLock()
@@ -73,6 +75,7 @@ class BotImports:
                 own[name] = functools.partial(self._within(operator.call), own[name])
         if kind.__module__ != main and kind.__module__ not in self._modules:
             return
+        setattr(kind, _ATTRIBUTE, self)
         for name, member in inspect.getmembers_static(kind):
             if name.startswith("_") and name not in ("__call__", "__deepcopy__", "__setstate__"):
                 continue
@@ -101,10 +104,10 @@ class BotImports:
             name, module = _left_behind.popitem()
             if modules.get(name) is module:
                 del modules[name]
-        self._hidden: dict[str, ModuleType] = {}
-        if not modules.keys().isdisjoint(self._names):
-            theirs = [name for name in modules if name.partition(".")[0] in self._names]
-            self._hidden = {name: modules.pop(name) for name in theirs}
+        theirs = modules.keys() & self._names
+        if any(hasattr(modules[name], "__path__") for name in theirs):  # packages have submodules
+            theirs = {name for name in modules if name.partition(".")[0] in theirs}
+        self._hidden = {name: modules.pop(name) for name in theirs}
         modules.update(self._modules)
         self._callers_path, sys.path = sys.path, self._path
         sys.meta_path.insert(0, self)
@@ -140,6 +143,11 @@ class BotImports:
         if name in sys.stdlib_module_names or name.startswith(("__", "ferbl_")):
             return True
         return PathFinder.find_spec(name, self._libraries) is not None
+
+
+def imports_of(bot: object) -> contextlib.AbstractContextManager[None]:
+    """Return a context that puts a loaded bot's imports in force once for many calls."""
+    return getattr(type(bot), _ATTRIBUTE, contextlib.nullcontext())
 
 
 def _set_running(bots: list[BotImports]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ferbl_agents.play.bots import Bot, Player
 from ferbl_agents.play.faults import BotError, Faults
+from ferbl_agents.play.imports import imports_of
 from ferbl_agents.play.instances import Instances
 from ferbl_agents.policies.baselines import surely
 from ferbl_env.arrays import Bools, Floats, Ints
@@ -78,19 +79,20 @@ class BotSeat(Seat):
     ) -> None:
         self._instances = Instances(bot, batch.rules, describe=describe)
         self._batch, self._places, self._faults = batch, places, faults
-        self._returns = np.zeros(places.shape)
+        self._imports, self._returns = imports_of(bot), np.zeros(places.shape)
         self._last_deals: dict[int, DealResult] = {}
 
     def probabilities(self, rows: Ints) -> Floats:
         batch, actions = self._batch, []
         returns = map(tuple, self._returns[rows].tolist())
-        for row, seat in zip(rows.tolist(), batch.seats(rows).tolist(), strict=True):
-            view = batch.view(row, seat, next(returns), self._last_deals.get(row))
-            try:
-                actions.append(self._instances.act(row, view))
-            except BotError as fault:
-                self._count(fault)
-                actions.append(view.legal_actions[0])
+        with self._imports:
+            for row, seat in zip(rows.tolist(), batch.seats(rows).tolist(), strict=True):
+                view = batch.view(row, seat, next(returns), self._last_deals.get(row))
+                try:
+                    actions.append(self._instances.act(row, view))
+                except BotError as fault:
+                    self._count(fault)
+                    actions.append(view.legal_actions[0])
         return surely(np.array(actions, np.int64), batch.rules.num_actions)
 
     def end_deal(self, rewards: Floats) -> None:
@@ -100,11 +102,12 @@ class BotSeat(Seat):
         self._returns += rewards
         for row in np.flatnonzero(self._places.any(axis=1)).tolist():
             self._last_deals[row] = batch.result(row, rewards[row].tolist())
-        for row, seat in np.argwhere(self._places & instances.hears_results).tolist():
-            try:
-                instances.end_deal(row, seat, self._last_deals[row])
-            except BotError as fault:
-                self._count(fault)
+        with self._imports:
+            for row, seat in np.argwhere(self._places & instances.hears_results).tolist():
+                try:
+                    instances.end_deal(row, seat, self._last_deals[row])
+                except BotError as fault:
+                    self._count(fault)
 
     def _count(self, fault: BotError) -> None:
         if self._faults is None:
