@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ferbl_env.actions import as_actions, illegal_action
+from ferbl_env.actions import actions_in, as_actions, illegal_action
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine import kernels
 from ferbl_env.engine.records import OVER, STATE, configure
@@ -111,6 +111,21 @@ class Batch:
         """Put `cards` [tables, 4] in place of a position's own. They may repeat another's."""
         self.cards[:, position] = cards
         kernels.rank_rows(self.config, self.states)
+
+    def move_to_deal(self, deal: int, carried: int) -> None:
+        """Give every table's deal this number, as if it had begun with `carried` in the pot."""
+        self.pots[:] += carried - self.carried
+        self.carried[:], self.deal_numbers[:] = carried, deal
+        self.first_seats[:] = deal % self.rules.players
+
+    def actions_turning_up(self, cards: Sequence[int] | Ints) -> Ints:
+        """Return [tables]: the action that shows `cards`. One position must act at them all."""
+        actions = np.zeros(len(self), np.int64)
+        for action in actions_in(int(self.legal[0])):
+            trial = self.take(self.rows)
+            trial.act(trial.rows, np.full(len(trial), action))
+            actions[(trial.face_up[:, self.actors[0]] == sorted(cards)).all(axis=1)] = action
+        return actions
 
     def betting_states(self) -> Ints:
         """Return [tables, fields], where equal rows have the same betting ahead of them."""

@@ -86,6 +86,8 @@ def random_actions(masks: Bools, rng: np.random.Generator) -> Ints:
 class RandomAgent:
     """Plays each legal action with equal probability."""
 
+    plays_by_strength = True
+
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         legal = np.asarray(masks, np.float64)
         return legal / (legal @ np.ones(legal.shape[1]))[:, None]

@@ -6,6 +6,7 @@ from importlib import metadata
 VERSION = "0.2.0"
 RULES_VERSION = 1
 OBSERVATION_VERSION = 1
+UNIT = "visos a deal"  # of every figure
 
 
 def versions(*libraries: str) -> dict[str, str | int]:

@@ -1,7 +1,8 @@
 """Who plays Ferbl: heuristics, solvers, best responses and learners."""
 
-from ferbl_agents.evaluation.exploitability import Exploitability, exploit
+from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.leaks import Leak
+from ferbl_agents.evaluation.result import Exploitability
 from ferbl_agents.play.bots import Bot
 from ferbl_agents.solvers.solution import Solution
 from ferbl_agents.solvers.solve import solve

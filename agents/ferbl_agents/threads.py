@@ -1,12 +1,23 @@
 """Running compiled loops on all cores."""
 
+import collections
+import math
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ferbl_env.arrays import Array
 
 Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_AHEAD = 4  # jobs that wait for each core
 
 
 def cores() -> int:
@@ -15,9 +26,43 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def run_all(work: Callable[[Job], None], jobs: Iterable[Job]) -> None:
-    """Do `work` for each of `jobs`, which must not write to the same memory."""
-    list(_pool(os.getpid()).map(work, jobs))
+def in_order(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """Yield the result of `work` for each of `jobs`, which must not write to the same memory.
+
+    The jobs are drawn in this thread, a few ahead of their results.
+    """
+    pool, waiting = _pool(os.getpid()), collections.deque[Future[Result]]()
+    most = _AHEAD * cores()
+    try:
+        for job in jobs:
+            waiting.append(pool.submit(work, job))
+            if len(waiting) > most:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+class Scratch(threading.local):
+    """Memory that each thread uses again from job to job, since fresh pages are slow."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Any] = {}
+
+    def kept(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        if key not in self._kept:
+            self._kept[key] = make()
+        result: Result = self._kept[key]
+        return result
+
+    def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """Return an array of arbitrary contents, which the next one of this name overwrites."""
+        size, memory = math.prod(shape), self._kept.get((name, dtype))
+        if memory is None or len(memory) < size:
+            memory = self._kept[name, dtype] = np.empty(size, dtype)
+        return np.asarray(memory[:size].reshape(shape))
 
 
 @cache

@@ -10,8 +10,7 @@ import argparse
 import json
 from pathlib import Path
 
-from ferbl_agents.evaluation.exploitability import UNIT
-from ferbl_env.provenance import versions
+from ferbl_env.provenance import UNIT, versions
 from rules_study import plan, plots, tables
 from rules_study.runs import Runs
 

@@ -1,17 +1,27 @@
 """Where an agent loses to a best response, in words."""
 
+import collections
+import heapq
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ferbl_agents.tree.match_tree import DealStart, tables_at
+from ferbl_agents.tree.public_tree import Tree
+from ferbl_agents.tree.sequence_form import write_costs
+from ferbl_agents.tree.subgame import Subgame
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import NUM_SUITS, RANKS, pair_number
 from ferbl_env.hands import ranking_table
 from ferbl_env.rules import CALL, PASS, Rules
-from ferbl_env.views import View
+from ferbl_env.views import View, describe_history
 
 NUM_LEAKS = 8
-_LOOKS = ("weakest", "2nd weakest", "3rd weakest", "3rd best", "2nd best", "best")
+_PAIR_PLACES = ("weakest", "2nd weakest", "3rd weakest", "3rd best", "2nd best", "best")
+_ROUNDING = 1e-12  # visos a deal; a smaller cost is no leak
+_EXAMPLES = 20  # deals whose hands describe a pooled leak
 _NAMED_PAIRS = 4
 _TAIL = 0.05  # of a leak's cost, left out at each end of its range of hands
 
@@ -34,14 +44,120 @@ class Leak:
         )
 
 
-def costliest(leaks: list[Leak]) -> tuple[Leak, ...]:
-    return tuple(sorted(leaks, key=lambda leak: -leak.cost)[:NUM_LEAKS])
+class Mistake(NamedTuple):
+    """One sequence played where another is better, before it is put into words."""
+
+    cost: float
+    start: DealStart
+    tree: Tree
+    played: int
+    better: int
+    cards: Ints  # [n, 2 or 4]
+    costs: Floats  # [n]
+
+
+Costly = TypeVar("Costly", Leak, Mistake)
+_Words = tuple[int, str, str, str]  # the seat, the history, what it plays and what is better
+
+
+class LeakFinder:
+    """Keeps the costliest mistakes that a best response shows, over many subgames."""
+
+    def __init__(self) -> None:
+        self._worst: tuple[Mistake, ...] = ()
+
+    def find(
+        self, subgame: Subgame, start: DealStart, position: int, values: Floats, weight: float
+    ) -> list[Mistake]:
+        """Return a position's mistakes that may be among the costliest. Any thread may call this.
+
+        `values` are those that `best_response` leaves, and `weight` scales the costs.
+        """
+        tree, worst, found = subgame.tree, self._worst, list[Mistake]()
+        rows, ranges = tree.rows[position], weight * subgame.ranges[position]
+        reach, totals = subgame.reach[rows], np.zeros(len(values))
+        write_costs(tree.own_decisions[position], values, ranges, reach, subgame.columns, totals)
+        cards = subgame.holdings.cards[min(position, len(subgame.holdings.cards) - 1)]
+        for row in np.argsort(-totals, kind="stable").tolist():
+            if totals[row] < (worst[-1].cost if len(worst) == NUM_LEAKS else _ROUNDING):
+                break
+            decision = tree.decisions[tree.decision_of(np.array([rows.start + row]))[0]]
+            options = values[decision["start"] - rows.start : decision["stop"] - rows.start]
+            costs = ranges * reach[row, subgame.columns] * (options.max(axis=0) - values[row])
+            best, played = options.argmax(axis=0), rows.start + row
+            by_action = []
+            for action in np.unique(best[costs > 0]).tolist():
+                wrong, better = (best == action) & (costs > 0), decision["start"] + action
+                cost = float(costs[wrong].sum())
+                by_action.append(
+                    Mistake(cost, start, tree, played, better, cards[wrong], costs[wrong])
+                )
+            found, worst = found + by_action, costliest([*worst, *by_action])
+        return found
+
+    def add(self, mistakes: list[Mistake]) -> None:
+        self._worst = costliest([*self._worst, *mistakes])
+
+    def costliest(self) -> tuple[Leak, ...]:
+        return tuple(_in_words(mistake) for mistake in self._worst if mistake.cost > _ROUNDING)
+
+
+class LeakPool:
+    """Adds up mistakes over sampled deals, whatever cards lay face up in each."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._alike: dict[_Words, list[tuple[Ints, Floats]]] = {}
+        self._costs = collections.defaultdict[_Words, float](float)
+
+    def add(self, mistakes: list[Mistake]) -> None:
+        for mistake in mistakes:
+            words = _words_for(mistake)
+            self._costs[words] += mistake.cost
+            if len(examples := self._alike.setdefault(words, [])) < _EXAMPLES:
+                examples.append((mistake.cards, mistake.costs))
+
+    def leaks(self, deals: int) -> tuple[Leak, ...]:
+        """Return the costliest, if each seat's mistakes were looked for in so many deals."""
+        leaks = []
+        for (seat, history, plays, better), cost in heapq.nlargest(
+            NUM_LEAKS, self._costs.items(), key=lambda item: item[1]
+        ):
+            cards, costs = map(
+                np.concatenate, zip(*self._alike[seat, history, plays, better], strict=True)
+            )
+            hands = describe_hands(self._rules, cards, costs)
+            leaks.append(Leak(seat, history, hands, plays, better, cost / deals))
+        return tuple(leaks)
+
+
+def costliest(items: Iterable[Costly]) -> tuple[Costly, ...]:
+    return tuple(sorted(items, key=lambda item: -item.cost)[:NUM_LEAKS])
+
+
+def _in_words(mistake: Mistake) -> Leak:
+    seat, history, plays, better = _words_for(mistake)
+    hands = describe_hands(mistake.tree.rules, mistake.cards, mistake.costs)
+    return Leak(seat, history, hands, plays, better, mistake.cost)
+
+
+def _words_for(mistake: Mistake) -> _Words:
+    tree, start = mistake.tree, mistake.start
+    table = tables_at(tree.states, tree.decision_of(np.array([mistake.played])), start)
+    view = table.view(0, int(table.seats(table.rows)[0]))
+    plays, better = (
+        describe_move(view, int(tree.actions[s])) for s in (mistake.played, mistake.better)
+    )
+    history = describe_history(tuple(event._replace(cards=()) for event in view.history))
+    if tree.rules.deals > 1:
+        history = f"in deal {start.deal + 1} with {start.carried} carried, {history}"
+    return view.seat, history, plays, better
 
 
 def describe_move(view: View, action: int) -> str:
     """An action in the words of a history. Face-up actions count from the weakest look."""
     if view.phase == "face_up":
-        return f"showing its {_LOOKS[action - view.legal_actions[0]]} pair"
+        return f"showing its {_PAIR_PLACES[action - view.legal_actions[0]]} pair"
     if action == PASS:
         return "pass"
     if view.phase == "entry":

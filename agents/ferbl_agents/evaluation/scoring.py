@@ -1,5 +1,8 @@
 """Scoring a fitted response on deals that it has never seen."""
 
+import functools
+from collections.abc import Mapping
+
 import numpy as np
 
 from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leak, describe_hands, describe_move
@@ -20,32 +23,35 @@ _LEAK_CONFIDENCE = 3  # standard errors that a cost must reach to be named
 
 def score_response(
     field: Field,
-    responder: Agent,
-    seats: list[int],
+    responders: Mapping[int, Agent],
     episodes: int,
     rng: np.random.Generator,
     report: Report,
+    incumbents: Mapping[int, Agent] | None = None,
 ) -> tuple[RunningMean, RunningMean]:
-    """Estimate each seat's value, and the responder's gain in each of `seats`, with the sum last.
+    """Estimate each seat's value, and the gain of each seat's responder, with the sum last.
 
-    An episode is played as it is, and again on the same cards and draws for each of `seats`.
+    An episode is played as it is, and again on the same cards and draws with each responder. In a
+    seat that has one of the `incumbents`, the gain is over that agent.
     """
     rules = field.rules
     values, gains = RunningMean.empty(rules.players), RunningMean.empty(rules.players + 1)
     for size in chunks(episodes):
         tables, seed = field.new_tables(size, rng), int(rng.integers(2**63))
-        results = []
-        for seat in [None, *seats]:
-            player = None if seat is None else responder
-            match = field.match(tables.take(tables.rows), player, np.full(size, seat or 0))
-            results.append(match.play_episodes(np.random.default_rng(seed)) / rules.deals)
-        gained = np.zeros((size, rules.players))
-        for seat, changed in zip(seats, results[1:], strict=True):
-            gained[:, seat] = changed[:, seat] - results[0][:, seat]
-        values.add(results[0])
+        returns = functools.partial(_returns, field, tables, seed)
+        plain, gained = returns(None, 0), np.zeros((size, rules.players))
+        for seat, responder in responders.items():
+            before = returns(incumbents[seat], seat) if incumbents and seat in incumbents else plain
+            gained[:, seat] = returns(responder, seat)[:, seat] - before[:, seat]
+        values.add(plain)
         gains.add(np.column_stack([gained, gained.sum(axis=1)]))
         report(values.count / episodes, "scoring it")
     return values, gains
+
+
+def _returns(field: Field, tables: Batch, seed: int, responder: Agent | None, seat: int) -> Floats:
+    match = field.match(tables.take(tables.rows), responder, np.full(len(tables), seat))
+    return match.play_episodes(np.random.default_rng(seed)) / field.rules.deals
 
 
 def find_leaks(

@@ -18,6 +18,8 @@ def highest_legal(masks: Bools) -> Ints:
 class CallAgent:
     """Calls where that is legal, and otherwise plays the first legal action that is not pass."""
 
+    plays_by_strength = True
+
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         staying = masks[:, 1:]
         return surely((staying.argmax(axis=1) + 1) * staying.any(axis=1), masks.shape[1])
@@ -26,12 +28,16 @@ class CallAgent:
 class RaiseAgent:
     """Plays the highest legal action."""
 
+    plays_by_strength = True
+
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         return surely(highest_legal(masks), masks.shape[1])
 
 
 class PassAgent:
     """Plays the lowest legal action, which is pass wherever pass is legal."""
+
+    plays_by_strength = True
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         return surely(masks.argmax(axis=1), masks.shape[1])

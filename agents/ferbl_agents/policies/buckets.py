@@ -20,6 +20,7 @@ class BucketAgent:
     """
 
     KIND = "buckets"
+    plays_by_strength = True
 
     def __init__(self, rules: Rules, keys: Array, weights: Array) -> None:
         order = np.argsort(keys, kind="stable")

@@ -55,6 +55,8 @@ EXPECTED_ENTRANTS = 0.6
 class Heuristic:
     """Compares its chance to beat the live seats, given any face-up cards, with the pot odds."""
 
+    plays_by_strength = True
+
     def __init__(self, rules: Rules, style: Style) -> None:
         self.rules = rules
         self.style = style

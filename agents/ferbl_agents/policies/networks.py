@@ -25,6 +25,7 @@ class NetworkAgent:
     """Plays the softmax, over the legal actions, of a ReLU network's outputs."""
 
     KIND = "policy network"
+    ignores_draw_order = True
 
     def __init__(self, rules: Rules, layers: list[Layer]) -> None:
         self.rules, self.layers = rules, layers
@@ -86,6 +87,7 @@ class GreedyNetworkAgent(NetworkAgent):
     """Plays the legal action for which the network's output is highest."""
 
     KIND = "value network"
+    ignores_draw_order = True
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         return surely(masked_argmax(*self._scores(observations, masks)), self.rules.num_actions)
@@ -98,6 +100,7 @@ class RawNetworkAgent(NetworkAgent):
     """
 
     KIND = "raw relu network"
+    ignores_draw_order = False
 
     @staticmethod
     def _num_inputs(rules: Rules) -> int:

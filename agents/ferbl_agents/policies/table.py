@@ -1,65 +1,160 @@
-"""A strategy as a table: probabilities for every public decision and class of hands."""
+"""Strategies as tables: a weight for each action of a public decision and each class of hands."""
 
 import functools
-from typing import Self
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 import psutil
 
+from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.policies.observations import checked_inputs
 from ferbl_agents.storage.container import Stored
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.public_tree import build_tree, tree_size
+from ferbl_agents.tree.match_tree import DealStart, tables_at
+from ferbl_agents.tree.public_tree import Tree, build_tree, first_state, states_below, tree_size
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS
+from ferbl_env.core import Batch, make_streams
 from ferbl_env.errors import InputError
-from ferbl_env.layout import observation_layout
+from ferbl_env.layout import VISO, observation_layout
 from ferbl_env.rules import Rules
 
-MAX_SEATS = 3
 BYTES_PER_SEQUENCE = 1500  # of the public tree, whatever the deck
+_MAX_ORDERED_SEATS = 3
 _MAX_WEIGHT = np.float64(1e300)  # the sums of larger ones could overflow
+_CHUNK = 16_384  # decisions that are observed at once
+
+
+class Part(NamedTuple):
+    """The weights of all positions in one tree."""
+
+    tree: Tree
+    start: DealStart
+    weights: Array  # [sequences, P, C or levels]
+
+
+class Index(NamedTuple):
+    """Where each decision's [actions, columns] weights lie in a flat array."""
+
+    keys: Ints  # ascending
+    starts: Ints
+    actions: Ints
+    columns: Ints
 
 
 class TableAgent:
-    """Plays a tabular strategy, which has a weight for each action in each information set.
+    """Plays by the weights of the public decision, and as `equity` does at one that it lacks.
 
-    `early` [early sequences, P] holds the weights on two cards, for P classes of pairs, and `late`
-    [other sequences, C] those on four, for C classes of hands. Weights need not sum to one. Where a
-    decision has none, its actions are equally likely.
+    A decision has a column for each class of two cards or of four, or in a crowded pot for each
+    level. Weights need not sum to one. Where a column has none, its actions are equally likely.
+    """
+
+    KIND = "keyed table"
+    ignores_draw_order = True
+
+    def __init__(self, rules: Rules, index: Index, weights: Array) -> None:
+        self.rules, self.index, self.weights = rules, index, weights
+        self._classes = hand_classes(rules)
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        observations, masks = checked_inputs(self.rules, observations, masks)
+        places, known = self._find(decision_keys(self.rules, observations))
+        if not known.all():
+            answers = Heuristic(self.rules, STYLES["equity"]).probabilities(observations, masks)
+            answers[known] = self.probabilities(observations[known], masks[known])
+            return answers
+        starts, widths = self.index.starts[places], self.index.columns[places]
+        columns = self._columns(observations, widths)
+        if (self.index.actions[places] != masks.sum(axis=1)).any() or (columns >= widths).any():
+            raise InputError(f"this table was asked about a decision that {self.rules} lacks")
+        ranks = np.maximum(masks.cumsum(axis=1) - 1, 0)
+        weights = self.weights[(starts + columns)[:, None] + ranks * widths[:, None]] * masks
+        weights = np.where(weights.any(axis=1, keepdims=True), weights.astype(np.float64), masks)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def weights_in(self, tree: Tree, start: DealStart, position: int) -> Floats | None:
+        """Return [a position's sequences, columns], or None unless all are held at one width."""
+        decisions = tree.own_decisions[position]
+        places, known = self._find(_keys_in(self.rules, tree, start, tree.numbers[position]))
+        if not len(places) or not known.all():
+            return None
+        widths, counts = self.index.columns[places], decisions["stop"] - decisions["start"]
+        classes, early = self._classes, not tree.root.drawn[0]
+        fitting = [len(classes.pairs)] if early else [len(classes.hands), classes.num_levels]
+        if (
+            np.ptp(widths)
+            or widths[0] not in fitting
+            or (self.index.actions[places] != counts).any()
+        ):
+            return None
+        weights = np.zeros((1 + counts.sum(), widths[0]))
+        spans = zip(decisions["start"], decisions["stop"], self.index.starts[places], strict=True)
+        for first, last, offset in spans:
+            weights[first:last].reshape(-1)[:] = self.weights[offset:][: (last - first) * widths[0]]
+        return weights
+
+    def arrays(self) -> dict[str, Array]:
+        return {**self.index._asdict(), "weights": self.weights}
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        if stored.rules.face_up:
+            raise InputError(f"no table can hold a strategy for {stored.rules}")
+        count = len(stored.array("keys", (None,), "i"))
+        index = Index(
+            *(stored.array(name, (count,), "i").astype(np.int64) for name in Index._fields)
+        )
+        weights = _checked_weights(stored.array("weights", (None,), "fu"))
+        stops = index.starts + index.actions * 1.0 * index.columns
+        least = min(index.starts.min(initial=0), index.actions.min(initial=1) - 1)
+        if least < 0 or index.columns.min(initial=1) < 1 or stops.max(initial=0) > len(weights):
+            raise InputError("its index points outside its weights")
+        if not count or (index.keys[1:] <= index.keys[:-1]).any():
+            raise InputError("its keys are missing or out of order")
+        return cls(stored.rules, index, weights)
+
+    def _find(self, keys: Ints) -> tuple[Ints, Bools]:
+        places = np.minimum(np.searchsorted(self.index.keys, keys), len(self.index.keys) - 1)
+        return places, self.index.keys[places] == keys
+
+    def _columns(self, observations: Floats, widths: Ints) -> Ints:
+        layout, classes = observation_layout(self.rules), self._classes
+        held = observations[:, layout.first_cards] + observations[:, layout.second_cards]
+        cards = (held @ 2.0 ** np.arange(NUM_CARDS)).astype(np.int64)
+        early, columns = np.bitwise_count(cards) == 2, np.empty(len(cards), np.int64)
+        columns[early] = classes.pair_class(cards[early]).clip(0)
+        hands = classes.hand_class(cards[~early]).clip(0)
+        by_class = widths[~early] == len(classes.hands)
+        columns[~early] = np.where(by_class, hands, classes.level_columns[hands])
+        return columns
+
+
+class OrderedTableAgent(TableAgent):
+    """A whole table for one deal at two or three seats, whose file needs no index.
+
+    `early` [sequences, P] and `late` [sequences, C] have a row for each action, breadth first. The
+    early rows follow an unused one for each seat, and the late ones go by depth since the draw.
     """
 
     KIND = "table"
 
     def __init__(self, rules: Rules, early: Array, late: Array) -> None:
-        self.rules, self.early, self.late = rules, early, late
-        self.tree, self._classes = build_tree(rules), hand_classes(rules)
+        super().__init__(rules, _ordered_index(rules), np.append(early, late))
+        self.early = self.weights[: early.size].reshape(early.shape)
+        self.late = self.weights[early.size :].reshape(late.shape)
 
-    def strategy(self, decision: int) -> Floats:
-        """Return the probabilities [legal actions, P or C] at one decision of the public tree."""
-        tree = self.tree
-        start, stop = tree.decisions["start"][decision], tree.decisions["stop"][decision]
-        if decision < tree.num_early:
-            return _normalised(self.early[start:stop])
-        return _normalised(self.late[start - len(self.early) : stop - len(self.early)])
-
-    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        observations, masks = checked_inputs(self.rules, observations, masks)
-        decisions, layout = self._find(observations, masks), observation_layout(self.rules)
-        held = observations[:, layout.first_cards] + observations[:, layout.second_cards]
-        cards = (held @ 2.0 ** np.arange(NUM_CARDS)).astype(np.int64)
-        sequences = self.tree.decisions["start"][decisions, None] + masks.cumsum(axis=1) - 1
-        sequences = np.maximum(sequences, self.tree.decisions["start"][decisions, None])
-        early = decisions < self.tree.num_early
-        weights = np.empty(masks.shape)
-        weights[early] = self.early[
-            sequences[early], self._classes.pair_class(cards[early])[:, None]
-        ]
-        weights[~early] = self.late[
-            sequences[~early] - len(self.early), self._classes.hand_class(cards[~early])[:, None]
-        ]
-        weights = np.where((weights * masks).any(axis=1, keepdims=True), weights, 1) * masks
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+    @classmethod
+    def of(cls, table: TableAgent) -> Self:
+        """Put a table that holds every decision, with a column for each class, in order."""
+        index, classes = _ordered_index(table.rules), hand_classes(table.rules)
+        sizes = index.actions * index.columns
+        weights = np.zeros((index.starts + sizes).max(), table.weights.dtype)
+        for start, size, source in zip(index.starts, sizes, table.index.starts, strict=True):
+            weights[start : start + size] = table.weights[source : source + size]
+        early, late = np.split(weights, [_early_rows(table.rules) * len(classes.pairs)])
+        shapes = (-1, len(classes.pairs)), (-1, len(classes.hands))
+        return cls(table.rules, early.reshape(shapes[0]), late.reshape(shapes[1]))
 
     def arrays(self) -> dict[str, Array]:
         return {"early": self.early, "late": self.late}
@@ -67,50 +162,95 @@ class TableAgent:
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
         rules, classes = stored.rules, hand_classes(stored.rules)
-        if rules.players > MAX_SEATS or rules.face_up or rules.deals > 1:
+        if not _has_order(rules):
             raise InputError(f"no table can hold a strategy for {rules}")
         early = stored.array("early", (None, len(classes.pairs)), "fu")
         sequences = rules.players + tree_size(rules).sequences
         late = stored.array("late", (sequences - len(early), len(classes.hands)), "fu")
-        for table in (early, late):
-            if table.min(initial=0) < 0 or table.max(initial=0) > _MAX_WEIGHT:
-                raise InputError(f"its weights are not all from 0 to {_MAX_WEIGHT:g}")
+        early, late = _checked_weights(early), _checked_weights(late)
         # On a small deck the tree is far larger than the table, so a small file can ask for much.
         if (needed := sequences * BYTES_PER_SEQUENCE) > psutil.virtual_memory().available:
             raise MemoryError(f"its tree needs {needed / 1e9:,.1f} GB, which is more than is free")
-        agent = cls(rules, early, late)
-        if len(early) != agent.tree.num_early_sequences:
+        if len(early) != _early_rows(rules):
             raise InputError("its table does not fit its rules")
-        return agent
+        return cls(rules, early, late)
 
-    def _find(self, observations: Floats, masks: Bools) -> Ints:
-        """Return the decision of the public tree that each observation belongs to."""
-        known, order, known_masks = self._index
-        keys = self._keys(observations)
-        places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-        if (known[places] != keys).any() or (known_masks[order[places]] != masks).any():
-            raise InputError(f"this table was asked about a decision that {self.rules} lacks")
-        return order[places]
 
-    @functools.cached_property
-    def _index(self) -> tuple[Ints, Ints, Bools]:
-        observations, masks = self.tree.states.observe(self.tree.states.rows)
-        keys = self._keys(observations)
-        order = np.argsort(keys)
-        assert len(np.unique(keys)) == len(keys)
-        return keys[order], order, masks
+def make_table(rules: Rules, parts: Iterable[Part]) -> TableAgent:
+    """Join the weights of some trees into one agent, which is ordered if it can be."""
+    fields, blocks, offset, classes = [], [], 0, hand_classes(rules)
+    by_level = False
+    for tree, start, weights in parts:
+        firsts, width = tree.decisions["start"].astype(np.int64), weights.shape[1]
+        counts, starts = tree.decisions["stop"] - firsts, offset + firsts * width
+        fields.append(
+            [
+                _keys_in(rules, tree, start, tree.states.rows),
+                starts,
+                counts,
+                np.full(len(firsts), width),
+            ]
+        )
+        blocks.append(weights.reshape(-1))
+        offset += weights.size
+        by_level |= bool(tree.root.drawn[0] and len(firsts)) and width != len(classes.hands)
+    table = TableAgent(rules, _sorted(Index(*np.hstack(fields))), np.concatenate(blocks))
+    whole = _has_order(rules) and len(table.index.keys) == tree_size(rules).decisions
+    return OrderedTableAgent.of(table) if whole and not by_level else table
 
-    def _keys(self, observations: Floats) -> Ints:
-        """Return a hash of each public history, whose fields are all zeros and ones."""
-        history = observations[:, observation_layout(self.rules).live.start :]
-        return np.asarray(history.astype(np.int64) @ _multipliers(history.shape[1]))
+
+def decision_keys(rules: Rules, observations: Floats) -> Ints:
+    """Hash the public history, and where pots go from deal to deal, the pot and the deal too."""
+    layout = observation_layout(rules)
+    multipliers = _multipliers(layout.size)
+    keys = observations[:, layout.live.start :].astype(np.int64) @ multipliers[layout.live.start :]
+    if rules.can_carry and rules.deals > 1:
+        for field, unit in ((layout.pot, VISO), (layout.deals_left, 1 / rules.deals)):
+            keys += np.rint(observations[:, field] / unit).astype(np.int64) @ multipliers[field]
+    return np.asarray(keys)
+
+
+def _keys_in(rules: Rules, tree: Tree, start: DealStart, decisions: Ints) -> Ints:
+    """Return the key that a table made for `rules` has for some decisions of a tree."""
+    chunks = np.array_split(decisions, len(decisions) // _CHUNK + 1)
+    return np.concatenate([_keys_of(rules, tables_at(tree.states, rows, start)) for rows in chunks])
+
+
+def _keys_of(rules: Rules, tables: Batch) -> Ints:
+    return decision_keys(rules, tables.observe(tables.rows)[0])
 
 
 @functools.cache
 def _multipliers(count: int) -> Ints:
-    return np.random.default_rng(0).integers(2**63, size=count)
+    return make_streams(0, count).view(np.int64)
 
 
-def _normalised(weights: Array) -> Floats:
-    totals = weights.sum(axis=0, dtype=np.float64)
-    return np.asarray((weights + (totals == 0)) / np.where(totals == 0, len(weights), totals))
+def _sorted(index: Index) -> Index:
+    order = np.argsort(index.keys)
+    assert len(np.unique(index.keys)) == len(order)
+    return Index(*(field[order] for field in index))
+
+
+def _has_order(rules: Rules) -> bool:
+    return rules.players <= _MAX_ORDERED_SEATS and not rules.face_up and rules.deals == 1
+
+
+def _early_rows(rules: Rules) -> int:
+    index = _ordered_index(rules)
+    return rules.players + int(index.actions[index.columns == len(hand_classes(rules).pairs)].sum())
+
+
+@functools.lru_cache(maxsize=4)
+def _ordered_index(rules: Rules) -> Index:
+    early, classes = build_tree(first_state(rules), until_draw=True), hand_classes(rules)
+    states = Batch.joined([early.states, states_below(early.terminal_states())])
+    actions = np.bitwise_count(states.legal).astype(np.int64)
+    columns = np.where(states.drawn == 0, len(classes.pairs), len(classes.hands))
+    starts = rules.players * len(classes.pairs) + np.cumsum(actions * columns) - actions * columns
+    return _sorted(Index(_keys_of(rules, states), starts, actions, columns))
+
+
+def _checked_weights(weights: Array) -> Array:
+    if weights.min(initial=0) < 0 or weights.max(initial=0) > _MAX_WEIGHT:
+        raise InputError(f"its weights are not all from 0 to {_MAX_WEIGHT:g}")
+    return weights

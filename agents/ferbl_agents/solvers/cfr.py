@@ -1,241 +1,239 @@
-"""Discounted CFR (Brown and Sandholm, 2019) on vectors over the public tree.
+"""Vector CFR over a whole match, depth first: only regrets and averages outlive a subgame.
 
-On four cards the strategy ignores which two came first, which loses nothing: counterfactual
+On four cards the strategy ignores which two came first. That loses nothing, since counterfactual
 values are the same for all six ways, and so are their regrets.
 
-At three seats an exact iteration would take seconds. Iterations therefore let the two rivals
-share cards, and correct each term by its ratio to the exact one, as of the last measurement.
+Iterations value terminals in the shared-cards model, which is exact at two seats. With more, each
+evaluation shows how far the model is from the truth at the average strategy, and later iterations
+add that difference to the payoffs.
 """
 
-import itertools
-from typing import Any, NamedTuple
+import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.evaluation.exact import ExactResponse, ends_of
-from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.evaluation.induction import Task
+from ferbl_agents.policies.table import OrderedTableAgent, Part, TableAgent, make_table
+from ferbl_agents.solvers.regrets import Discounts, Regrets, Step
 from ferbl_agents.storage.container import Stored
-from ferbl_agents.threads import cores, run_all
+from ferbl_agents.threads import Scratch, in_order
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.public_tree import build_tree
-from ferbl_env.arrays import Array, Floats
-from ferbl_env.core import checked_seed
-from ferbl_env.jit import inline, vector_kernel
+from ferbl_agents.tree.holdings import class_holdings, level_holdings
+from ferbl_agents.tree.match_tree import DealStart, MatchTree, match_tree
+from ferbl_agents.tree.public_tree import Tree, tree_size
+from ferbl_agents.tree.sampled_deals import trust_in
+from ferbl_agents.tree.shared_cards import SharedCards
+from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs, unit_payoffs
+from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.rules import Rules
 
-# Positive regrets, negative regrets and the average are discounted by these powers of time.
-ALPHA, BETA, GAMMA = 1.5, 0.0, 2.0
-SMALL_DECK = 16  # up to here rivals' cards clash too often to ignore, and exact sums are cheap
-_NEGLIGIBLE = 1e-100  # regrets that decayed further would reach the slow subnormal floats
-_START_SPREAD, _START_REGRET = 2.0, 0.3  # of a random start: its logits, and its weight in visos
+EARLY = -1  # in place of a leaf: the tree on two cards
+_NOISE = 1e-7  # chances this far below a sequence's largest are rounding, and give no correction
+_LARGEST_WEIGHT = np.iinfo(np.uint16).max
 
 
-class Vectors(NamedTuple):
-    """Each is [sequences, classes], for the decisions on two cards or for those on four."""
+class _Turn(NamedTuple):
+    """What the subgames of one deal need while a position is updated."""
 
-    regrets: Floats
-    average: Floats  # reach, summed with weights over iterations
-    reach: Floats
-    values: Floats
+    start: DealStart
+    position: int
+    step: Step
+    pairs: Floats  # [early sequences, P]: reach
+    hands: Floats  # [early sequences, C]
+    leftover_values: Floats
+
+
+def widths_of(match: MatchTree, most_by_class: int) -> Ints:
+    """Return [leaves]: the columns of each subgame, which go by level where too many drew."""
+    classes = hand_classes(match.rules)
+    crowded = np.bitwise_count(match.leaves.drawn) > most_by_class
+    return np.where(crowded, classes.num_levels, len(classes.hands))
 
 
 class VectorCFR:
-    """Starts with all actions equally likely, or with a random strategy drawn from `seed`.
-
-    Different starts can end at different equilibria. To `restore` a run, give its seed again.
-    """
+    """A subgame in which more than `most_by_class` seats drew knows hands only by their levels."""
 
     KIND = "discounted CFR"
 
-    def __init__(self, rules: Rules, seed: int | None = None) -> None:
+    def __init__(
+        self, rules: Rules, most_by_class: int | None = None, discounts: Discounts | None = None
+    ) -> None:
         self.rules, self.iterations = rules, 0
-        # A random start counts as an iteration, or the first discount would wipe it out.
-        self._head_start = int(seed is not None)
-        self._tree, self._classes, self._ends = (
-            build_tree(rules),
-            hand_classes(rules),
-            ends_of(rules),
+        self.match, self._classes = match_tree(rules), hand_classes(rules)
+        self._discounts, self._most_by_class = (
+            discounts or Discounts(),
+            most_by_class or rules.players,
         )
-        self._early = _new_vectors(self._tree.num_early_sequences, len(self._classes.pairs))
-        self._late = _new_vectors(self._tree.num_sequences, len(self._classes.hands))
-        estimating = rules.players > 2 and self._classes.deck_size > SMALL_DECK
-        self._ratios = self._ends.new_ratios() if estimating else None
-        self.measuring_interval = 50 if estimating else 20
-        if seed is not None:
-            self._draw_start(np.random.default_rng(checked_seed(seed)))
-        self._play_regrets()
+        self._model, self._scratch = SharedCards(), Scratch()
+        self._order = np.argsort(-self.match.late_sequences, kind="stable").tolist()
+        # [starts, positions]: the mean value from there to the end of the match.
+        self._ahead = np.zeros((len(self.match.starts), rules.players))
+        self._numbers = {start: number for number, start in enumerate(self.match.starts)}
+        self._unplayed = functools.cache(self.match.unplayed)
+        self._allocate(np.float32)
 
     def iterate(self) -> None:
-        """Update each seat in turn against the others' current strategies."""
+        """Update each position in turn against the others' current strategies."""
         self.iterations += 1
-        for seat in range(self.rules.players):
-            if self._ratios is None:
-                self._ends.add_values(seat, self._late.reach, self._late.values)
-            else:
-                self._ends.add_estimates(seat, self._late.reach, self._late.values, self._ratios)
-            self._update_regrets(seat)
-            self._update_reach(seat, self.iterations**GAMMA)
+        for position in range(self.rules.players):
+            for start in self.match.starts:
+                self._update(start, position, self._discounts.at(self.iterations))
 
     def agent(self) -> TableAgent:
-        """The average strategy."""
-        tree, split = self._tree, self._tree.num_early_sequences
-        early = np.zeros(self._early.average.shape, np.float32)
-        late = np.zeros((tree.num_sequences - split, len(self._classes.hands)), np.float32)
-        average = TableAgent(self.rules, self._early.average, self._late.average[split:])
-        for decision, (_, _, start, stop) in enumerate(tree.decisions.tolist()):
-            rows = early[start:stop] if start < split else late[start - split : stop - split]
-            rows[:] = average.strategy(decision)
-        return TableAgent(self.rules, early, late)
+        """Return the average strategy. Beyond three seats or one deal, it is kept in 16 bits."""
+        small = self.rules.players <= 3 and self.rules.deals == 1
 
-    def measure(self, agent: TableAgent) -> ExactResponse:
-        """The exact response to the average. A scheduled one also refreshes the correction."""
-        scheduled = self.iterations % self.measuring_interval == 0
-        ratios = self._ratios if scheduled else None
-        return ExactResponse(self.rules, [agent] * self.rules.players, ratios=ratios)
+        def part(place: tuple[DealStart, int]) -> Part:
+            policy = self.blocks[place].average_policy()
+            weights = (
+                policy.astype(np.float32)
+                if small
+                else np.rint(policy * _LARGEST_WEIGHT).astype(np.uint16)
+            )
+            return Part(self.blocks[place].tree, place[0], weights)
+
+        deciding = [place for place, block in self.blocks.items() if len(block.tree.decisions)]
+        return make_table(self.rules, in_order(part, deciding))
+
+    def correct(self, task: Task, payoffs: Payoffs, values: Floats, deals: float) -> None:
+        """As an evaluation's `Observer`, note how the true `values` differ from the model's."""
+        if (corrections := self._corrections.get((task.start, task.leaf))) is None:
+            return
+        subgame, position = task.subgame, task.position
+        errors = values - self._model.values(subgame, position, payoffs)
+        chances = self._model.values(subgame, position, unit_payoffs(subgame.tree))
+        known = chances > _NOISE * chances.max(axis=1, keepdims=True)
+        trust = 1 if deals == np.inf else trust_in(subgame, position, chances, deals)
+        rows = self.blocks[task.start, task.leaf].tree.rows[position]
+        corrections[rows] = trust * known * errors / np.where(known, chances, 1)
 
     def state(self) -> dict[str, Array]:
-        return {
-            "early_regrets": self._early.regrets,
-            "early_average": self._early.average,
-            "late_regrets": self._late.regrets,
-            "late_average": self._late.average,
-            **({} if self._ratios is None else {"ratios": self._ratios}),
-        }
+        settings = np.array([self._most_by_class, *np.maximum(self._discounts, -1e300)])
+        return {**self._arrays, "ahead": self._ahead, "settings": settings}
 
     def restore(self, stored: Stored) -> None:
-        for name, array in self.state().items():
+        if "late_regrets" in stored.arrays:
+            self._restore_version_1(stored)
+            return
+        most_by_class, *powers = stored.array("settings", (4,)).tolist()
+        self._most_by_class = int(most_by_class)
+        self._discounts = Discounts(*(power if power > -1e300 else -np.inf for power in powers))
+        self._allocate(np.float64 if stored.array("regrets", (None,)).itemsize == 8 else np.float32)
+        for name, array in (*self._arrays.items(), ("ahead", self._ahead)):
             array[:] = stored.array(name, array.shape)
-        self._play_regrets()
 
-    def _draw_start(self, rng: np.random.Generator) -> None:
-        """Give each action a random appeal, which rises or falls with the hand's strength.
-
-        Noise drawn for each hand apart would average out, and look alike to rivals in every start.
-        """
-        tree, classes = self._tree, self._classes
-        chances = classes.hand_chances
-        heights = 2 * classes.levels / max(classes.levels[-1], 1) - 1
-        pair_chances = classes.project(chances)
-        early = self._early, pair_chances, classes.project(chances * heights) / pair_chances
-        late = self._late, chances, heights
-        for decision, (_, _, start, stop) in enumerate(tree.decisions.tolist()):
-            vectors, chance, height = early if decision < tree.num_early else late
-            appeal, slope = rng.normal(0, _START_SPREAD, (2, stop - start, 1))
-            weights = np.exp(appeal + slope * height)
-            vectors.regrets[start:stop] = _START_REGRET * chance * weights / weights.sum(axis=0)
-
-    def _play_regrets(self) -> None:
-        for seat in range(self.rules.players):
-            self._update_reach(seat, 0.0)
-
-    def _update_regrets(self, seat: int) -> None:
-        early, late = (self._tree.decisions[numbers] for numbers in self._tree.of_seat(seat))
-        past = self._head_start + self.iterations - 1
-        keep = (past**ALPHA / (past**ALPHA + 1), past**BETA / (past**BETA + 1))
-        run_all(lambda span: _back_up(late, self._late, *span, keep, _scratch(span)), self._spans())
-        for sequence in self._early_sequences(seat):
-            self._early.values[sequence] = self._classes.project(self._late.values[sequence])
-            self._late.values[sequence] = 0
-        span = (0, len(self._classes.pairs))
-        _back_up(early, self._early, *span, keep, _scratch(span))
-
-    def _update_reach(self, seat: int, weight: float) -> None:
-        early, late = (self._tree.decisions[numbers] for numbers in self._tree.of_seat(seat))
-        span, own = (0, len(self._classes.pairs)), self._early_sequences(seat)
-        _push_down(early, self._early, *span, weight, _scratch(span))
-        self._late.reach[own] = self._classes.lift(self._early.reach[own])
-        run_all(
-            lambda span: _push_down(late, self._late, *span, weight, _scratch(span)), self._spans()
-        )
-
-    def _early_sequences(self, seat: int) -> Array:
-        return np.flatnonzero(self._tree.owners[: self._tree.num_early_sequences] == seat)
-
-    def _spans(self) -> list[tuple[int, int]]:
-        """The classes of hands, cut up for the cores. No class's update reads another's."""
-        bounds = np.linspace(0, len(self._classes.hands), cores() + 1).astype(int).tolist()
-        return list(itertools.pairwise(bounds))
-
-
-def _new_vectors(sequences: int, classes: int) -> Vectors:
-    shape = (sequences, classes)
-    return Vectors(np.zeros(shape), np.zeros(shape), np.ones(shape), np.zeros(shape))
-
-
-def _scratch(span: tuple[int, int]) -> tuple[Floats, Floats]:
-    return np.empty(span[1] - span[0]), np.empty(span[1] - span[0])
-
-
-@inline
-def _sum_positive(regrets: Floats, decision: Any, low: int, high: int, totals: Floats) -> None:
-    totals[:] = 0
-    for sequence in range(decision.start, decision.stop):
-        row = regrets[sequence, low:high]
-        for hand in range(len(totals)):
-            totals[hand] += max(row[hand], 0.0)
-
-
-@inline
-def _matched(regret: float, total: float, uniform: float) -> float:
-    """Regret matching: an action's probability."""
-    return max(regret, 0.0) / total if total > 0 else uniform
-
-
-@vector_kernel
-def _back_up(
-    decisions: Array,
-    vectors: Vectors,
-    low: int,
-    high: int,
-    keep: tuple[float, float],
-    scratch: tuple[Floats, Floats],
-) -> None:
-    """From the last decision to the first: add to the regrets, and use up the values."""
-    totals, expected = scratch
-    for decision in decisions[::-1]:
-        _sum_positive(vectors.regrets, decision, low, high, totals)
-        uniform, expected[:] = 1 / (decision.stop - decision.start), 0
-        for sequence in range(decision.start, decision.stop):
-            regrets, values = (
-                vectors.regrets[sequence, low:high],
-                vectors.values[sequence, low:high],
+    def _allocate(self, dtype: type) -> None:
+        """Lay out one flat array of each kind, with a block for each tree of each deal."""
+        match, widths = self.match, widths_of(self.match, self._most_by_class).tolist()
+        trees = {EARLY: (match.early, len(self._classes.pairs))}
+        trees |= {leaf: (match.late(leaf), width) for leaf, width in enumerate(widths)}
+        places = [(start, leaf) for start in match.starts for leaf in trees]
+        shapes = {place: (trees[place[1]][0].num_sequences, trees[place[1]][1]) for place in places}
+        corrected = {
+            place: shape
+            for place, shape in shapes.items()
+            if self.rules.players > 2 and place[1] != EARLY and shape[1] == len(self._classes.hands)
+        }
+        self._arrays, views = dict[str, Floats](), []
+        for name, held in {"regrets": shapes, "average": shapes, "corrections": corrected}.items():
+            bounds = np.cumsum([0, *(rows * width for rows, width in held.values())])
+            flat = self._arrays[name] = np.zeros(bounds[-1], dtype)
+            spans = zip(held.items(), bounds, bounds[1:], strict=False)
+            views.append(
+                {place: flat[low:high].reshape(shape) for (place, shape), low, high in spans}
             )
-            for hand in range(len(totals)):
-                expected[hand] += _matched(regrets[hand], totals[hand], uniform) * values[hand]
-        for sequence in range(decision.start, decision.stop):
-            regrets, values = (
-                vectors.regrets[sequence, low:high],
-                vectors.values[sequence, low:high],
+        regrets, average, self._corrections = views
+        self.size = len(self._arrays["regrets"])
+        self.blocks = {p: Regrets(trees[p[1]][0], regrets[p], average[p]) for p in places}
+        self._dtype, self._last_payoffs = np.dtype(dtype), functools.cache(self._payoffs)
+
+    def _restore_version_1(self, stored: Stored) -> None:
+        """Take up arrays in the order of an ordered table. Such a run goes on in 64 bits."""
+        self._discounts, self._most_by_class = Discounts(1.5, 0.0, 2.0), self.rules.players
+        self._allocate(np.float64)
+        early = self.blocks[DealStart(), EARLY].regrets.shape
+        late = (self.rules.players + tree_size(self.rules).sequences, len(self._classes.hands))
+        for name in ("regrets", "average"):
+            on_two, on_four = (
+                stored.array(f"early_{name}", early),
+                stored.array(f"late_{name}", late),
             )
-            for hand in range(len(totals)):
-                kept = regrets[hand] * (keep[0] if regrets[hand] > 0 else keep[1])
-                kept = kept if abs(kept) > _NEGLIGIBLE else 0.0
-                regrets[hand], values[hand] = kept + values[hand] - expected[hand], 0.0
-        above = vectors.values[decision.parent, low:high]
-        for hand in range(len(totals)):
-            above[hand] += expected[hand]
+            table = OrderedTableAgent(self.rules, on_two, on_four[len(on_two) :])
+            for (start, _), block in self.blocks.items():
+                for position, rows in enumerate(block.tree.rows):
+                    if (weights := table.weights_in(block.tree, start, position)) is not None:
+                        getattr(block, name)[rows] = weights
 
-
-@vector_kernel
-def _push_down(
-    decisions: Array,
-    vectors: Vectors,
-    low: int,
-    high: int,
-    weight: float,
-    scratch: tuple[Floats, Floats],
-) -> None:
-    """From the first decision to the last: set the reach by the regrets, and average it."""
-    totals = scratch[0]
-    for decision in decisions:
-        _sum_positive(vectors.regrets, decision, low, high, totals)
-        uniform, above = (
-            1 / (decision.stop - decision.start),
-            vectors.reach[decision.parent, low:high],
+    def _update(self, start: DealStart, position: int, step: Step) -> None:
+        early = self.blocks[start, EARLY]
+        pairs = early.reach(np.empty_like(early.regrets))
+        leftover_values = self._leftover_values(start, position)
+        turn = _Turn(start, position, step, pairs, self._classes.lift(pairs), leftover_values)
+        rows = early.tree.rows[position]
+        values = np.zeros(pairs[rows].shape)
+        found = in_order(functools.partial(self._update_subgame, turn), self._order)
+        for leaf, on_pairs in zip(self._order, found, strict=True):
+            values[self.match.leaf_sequences(leaf)[position] - rows.start] += on_pairs
+        root = early.update(
+            position, values.astype(self._dtype), np.ones_like(pairs[0]), pairs, step
         )
-        for sequence in range(decision.start, decision.stop):
-            regrets, reach = vectors.regrets[sequence, low:high], vectors.reach[sequence, low:high]
-            average = vectors.average[sequence, low:high]
-            for hand in range(len(totals)):
-                reach[hand] = above[hand] * _matched(regrets[hand], totals[hand], uniform)
-                average[hand] += weight * reach[hand]
+        value = root.sum(dtype=np.float64) + self._value_ahead(DealStart(start.deal + 1), position)
+        mean = self._ahead[self._numbers[start]]
+        mean[position] += (value - mean[position]) * 3 / (self.iterations + 2)
+
+    def _update_subgame(self, turn: _Turn, leaf: int) -> Floats | float:
+        """Update a position in one subgame, and return its values there, [P]."""
+        block, position, classes = self.blocks[turn.start, leaf], turn.position, self._classes
+        if turn.start.deal + 1 == self.rules.deals:
+            tree, payoffs = self._last_payoffs(leaf, position, turn.start.carried)
+        else:
+            tree, payoffs = self._payoffs(leaf, position, turn.start.carried, turn.leftover_values)
+        if tree is None:
+            return 0.0
+        sequences, width = self.match.leaf_sequences(leaf), block.regrets.shape[1]
+        if by_class := width == len(classes.hands):
+            holdings, ranges = class_holdings(classes, self._dtype), turn.hands[sequences]
+        else:
+            holdings = level_holdings(classes, self._dtype)
+            ranges = (turn.pairs[sequences] @ classes.pairs_of_levels).astype(self._dtype)
+        reach = self._scratch.array("reach", (tree.num_sequences, width), self._dtype)
+        if tree is block.tree:
+            block.reach(reach)
+        else:
+            reach[:] = 1
+        corrections = self._corrections.get((turn.start, leaf))
+        own = None if corrections is None else corrections[block.tree.rows[position]]
+        values = self._model.values(Subgame(tree, holdings, ranges, reach), position, payoffs, own)
+        root = (
+            values[0]
+            if len(values) == 1
+            else block.update(position, values, ranges[position], reach, turn.step)
+        )
+        return classes.project(root) if by_class else np.asarray(classes.pairs_of_levels @ root)
+
+    def _payoffs(
+        self, leaf: int, position: int, carried: int, leftover_values: Floats | None = None
+    ) -> tuple[Tree | None, Payoffs]:
+        """Return the tree that matters to a position, or None if it is paid nothing there."""
+        tree = self.match.late(leaf)
+        if leftover_values is None:
+            leftover_values = self._leftover_values(DealStart(self.rules.deals - 1, carried), 0)
+        payoffs = terminal_payoffs(tree, position, carried, leftover_values)
+        if len(tree.numbers[position]) or not payoffs.is_constant():
+            return tree, payoffs
+        return self._unplayed(leaf) if payoffs.sure[0] else None, payoffs.at_once()
+
+    def _leftover_values(self, start: DealStart, position: int) -> Floats:
+        leftovers = self.match.leftovers(start.carried)
+        values = np.arange(max(*leftovers, self.rules.players) + 1) / self.rules.players
+        if start.deal + 1 < self.rules.deals:
+            ahead = [self._value_ahead(DealStart(start.deal + 1, n), position) for n in leftovers]
+            values[leftovers] = np.subtract(ahead, ahead[0])
+        return values
+
+    def _value_ahead(self, start: DealStart, position: int) -> float:
+        """Return what `start` is worth to the seat that had `position` in the deal before."""
+        if start.deal == self.rules.deals:
+            return 0.0
+        return float(self._ahead[self._numbers[start], position - 1])

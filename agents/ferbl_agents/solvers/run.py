@@ -3,26 +3,17 @@
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.evaluation.result import Exploitability, describe_bounds
 from ferbl_agents.runs.folder import RunFolder
 from ferbl_agents.runs.logs import Log, log_files
 from ferbl_agents.runs.stopping import Budget
-from ferbl_agents.solvers.solution import Measurement, Solution
+from ferbl_agents.solvers.solution import Measurement, Solution, is_within
 from ferbl_agents.storage import container
 from ferbl_agents.storage.agents import AGENT_FILE, StoredAgent
 from ferbl_env.arrays import Array
 from ferbl_env.rules import Rules
-
-
-class Evaluation(NamedTuple):
-    """An evaluation holds a strategy, and each seat's value and gain in visos a deal."""
-
-    agent: StoredAgent
-    values: tuple[float, ...]
-    gains: tuple[float, ...]
-    nash_conv_ci95: Interval | None = None  # None if the figures are exact
 
 
 class Solver(Protocol):
@@ -35,11 +26,11 @@ class Solver(Protocol):
     def iterate(self) -> None:
         """Do one iteration, and count it in `iterations`."""
 
-    def is_time_to_evaluate(self, has_target: bool) -> bool:
+    def is_time_to_evaluate(self) -> bool:
         """Return whether the iteration just done is worth the cost of an evaluation."""
 
-    def evaluate(self, seed: int) -> Evaluation:
-        """Return the average strategy and its figures. `seed` is for those that are sampled."""
+    def evaluate(self) -> tuple[StoredAgent, Exploitability]:
+        """Return the average strategy as it would be stored, and the bounds of just that."""
 
     def state(self) -> Mapping[str, Array]:
         """Return all the arrays that `restore` needs."""
@@ -73,7 +64,8 @@ class SolverRun:
         self._solver, self._seed, self._target, self._budget = solver, seed, target, budget
         self._checkpoint = folder / SolverFolder.CHECKPOINT if folder else None
         self._history: list[Measurement] = []
-        self._latest: Evaluation | None = None  # of the present iteration, if it was measured
+        # The present iteration's strategy and bounds, once it has been measured.
+        self._latest: tuple[StoredAgent, Exploitability] | None = None
         self._started = time.monotonic()
         if self._checkpoint and self._checkpoint.exists():
             self._restore(self._checkpoint)
@@ -82,10 +74,12 @@ class SolverRun:
             self.measure()
 
     def is_finished(self) -> bool:
-        if self._latest and self._target:
-            interval = self._latest.nash_conv_ci95
-            if (interval[1] if interval else sum(self._latest.gains)) <= self._target:
-                return True
+        if (
+            self._latest
+            and self._target
+            and is_within(self._latest[1].nash_conv_bounds, self._target)
+        ):
+            return True
         return self._budget.spent(self._solver.iterations, self._seconds()) >= 1
 
     def iterate(self) -> None:
@@ -93,18 +87,21 @@ class SolverRun:
         self._solver.iterate()
 
     def is_time_to_measure(self) -> bool:
-        return self._solver.is_time_to_evaluate(self._target is not None)
+        return self._solver.is_time_to_evaluate()
 
     def measure(self) -> None:
-        self._latest = found = self._latest or self._solver.evaluate(self._seed)
-        iteration, nash_conv = self._solver.iterations, sum(found.gains)
+        self._latest = self._latest or self._solver.evaluate()
+        iteration, found = self._solver.iterations, self._latest[1]
+        measurement = Measurement(
+            iteration, self._seconds(), found.nash_conv, found.nash_conv_bounds[1]
+        )
         if self._history and self._history[-1].iteration == iteration:
+            self._history[-1] = measurement._replace(seconds=self._history[-1].seconds)
             return
-        self._history.append(Measurement(iteration, self._seconds(), nash_conv))
+        self._history.append(measurement)
         if self._log:
             scalars = {f"values/seat_{seat}": value for seat, value in enumerate(found.values)}
-            scalars["nash_conv_lower_bound" if found.nash_conv_ci95 else "nash_conv"] = nash_conv
-            self._log.write(iteration, scalars)
+            self._log.write(iteration, {**scalars, **found.logged()})
 
     def save(self) -> None:
         if self._checkpoint:
@@ -126,29 +123,34 @@ class SolverRun:
             f"iteration {iterations}",
         )
         if self._history:
-            measured_at, _, nash_conv = self._history[-1]
-            status += f", NashConv {nash_conv:.5f}"
-            if self._target:
+            measured_at, _, low, high = self._history[-1]
+            status += f", NashConv {describe_bounds((low, high), 5)}"
+            if self._target and high is not None:
                 # NashConv falls roughly as a power of the work.
-                needed = max(measured_at, 1) * max(nash_conv / self._target, 1) ** 0.6
+                needed = max(measured_at, 1) * max(high / self._target, 1) ** 0.6
                 fraction = max(fraction, min(iterations / needed, 0.99))
         return fraction, status
 
     def solution(self) -> Solution:
         """Return the result of a run that `run_to_end` has finished."""
-        found, solver = self._latest, self._solver
-        assert found is not None
+        assert self._latest is not None
+        (agent, found), solver = self._latest, self._solver
         return Solution(
             rules=solver.rules,
             method=solver.KIND,
-            exact=found.nash_conv_ci95 is None,
-            nash_conv=sum(found.gains),
+            exact=found.exact,
+            values=found.values,
+            gains=found.gains,
+            nash_conv=found.nash_conv,
+            nash_conv_ci95=found.nash_conv_ci95,
             target=self._target,
             iterations=solver.iterations,
             seed=self._seed,
             seconds=self._seconds(),
             history=tuple(self._history),
-            **found._asdict(),
+            agent=agent,
+            gain_bounds=found.gain_bounds,
+            nash_conv_bounds=found.nash_conv_bounds,
         )
 
     def _seconds(self) -> float:

@@ -3,24 +3,29 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ferbl_agents.evaluation.exploitability import UNIT
+from ferbl_agents.evaluation.result import Bounds
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.storage.agents import StoredAgent
-from ferbl_env.provenance import versions
+from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 
 
 class Measurement(NamedTuple):
     iteration: int
     seconds: float
-    nash_conv: float
+    nash_conv: float  # exact, or the lower bound
+    upper_bound: float | None = None
+
+
+def is_within(bounds: Bounds, target: float) -> bool:
+    return bounds[1] is not None and bounds[1] <= target
 
 
 @dataclass(frozen=True)
 class Solution:
     """A solution is an average strategy and its distance from equilibrium, in visos a deal.
 
-    Unless `exact`, `nash_conv` is a sampled lower bound with the interval `nash_conv_ci95`.
+    The figures are those of `agent` as it is stored, and mean what they do in `Exploitability`.
     """
 
     rules: Rules
@@ -36,14 +41,18 @@ class Solution:
     seconds: float = field(compare=False)
     history: tuple[Measurement, ...] = field(compare=False)
     agent: StoredAgent = field(repr=False, compare=False)
+    gain_bounds: tuple[Bounds, ...] = ()
+    nash_conv_bounds: Bounds = (0.0, None)
 
     @property
     def reached_target(self) -> bool | None:
-        """This is None without a target, or if NashConv is a lower bound, which cannot tell."""
-        return self.nash_conv <= self.target if self.exact and self.target else None
+        """Whether the upper bound is within the target, or None if either is missing."""
+        if self.target is None or self.nash_conv_bounds[1] is None:
+            return None
+        return is_within(self.nash_conv_bounds, self.target)
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the result as plain JSON data."""
+        """Return the result as JSON holds it."""
         return {
             **{name: value for name, value in vars(self).items() if name != "agent"},
             "rules": self.rules.as_dict(),

@@ -5,18 +5,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ferbl_agents.evaluation import methods
-from ferbl_agents.evaluation.exploitability import (
-    choose_exact,
-    default_samples,
-    exploit_by_sampling,
-)
+from ferbl_agents.evaluation.exact import MAX_SEATS
+from ferbl_agents.evaluation.exploitability import default_samples
+from ferbl_agents.evaluation.result import BOUNDS, EXACT, SAMPLED
 from ferbl_agents.runs.loop import run_to_end
 from ferbl_agents.runs.progress import notify, progress_bar
 from ferbl_agents.runs.stopping import Budget
 from ferbl_agents.solvers.buckets import bytes_per_row
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
-from ferbl_agents.solvers.run import Evaluation, Solver, SolverFolder, SolverRun
+from ferbl_agents.solvers.planning import plan_solver
+from ferbl_agents.solvers.run import Solver, SolverFolder, SolverRun
+from ferbl_agents.solvers.schedules import Evaluator, ScheduledMonteCarloCFR, ScheduledVectorCFR
 from ferbl_agents.solvers.solution import Solution
 from ferbl_agents.specs import DEFAULT_RULES
 from ferbl_agents.storage import container, files
@@ -26,38 +26,12 @@ from ferbl_env.errors import InputError, positive_number
 from ferbl_env.rules import Rules, as_rules
 
 DEFAULT_TARGET = 0.001
-EXACT_ITERATIONS, SAMPLED_ITERATIONS = 10_000, 256  # the limits where none is given
+# The limits where none is given: toward a target, without one, and of Monte Carlo CFR.
+MOST_ITERATIONS, BOUNDED_ITERATIONS, SAMPLED_ITERATIONS = 10_000, 320, 256
 MAX_BUCKETS = 8_000_000
-FIRST_SAMPLED_EVALUATION = 16  # iterations; later ones come at each doubling
 
-_METHODS = {VectorCFR.KIND: "exact", MonteCarloCFR.KIND: "sampled"}
 # Times would make equal runs give unequal files; the container holds the other two.
 _LEFT_OUT_OF_FILES = ("seconds", "history", "rules", "versions")
-
-
-class _ExactSolver(VectorCFR):
-    """This is discounted CFR as a `Solver`, which an exact best response evaluates."""
-
-    def is_time_to_evaluate(self, has_target: bool) -> bool:
-        return self.iterations % self.measuring_interval == 0
-
-    def evaluate(self, seed: int) -> Evaluation:
-        response = self.measure(agent := self.agent())
-        return Evaluation(agent, response.values, response.gains)
-
-
-class _SampledSolver(MonteCarloCFR):
-    """This is Monte Carlo CFR as a `Solver`, which a sampled response evaluates."""
-
-    def is_time_to_evaluate(self, has_target: bool) -> bool:
-        doubled = self.iterations.bit_count() == 1
-        return has_target and doubled and self.iterations >= FIRST_SAMPLED_EVALUATION
-
-    def evaluate(self, seed: int) -> Evaluation:
-        rules, agent = self.rules, self.agent()
-        table = [agent] * rules.players
-        found = exploit_by_sampling(rules, (), table, default_samples(rules), seed)
-        return Evaluation(agent, found.values, found.gains, found.nash_conv_ci95)
 
 
 class Setup(NamedTuple):
@@ -83,7 +57,10 @@ def solve(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Solution:
-    """Approach an equilibrium of a one-deal game, until the first limit that is met.
+    """Approach an equilibrium, until the first limit that is met.
+
+    `target` is reached when NashConv, or else its upper bound, is no higher. `method` "exact" or
+    "bounds" insists on vector CFR, measured that way, and "sampled" on Monte Carlo CFR.
 
     The strategy is stored in the file `out`, and its logs and checkpoint in the folder `out.run`.
     `iterations` and `minutes` count from the start of the run. The defaults are `czech` and
@@ -95,33 +72,38 @@ def solve(
         raise InputError("--resume and --overwrite exclude each other")
     kept = setup_of_run(path) if resume else Setup(as_rules(DEFAULT_RULES), "auto", 0, None)
     rules = kept.rules if rules is None else as_rules(rules)
-    method = kept.method if method == "auto" else method
     seed = kept.seed if seed is None else checked_seed(seed)
-    for name, old, new in zip(Setup._fields, kept, (rules, method, seed), strict=False):
+    measuring = methods.AUTO if method == SAMPLED else method
+    method = kept.method if method == methods.AUTO else method
+    same_solver = (method == SAMPLED) == (kept.method == SAMPLED)
+    asked = (rules, kept.method if same_solver else method, seed)
+    for name, old, new in zip(Setup._fields, kept, asked, strict=False):
         if resume and old != new:
             raise InputError(f"the run to resume has the {name} '{old}', not '{new}'")
-    if rules.deals > 1:
-        raise InputError(f"solving covers one deal, not {rules.deals}; add --set deals=1")
 
-    obstacle = methods.obstacle_to_exact(rules, methods.SOLVING, limit)
-    exact = choose_exact(method, obstacle)
-    if not exact:
+    plan = plan_solver(method, rules, limit)
+    if plan.most_by_class is None:
         methods.check_sampling_fits(rules, default_samples(rules), limit, adjustable=False)
     if target is None and iterations is None and minutes is None:
+        exact = plan.most_by_class is not None and _is_measured_exactly(rules)
         target = kept.target or (DEFAULT_TARGET if exact else None)
     target = None if target is None else positive_number("target", target)
     if iterations is None and minutes is None:
-        iterations = EXACT_ITERATIONS if exact else SAMPLED_ITERATIONS
+        iterations = MOST_ITERATIONS if target else BOUNDED_ITERATIONS
+        iterations = SAMPLED_ITERATIONS if plan.most_by_class is None else iterations
     budget = Budget.checked("iterations", iterations, minutes)
 
     folder = None if path is None else SolverFolder(path)
     if folder:
         files.prepare_new_file(folder.result, overwrite or resume)
     with folder.opened(resume, overwrite) if folder else contextlib.nullcontext():
-        if progress and obstacle and method == "auto":
-            notify(f"{obstacle}; using Monte Carlo CFR over buckets")
+        if progress:
+            notify(plan.words)
+        evaluator = Evaluator(seed, limit, target, measuring)
         solver: Solver = (
-            _ExactSolver(rules) if exact else _SampledSolver(rules, seed, _rows(rules, limit))
+            ScheduledMonteCarloCFR(rules, evaluator, _rows(rules, limit))
+            if plan.most_by_class is None
+            else ScheduledVectorCFR(rules, evaluator, plan.most_by_class)
         )
         with progress_bar("solve", progress) as report:
             run = SolverRun(solver, seed, target, budget, folder.current if folder else None)
@@ -144,7 +126,13 @@ def setup_of_run(out: Path | None) -> Setup:
     stored = container.read(checkpoint, container.SOLVER_CHECKPOINT, with_arrays=False)
     with container.damage_reported(checkpoint):
         seed = checked_seed(stored.details["seed"])
-        return Setup(stored.rules, _METHODS[stored.kind], seed, stored.details["target"])
+        vector = EXACT if _is_measured_exactly(stored.rules) else BOUNDS
+        method = {VectorCFR.KIND: vector, MonteCarloCFR.KIND: SAMPLED}[stored.kind]
+        return Setup(stored.rules, method, seed, stored.details["target"])
+
+
+def _is_measured_exactly(rules: Rules) -> bool:
+    return rules.players < MAX_SEATS or (rules.players == MAX_SEATS and rules.deals == 1)
 
 
 def _rows(rules: Rules, limit: float) -> int:

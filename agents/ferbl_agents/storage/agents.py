@@ -11,7 +11,7 @@ from ferbl_agents.policies.networks import (
     RawNetworkAgent,
     RawTanhNetworkAgent,
 )
-from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
 from ferbl_agents.storage import container
 from ferbl_agents.storage.files import PathLike, prepare_new_file
 from ferbl_env.errors import InputError, brief
@@ -21,15 +21,16 @@ StoredAgent: TypeAlias = TableAgent | BucketAgent | NetworkAgent
 
 AGENT_FILE = "agent.safetensors"  # in a run's folder
 
-_CLASSES: tuple[type[StoredAgent], ...] = (
+STORED_CLASSES: tuple[type[StoredAgent], ...] = (
     TableAgent,
+    OrderedTableAgent,
     BucketAgent,
     NetworkAgent,
     GreedyNetworkAgent,
     RawNetworkAgent,
     RawTanhNetworkAgent,
 )
-_KINDS = {kind.KIND: kind for kind in _CLASSES}
+_KINDS = {kind.KIND: kind for kind in STORED_CLASSES}
 
 
 def save(
@@ -40,7 +41,7 @@ def save(
     overwrite: bool = False,
 ) -> None:
     """Store a trained, solved or responding agent. `details` is JSON on how it was made."""
-    if not isinstance(agent, _CLASSES):
+    if not isinstance(agent, STORED_CLASSES):
         raise InputError(f"only agents that Ferbl made can be stored, not {brief(agent)}")
     prepare_new_file(Path(path), overwrite)
     stored = container.Stored(agent.KIND, agent.rules, agent.arrays(), details or {})

@@ -23,10 +23,10 @@ AGENT = "agent"
 TRAINING_CHECKPOINT = "training checkpoint"
 SOLVER_CHECKPOINT = "solver checkpoint"
 TOURNAMENT_CHECKPOINT = "tournament checkpoint"
-FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 1, TOURNAMENT_CHECKPOINT: 1}
+FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 2, TOURNAMENT_CHECKPOINT: 1}
 
 _HEADER_KEY = "ferbl"
-_UNPACKED_VERSION = 1  # a file that needs no more than this says so, and older releases open it
+_UNPACKED_VERSION = 1  # of an agent that needs no more, so that older releases open it
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
     """Write `stored` atomically, in one of the FORMAT_VERSIONS. Agents can be `packed`."""
     header = {
         "format": form,
-        "version": FORMAT_VERSIONS[form] if packed else _UNPACKED_VERSION,
+        "version": _UNPACKED_VERSION if form == AGENT and not packed else FORMAT_VERSIONS[form],
         "kind": stored.kind,
         "rules": stored.rules.as_dict(),
         "versions": versions(),

@@ -8,15 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS, deck, pair_number
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_RANKS, NUM_SUITS, PAIRS, deck
 from ferbl_env.hands import ranking_table
+from ferbl_env.jit import unsigned, vector_kernel
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
 _ONE_SUIT = sum(1 << NUM_SUITS * rank for rank in range(NUM_RANKS))
+_PAIR_MASKS = (1 << PAIRS).sum(axis=1)
 # [16, 4]: which of a hand's cards each of its subsets holds.
 _SUBSETS = np.array(list(itertools.product((0, 1), repeat=HAND_SIZE)))
 # [6, 4]: the ways in which a hand can have been dealt, as two cards and then two more.
 DRAW_ORDERS = np.array([(*pair, *sorted({0, 1, 2, 3} - set(pair))) for pair in FACE_UP_PAIRS])
+NUM_ORDERS = len(DRAW_ORDERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +50,62 @@ class HandClasses:
         """[C]: the chance of being dealt each class."""
         return self.hand_orbits / math.comb(self.deck_size, HAND_SIZE)
 
+    @functools.cached_property
+    def level_starts(self) -> Ints:
+        """[levels + 1]: the first hand class of each level that the deck has, and then C."""
+        return np.append(np.unique(self.levels, return_index=True)[1], len(self.levels))
+
+    @property
+    def num_levels(self) -> int:
+        return len(self.level_starts) - 1
+
+    @functools.cached_property
+    def level_columns(self) -> Ints:
+        """[C]: the place of each hand class's level among those that the deck has."""
+        return np.unique(self.levels, return_inverse=True)[1].astype(np.uint16)
+
+    @functools.cached_property
+    def class_of_pair(self) -> Ints:
+        """[NUM_PAIRS]: the class of any two cards of the deck."""
+        return self.pair_class(_PAIR_MASKS).clip(0, len(self.pairs) - 1).astype(np.uint16)
+
+    @functools.cached_property
+    def class_of_pairs(self) -> Ints:
+        """[NUM_PAIRS, NUM_PAIRS]: the class of the hand that two pairs make, or 0 if none."""
+        is_hand = np.bitwise_count(self.sets) == HAND_SIZE
+        halves = pair_numbers(
+            _cards(self.sets[is_hand])[:, DRAW_ORDERS].reshape(-1, NUM_ORDERS, 2, 2)
+        )
+        table = np.zeros((NUM_PAIRS, NUM_PAIRS), np.uint16)
+        first_hand = len(self.samples) - len(self.hands)
+        table[halves[..., 0], halves[..., 1]] = self.class_of_set[is_hand, None] - first_hand
+        return table
+
+    @functools.cached_property
+    def pairs_of_levels(self) -> Floats:
+        """[P, levels]: the chance that a hand of each level began with each class of pairs."""
+        by_level = np.eye(self.num_levels)
+        return np.column_stack([self.project(self.from_levels(row)) for row in by_level])
+
     def lift(self, on_pairs: Floats) -> Floats:
-        """[..., P] to [..., C]: the mean over the ways in which each hand can have begun."""
-        return np.asarray(on_pairs[..., self.first_pairs].mean(axis=-1))
+        """Turn [n, P] into [n, C]: the mean over the ways in which each hand can have begun."""
+        on_hands = np.empty((len(on_pairs), len(self.hands)), on_pairs.dtype)
+        _lift(self.first_pairs, np.ascontiguousarray(on_pairs), on_hands)
+        return on_hands
 
     def project(self, on_hands: Floats) -> Floats:
-        """[C] to [P], the transpose of `lift`: it shares a hand's amount among its beginnings."""
-        shares = np.repeat(on_hands / len(DRAW_ORDERS), len(DRAW_ORDERS))
-        return np.asarray(np.bincount(self.first_pairs.ravel(), shares, len(self.pairs)), float)
+        """Turn [C] into [P], as the transpose of `lift`: each hand's amount is shared out."""
+        on_pairs = np.zeros(len(self.pairs))
+        _project(self.first_pairs, on_hands.astype(np.float64), on_pairs)
+        return on_pairs
+
+    def from_levels(self, on_levels: Floats) -> Floats:
+        """Turn [levels] into [C]: each level's amount is shared out by its classes' chances."""
+        totals = np.add.reduceat(self.hand_chances, self.level_starts[:-1])
+        return np.asarray((on_levels / totals)[self.level_columns] * self.hand_chances)
 
     def lookup(self, masks: Ints) -> Ints:
-        """The set class of each bit mask."""
+        """Return the set class of each bit mask."""
         return _lookup(self.samples, masks)
 
     def pair_class(self, masks: Ints) -> Ints:
@@ -65,6 +113,12 @@ class HandClasses:
 
     def hand_class(self, masks: Ints) -> Ints:
         return self.lookup(masks) - (len(self.samples) - len(self.hands))
+
+
+def pair_numbers(cards: Ints) -> Ints:
+    """Return the number of each pair in `cards` [..., 2], as `pair_number` does for one."""
+    high = cards.max(axis=-1).astype(np.int64)
+    return np.asarray(high * (high - 1) // 2 + cards.min(axis=-1))
 
 
 def hand_classes(rules: Rules) -> HandClasses:
@@ -78,11 +132,8 @@ def _build(ranking: str, ranks: int, suits: int) -> HandClasses:
     sets = np.array(list(map(sum, itertools.chain.from_iterable(by_size))))
     samples, orbits = np.unique(_canonical(sets), return_counts=True)
     sizes, levels = np.bitwise_count(samples), np.zeros(len(samples), np.int64)
-    table = ranking_table(ranking).levels
-    levels[sizes == HAND_SIZE] = [
-        table[pair_number(a, b), pair_number(c, d)]
-        for a, b, c, d in _cards(samples[sizes == HAND_SIZE]).tolist()
-    ]
+    halves = pair_numbers(_cards(samples[sizes == HAND_SIZE]).reshape(-1, 2, 2))
+    levels[sizes == HAND_SIZE] = ranking_table(ranking).levels[halves[:, 0], halves[:, 1]]
     order = np.lexsort((samples, levels, sizes))
     samples, orbits, sizes, levels = samples[order], orbits[order], sizes[order], levels[order]
     hands = _cards(samples[sizes == HAND_SIZE])
@@ -102,7 +153,7 @@ def _build(ranking: str, ranks: int, suits: int) -> HandClasses:
 
 
 def _canonical(masks: Ints) -> Ints:
-    """One mask for each class: the suits renamed in the order of the ranks that they hold."""
+    """Return one mask for each class, with the suits sorted by the ranks that they hold."""
     shifts = np.arange(NUM_SUITS)
     suits = np.sort((masks[..., None] >> shifts) & _ONE_SUIT, axis=-1)[..., ::-1]
     return np.asarray((suits << shifts).sum(axis=-1))
@@ -115,5 +166,22 @@ def _lookup(samples: Ints, masks: Ints) -> Ints:
 
 
 def _cards(masks: Ints) -> Ints:
-    """[n] masks of one size to [n, size] cards."""
+    """Turn [n] masks of one size into [n, size] cards."""
     return np.nonzero(masks[:, None] >> np.arange(NUM_CARDS) & 1)[1].reshape(len(masks), -1)
+
+
+@vector_kernel
+def _lift(first_pairs: Ints, on_pairs: Floats, on_hands: Floats) -> None:
+    for row in range(len(on_pairs)):
+        for hand in range(len(first_pairs)):
+            total = 0.0
+            for order in range(NUM_ORDERS):
+                total += on_pairs[row, unsigned(first_pairs[hand, order])]
+            on_hands[row, hand] = total * (1 / NUM_ORDERS)
+
+
+@vector_kernel
+def _project(first_pairs: Ints, on_hands: Floats, on_pairs: Floats) -> None:
+    for hand in range(len(first_pairs)):
+        for order in range(NUM_ORDERS):
+            on_pairs[unsigned(first_pairs[hand, order])] += on_hands[hand] * (1 / NUM_ORDERS)

@@ -8,11 +8,11 @@ contain a set. Each card of X lies in A's set, in B's, or in both; further cards
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ferbl_agents.tree.hand_classes import HandClasses
-from ferbl_agents.tree.sweeps import Products
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_CARDS
 from ferbl_env.core import first
@@ -24,6 +24,14 @@ MAX_PRODUCTS = 12_000_000  # the full deck has fewer, even before equal ones are
 _SHARES = ((1, 0, -1), (0, 1, -1), (1, 1, 2))
 _BINOMIALS = np.array([[math.comb(n, k) for k in range(HAND_SIZE + 1)] for n in range(NUM_CARDS)])
 _SETS_BELOW_SIZE = np.cumsum([0] + [math.comb(NUM_CARDS, size) for size in range(HAND_SIZE + 1)])
+
+
+class Products(NamedTuple):
+    """For each set class, the products of two tables' rows that it adds to a two-rival sum."""
+
+    starts: Ints  # [set classes + 1]
+    rows: Ints  # [products, 2]
+    weights: Floats  # [products]
 
 
 @functools.lru_cache(maxsize=2)

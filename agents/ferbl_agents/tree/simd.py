@@ -1,6 +1,7 @@
-"""A vector of LANES floats for compiled code, so that many ends are summed side by side.
+"""A SIMD vector of floats for compiled code, so that many sequences are summed side by side.
 
-numba does not keep a small array in registers across a loop; LLVM does so for this type.
+numba does not keep a small array in registers across a loop; LLVM does so for these types. A
+vector has the precision of the table or the number that it is made from.
 """
 
 import operator
@@ -12,64 +13,75 @@ from llvmlite import ir
 from numba.core import types
 from numba.core.datamodel import models
 from numba.core.extending import intrinsic, overload, register_model
+from numpy.typing import DTypeLike
 
 from ferbl_env.arrays import Floats
 
-LANES = 16
-Lanes: TypeAlias = Any
+WIDTH = 16
+Vector: TypeAlias = Any
 
 _CACHE_LINE = 64
-_FLOAT_BYTES = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_TABLE = types.Array(types.float64, 2, "C")
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class _VectorType(types.Type):
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(name=f"Vector({element})")
 
 
-_LANES_TYPE = _LanesType()
-register_model(_LanesType)(
-    lambda manager, front_end: models.PrimitiveModel(manager, front_end, _VECTOR)
+def _lowered(element: Any) -> Any:
+    return ir.VectorType(ir.FloatType() if element.bitwidth == 32 else ir.DoubleType(), WIDTH)
+
+
+register_model(_VectorType)(
+    lambda manager, vector: models.PrimitiveModel(manager, vector, _lowered(vector.element))
 )
 
 
-def lane_table(rows: int) -> Floats:
-    """[rows, LANES] zeros, with each row at the start of a cache line."""
-    memory = np.zeros(rows * LANES + _CACHE_LINE // _FLOAT_BYTES)
-    start = -memory.ctypes.data % _CACHE_LINE // _FLOAT_BYTES
-    return memory[start : start + rows * LANES].reshape(rows, LANES)
+def vector_table(rows: int, dtype: DTypeLike) -> Floats:
+    """Return [rows, WIDTH] zeros, with each row at the start of a cache line."""
+    size = np.dtype(dtype).itemsize
+    memory = np.zeros(rows * WIDTH + _CACHE_LINE // size, dtype)
+    start = -memory.ctypes.data % _CACHE_LINE // size
+    return memory[start : start + rows * WIDTH].reshape(rows, WIDTH)
 
 
-def _row_pointer(context: Any, builder: Any, table: Any, row: Any) -> Any:
-    data = context.make_array(_TABLE)(context, builder, table).data
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [row])
+def _row_pointer(context: Any, builder: Any, kind: Any, table: Any, row: Any) -> Any:
+    data = context.make_array(kind)(context, builder, table).data
+    return builder.gep(builder.bitcast(data, _lowered(kind.dtype).as_pointer()), [row])
 
 
 def _type_load(typing: Any, table: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer = _row_pointer(context, builder, *values)
-        return builder.load(pointer, typ=_VECTOR, align=_FLOAT_BYTES)
+        pointer = _row_pointer(context, builder, table, *values)
+        return builder.load(pointer, typ=_lowered(table.dtype), align=table.dtype.bitwidth // 8)
 
-    return _LANES_TYPE(_TABLE, types.intp), generate
+    return _VectorType(table.dtype)(table, types.intp), generate
 
 
-def _type_store(typing: Any, table: Any, row: Any, lanes: Any) -> Any:
+def _type_store(typing: Any, table: Any, row: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        *place, lanes = values
-        builder.store(lanes, _row_pointer(context, builder, *place), align=_FLOAT_BYTES)
+        *place, stored = values
+        pointer = _row_pointer(context, builder, table, *place)
+        builder.store(stored, pointer, align=table.dtype.bitwidth // 8)
 
-    return types.void(_TABLE, types.intp, _LANES_TYPE), generate
+    return types.void(table, types.intp, _VectorType(table.dtype)), generate
 
 
 def _type_spread(typing: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         index = ir.IntType(32)
-        one = builder.insert_element(ir.Constant(_VECTOR, None), values[0], index(0))
-        return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(index, LANES), None))
+        one = builder.insert_element(ir.Constant(_lowered(number), None), values[0], index(0))
+        return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(index, WIDTH), None))
 
-    return _LANES_TYPE(types.float64), generate
+    return _VectorType(number)(number), generate
+
+
+def _type_zeros(typing: Any, table: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return ir.Constant(_lowered(table.dtype), None)
+
+    return _VectorType(table.dtype)(table), generate
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
@@ -77,12 +89,13 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return getattr(builder, instruction)(*values, flags=["contract"])
 
-        return _LANES_TYPE(_LANES_TYPE, _LANES_TYPE), generate
+        return left(left, right), generate
 
     apply: Any = intrinsic(type_apply)
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
-        return (lambda left, right: apply(left, right)) if left == right == _LANES_TYPE else None
+        fits = isinstance(left, _VectorType) and left == right
+        return (lambda left, right: apply(left, right)) if fits else None
 
     overload(operation, inline="always")(choose)
 
@@ -90,6 +103,7 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
 
-load = cast(Callable[[Floats, int], Lanes], intrinsic(_type_load))
-store = cast(Callable[[Floats, int, Lanes], None], intrinsic(_type_store))
-spread = cast(Callable[[float], Lanes], intrinsic(_type_spread))
+load = cast(Callable[[Floats, int], Vector], intrinsic(_type_load))
+store = cast(Callable[[Floats, int, Vector], None], intrinsic(_type_store))
+spread = cast(Callable[[float], Vector], intrinsic(_type_spread))
+zeros_for = cast(Callable[[Floats], Vector], intrinsic(_type_zeros))

@@ -100,21 +100,11 @@ def walk(spot: Spot, player: Player, hands: Ints) -> tuple[Batch, Floats, Floats
     for seat, action in spot.decisions:
         actions = np.full(len(hands), action)
         if seat == spot.view.seat:
-            if (view := _view_to_act(batch)).phase == "face_up":
-                actions = _turning_up(batch, view, spot.shown)
+            if _view_to_act(batch).phase == "face_up":
+                actions = batch.actions_turning_up(spot.shown)
             reach *= asked.probabilities(batch.rows)[batch.rows, actions]
         batch.act(batch.rows, actions)
     return batch, reach, asked.probabilities(batch.rows)
-
-
-def _turning_up(batch: Batch, view: View, cards: Sequence[int]) -> Ints:
-    """Return each table's action that shows `cards`, which depends on the rest of the hand."""
-    actions = np.zeros(len(batch), np.int64)
-    for action in view.legal_actions:
-        trial = batch.take(batch.rows)
-        trial.act(trial.rows, np.full(len(trial), action))
-        actions[(trial.face_up[:, view.seat] == sorted(cards)).all(axis=1)] = action
-    return actions
 
 
 def _check_unshown(view: View, cards: Iterable[int]) -> None:

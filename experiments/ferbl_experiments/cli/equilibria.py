@@ -1,5 +1,6 @@
 """`ferbl exploit` and `ferbl solve`."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,13 @@ from ferbl_experiments.cli import options, output
 
 if TYPE_CHECKING:
     from ferbl_agents import Exploitability, Solution
+
+_STORED = {
+    "exact": "The best response is stored in {}",
+    "bounds": "The response that earns the lower bound is stored in {}",
+    "search": "A fitted response, which does not search and so earns less, is stored in {}",
+    "sampled": "The fitted response is stored in {}",
+}
 
 
 def exploit(
@@ -22,9 +30,18 @@ def exploit(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Store the best response as an agent.")
     ] = None,
-    method: options.MethodOption = "auto",
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="exact, bounds, search or sampled; auto takes the first that fits."
+        ),
+    ] = "auto",
+    minutes: Annotated[
+        float | None,
+        typer.Option(help="Spend this long on narrowing the bounds.", show_default="1 at most"),
+    ] = None,
     samples: Annotated[
-        int | None, typer.Option(help="Fit a sampled response on this many deals a seat.")
+        int | None, typer.Option(help="Use the sampled method, fitted on so many deals a seat.")
     ] = None,
     memory: options.MemoryOption = None,
     rules: options.RulesOption = None,
@@ -36,26 +53,36 @@ def exploit(
 ) -> None:
     """Measure what a best response gains against agents, and say where they leak."""
     import ferbl_agents
+    from ferbl_agents.evaluation.result import InterruptedEvaluation
     from ferbl_agents.specs import default_rules
     from ferbl_agents.storage.files import prepare_new_file
 
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs))
     if out:
         prepare_new_file(out, overwrite)
-    with output.results_only():
-        result = ferbl_agents.exploit(
-            specs, game, method=method, samples=samples, seed=seed, memory=memory, progress=True
-        )
+    show = _print_as_json if as_json else _print_exploitability
+    try:
+        with output.results_only():
+            result = ferbl_agents.exploit(
+                specs,
+                game,
+                method=method,
+                samples=samples,
+                minutes=minutes,
+                seed=seed,
+                memory=memory,
+                progress=True,
+            )
+    except InterruptedEvaluation as interruption:
+        show(interruption.result)
+        raise
     if out:
         ferbl_agents.save(
             result.response, out, {"response_to": result.as_dict()}, overwrite=overwrite
         )
-    if as_json:
-        output.print_json(result.as_dict())
-        return
-    _print_exploitability(result)
-    if out:
-        output.say(f"The {'best' if result.exact else 'fitted'} response is stored in {out}")
+    show(result)
+    if out and not as_json:
+        output.say(_STORED[result.method].format(out))
         if not all(result.gain_found or [True]):
             output.say("In a seat where no gain was found, it may do worse than the agent")
 
@@ -66,7 +93,8 @@ def solve(
         float | None,
         typer.Option(
             metavar="NASH_CONV",
-            help="Stop at this NashConv. With no limit given, an exact run stops at 0.001.",
+            help="Stop once NashConv, or its upper bound, is this low. "
+            "With no limit given, an exact run stops at 0.001.",
         ),
     ] = None,
     iterations: Annotated[
@@ -75,7 +103,14 @@ def solve(
     minutes: Annotated[
         float | None, typer.Option(help="Stop at this many minutes since the run's start.")
     ] = None,
-    method: options.MethodOption = "auto",
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="exact or bounds for vector CFR, measured that way; sampled for Monte Carlo CFR; "
+            "auto takes the first that fits.",
+        ),
+    ] = "auto",
     memory: options.MemoryOption = None,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
@@ -85,7 +120,7 @@ def solve(
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Approach an equilibrium of a one-deal game. Logs and checkpoints go to FILE.run."""
+    """Approach an equilibrium. Logs and checkpoints go to FILE.run."""
     import ferbl_agents
     from ferbl_agents.solvers.solve import setup_of_run
 
@@ -111,26 +146,23 @@ def solve(
         _print_solution(result, out)
 
 
+def _print_as_json(result: "Exploitability") -> None:
+    output.print_json(result.as_dict())
+
+
 def _print_exploitability(result: "Exploitability") -> None:
-    output.say(f"{result.rules}: {'exact' if result.exact else 'sampled'}, in visos a deal")
-    if not result.exact:
+    output.say(f"{result.rules}: {result.method}, in visos a deal")
+    if result.samples:
         output.say(
             f"A response fitted on {result.samples:,} deals a seat "
             f"and scored on {result.scored_deals:,}, seed {result.seed}"
         )
-    rows = [[str(seat), name] for seat, name in enumerate(result.agents)]
-    if result.values_ci95 and result.gains_ci95 and result.gain_found:
-        headers = ["value", "95% interval", "gain at least", "95% interval"]
-        for seat, row in enumerate(rows):
-            row += [f"{result.values[seat]:+.4f}", output.interval(result.values_ci95[seat])]
-            cells = [f"{result.gains[seat]:.4f}", output.interval(result.gains_ci95[seat], "")]
-            row += cells if result.gain_found[seat] else ["none found", ""]
-    else:
-        headers = ["value", "best-response gain"]
-        for row, value, gain in zip(rows, result.values, result.gains, strict=True):
-            row += [f"{value:+.6f}", f"{gain:.6f}"]
-    output.print_table(["seat", "agent", *headers], rows, left=[1])
-    output.say(_verdict(result))
+    elif not result.exact:
+        output.say(f"From {result.scored_deals:,} sampled deals, seed {result.seed}")
+    columns = {"agent": result.agents, "value": _values(result)}
+    if result.values_ci95:
+        columns["95% interval"] = [output.interval(each) for each in result.values_ci95]
+    _print_seats(result, columns)
     if result.leaks:
         output.say()
         rows = [[f"{leak.cost:.3g}", str(leak)] for leak in result.leaks]
@@ -142,17 +174,8 @@ def _print_solution(result: "Solution", out: Path) -> None:
         f"{result.rules}: {result.iterations:,} iterations of {result.method} "
         f"in {result.seconds:.0f} s, in visos a deal"
     )
-    digits = 6 if result.exact else 4
-    rows = (
-        [str(seat), f"{value:+.{digits}f}", f"{gain:.{digits}f}"]
-        for seat, (value, gain) in enumerate(zip(result.values, result.gains, strict=True))
-    )
-    headers = (
-        ["value", "best-response gain"] if result.exact else ["sampled value", "gain at least"]
-    )
-    output.print_table(["seat", *headers], rows, left=[])
-    output.say(_verdict(result))
-    if result.target and not result.exact:
+    _print_seats(result, {"value" if result.exact else "sampled value": _values(result)})
+    if result.target and result.reached_target is None:
         output.say(f"A lower bound cannot show that the target of {result.target:g} is reached")
     elif result.reached_target is False:
         output.say(f"The target of {result.target:g} is not reached; --resume with a higher limit")
@@ -162,12 +185,25 @@ def _print_solution(result: "Solution", out: Path) -> None:
     output.say(f"The strategy is stored in {out}")
 
 
-def _verdict(result: "Exploitability | Solution") -> str:
-    if result.nash_conv_ci95:
-        bounds = output.interval(result.nash_conv_ci95, "")
-        return f"NashConv: at least {result.nash_conv:.4f}, a lower bound (95% interval {bounds})"
-    half = f"; exploitability: {result.nash_conv / 2:.6f}" if result.rules.players == 2 else ""
-    return f"NashConv: {result.nash_conv:.6f}{half}"
+def _values(result: "Exploitability | Solution") -> list[str]:
+    return [f"{value:+z.{6 if result.exact else 4}f}" for value in result.values]
+
+
+def _print_seats(result: "Exploitability | Solution", columns: Mapping[str, Sequence[str]]) -> None:
+    """Print a row for each seat, with its gain after `columns`, and then NashConv."""
+    from ferbl_agents.evaluation.result import describe_bounds
+
+    digits, (low, high) = 6 if result.exact else 5, result.nash_conv_bounds
+    gains = [describe_bounds(bounds, digits) for bounds in result.gain_bounds]
+    rows = zip(map(str, range(len(gains))), *columns.values(), gains, strict=True)
+    left = [1] if "agent" in columns else []
+    output.print_table(["seat", *columns, "best-response gain"], rows, left)
+    verdict = f"NashConv: {describe_bounds((low, high), digits)}"
+    if not result.exact:
+        verdict += ", with 95% confidence" + "; only a lower bound is known" * (high is None)
+    elif result.rules.players == 2:
+        verdict += f"; exploitability: {low / 2:.6f}"
+    output.say(verdict)
 
 
 COMMANDS = (exploit, solve)

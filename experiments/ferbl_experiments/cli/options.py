@@ -44,9 +44,6 @@ OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace what --out holds, once the new work is done.")
 ]
 ResumeOption = Annotated[bool, typer.Option("--resume", help="Go on from the last checkpoint.")]
-MethodOption = Annotated[
-    str, typer.Option(metavar="auto|exact|sampled", help="auto uses the exact method where it can.")
-]
 MemoryOption = Annotated[
     float | None, typer.Option(metavar="GB", help="Stay within this much memory.", show_default="4")
 ]

@@ -39,9 +39,9 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Check recorded hands through the engine, and print them or draw them on a page."""
-    from ferbl_agents.evaluation.exploitability import UNIT
     from ferbl_agents.storage.files import prepare_new_file, write_text
     from ferbl_env.errors import InputError, whole_number
+    from ferbl_env.provenance import UNIT
     from ferbl_experiments.histories import choosing, page, reading
     from ferbl_experiments.histories.story import tell
     from ferbl_experiments.histories.text import story_lines

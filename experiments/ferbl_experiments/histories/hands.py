@@ -10,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.storage import files
 from ferbl_env.cards import NAMES
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief, whole_number
-from ferbl_env.provenance import versions
+from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 
 FORMAT = "ferbl-hands"

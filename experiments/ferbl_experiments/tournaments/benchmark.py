@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents.evaluation.exploitability import UNIT, exploit
+from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.expert import GAMES, game_of
 from ferbl_agents.play.faults import BotLimits, checked_limits
@@ -20,7 +20,7 @@ from ferbl_agents.specs import Entrant, label_of, rules_of
 from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown
-from ferbl_env.provenance import versions
+from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.runner import tournament
 from ferbl_experiments.tournaments.seatings import PAIRS

@@ -4,8 +4,8 @@ import csv
 import io
 from pathlib import Path
 
-from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.storage import files
+from ferbl_env.provenance import UNIT
 from ferbl_experiments.tournaments.report import report_page
 from ferbl_experiments.tournaments.standings import Standings
 

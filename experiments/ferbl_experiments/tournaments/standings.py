@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.play.faults import BotLimits
 from ferbl_env import provenance
+from ferbl_env.provenance import UNIT
 from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand
 from ferbl_experiments.tournaments.seatings import MIXED, PAIRS

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.learners import learner_class
 from ferbl_agents.play.bots import Player
 from ferbl_agents.policies.networks import NetworkAgent
@@ -19,7 +18,7 @@ from ferbl_agents.runs.stopping import Budget, DivergenceError, Timer, interrupt
 from ferbl_agents.specs import DEFAULT_RULES, load
 from ferbl_agents.storage import files
 from ferbl_env.errors import InputError, brief
-from ferbl_env.provenance import versions
+from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules, as_rules
 from ferbl_experiments.training.assessment import assess
 from ferbl_experiments.training.folder import TrainingFolder

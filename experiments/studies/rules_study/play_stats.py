@@ -13,6 +13,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from ferbl_agents.tree.terminals import Ends
 
 from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_agents.play.rollout import Rollout, draws_by_table
@@ -20,7 +21,6 @@ from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.public_tree import build_tree
 from ferbl_agents.tree.ranges import Reach
-from ferbl_agents.tree.terminals import Ends
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import SHOWDOWN, UNCONTESTED, Batch, level_strengths
 from ferbl_env.policy import Agent

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ferbl_agents import exploit, save
-from ferbl_agents.evaluation.exploitability import UNIT
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.runs.progress import notify
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
-from ferbl_env.provenance import versions
+from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 from rules_study import play_stats, rankings
 from rules_study.face_up_cfr import FaceUpCFR

@@ -1,0 +1,201 @@
+"""Best responses to a whole match, by backward induction over its deals and subgames.
+
+A method values one position in one subgame at a time. This module hands it those tasks, the last
+deal's first, and joins its answers by a best response on two cards.
+
+Values come in channels, since each looks ahead to its own kind in the next deal. UPPER belongs to
+a best response to all the method's values. ESTIMATE belongs to the response that is kept, by the
+values that chose it. Then, for each of the method's batches, comes that response's score, and
+after those the agent's own.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ferbl_agents.evaluation.leaks import Leak, LeakFinder, Mistake
+from ferbl_agents.evaluation.profile import Profile, seat_in
+from ferbl_agents.policies.table import Part, TableAgent, make_table
+from ferbl_agents.threads import in_order
+from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.holdings import class_holdings
+from ferbl_agents.tree.match_tree import DealStart
+from ferbl_agents.tree.sequence_form import best_response, reach_of
+from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs
+from ferbl_env.arrays import Array, Floats
+
+UPPER, ESTIMATE, FIRST_SCORE = range(3)
+
+
+class Task(NamedTuple):
+    start: DealStart
+    leaf: int
+    position: int
+    subgame: Subgame
+    leftover_values: Floats  # [channels, visos], or one row that serves them all
+
+    def payoffs(self) -> list[Payoffs]:
+        """Return the payoffs in each channel, or once if they are the same in all."""
+        tree, given = self.subgame.tree, (self.position, self.start.carried)
+        first, *others = (terminal_payoffs(tree, *given, row) for row in self.leftover_values)
+        return [first] if all(map(first.equals, others)) else [first, *others]
+
+
+class Answer(NamedTuple):
+    """What a method finds for a task. Values are counterfactual, at the subgame's root."""
+
+    values: Floats  # [channels, C]
+    # The response's choices, and the values that it chose by; None where it has no decision.
+    choices: Array | None = None
+    backed_up: Floats | None = None
+    slack: Floats | None = None  # [C]: how far the agent's own values may be too high
+
+
+class Method(Protocol):
+    batches: int
+
+    def subgames(self, start: DealStart) -> Iterator[tuple[int, Subgame]]:
+        """Yield the leaves that count, each with its subgame."""
+
+    def answer(self, task: Task) -> Answer:
+        """Value a task. Several threads call this at once."""
+
+
+@dataclass
+class Responses:
+    """The outcome of an induction. Figures are in visos a deal, and go by seat last."""
+
+    upper: Floats
+    scores: Floats  # [batches, seats]
+    values: Floats  # [batches, seats]
+    slack: Floats
+    leaks: tuple[Leak, ...]
+    parts: list[Part] = field(repr=False)
+
+    def agent(self) -> TableAgent:
+        """Return the agent that plays each seat's response."""
+        rules = self.parts[0].tree.rules
+        return make_table(rules, [p for p in self.parts if rules.can_carry or not p.start.deal])
+
+
+class Induction:
+    """`chances` weigh the leaks of each start of a deal; without them no leak is looked for."""
+
+    def __init__(
+        self, profile: Profile, method: Method, chances: Mapping[DealStart, float] | None
+    ) -> None:
+        self._profile, self._method, self._chances = profile, method, chances
+        self._match, self._rules = profile.match, profile.match.rules
+        self._classes = hand_classes(self._rules)
+        self._channels = FIRST_SCORE + 2 * method.batches
+        self._own = slice(FIRST_SCORE + method.batches, None)
+        self._ahead: dict[DealStart, Floats] = {}  # [channels, seats]: from this deal to the end
+        self._slack = np.zeros(self._rules.players)
+        self._leaks = LeakFinder()
+        self._parts: dict[tuple[DealStart, int | None], Part] = {}
+
+    def run(self, on_answer: Callable[[Task], None]) -> Responses:
+        """Work through the match, and call `on_answer` in this thread after each task."""
+        for start in self._match.starts:
+            self._ahead[start] = self._value_deal(start, on_answer)
+        totals = self._ahead[DealStart()] / self._rules.deals
+        return Responses(
+            upper=totals[UPPER],
+            scores=totals[FIRST_SCORE : self._own.start],
+            values=totals[self._own],
+            slack=self._slack / self._rules.deals,
+            leaks=self._leaks.costliest(),
+            parts=list(self._parts.values()),
+        )
+
+    def _value_deal(self, start: DealStart, on_answer: Callable[[Task], None]) -> Floats:
+        early, players = self._match.early, self._rules.players
+        reach = self._profile.early(start)
+        values = np.zeros((self._channels, *reach.shape))
+        for task, on_pairs, answer, mistakes in in_order(self._work, self._tasks(start)):
+            row, ranges = self._match.leaf_sequences(task.leaf)[task.position], task.subgame.ranges
+            values[: self._own.start, row] += on_pairs
+            own = np.einsum("kc,c->k", answer.values[self._own], ranges[task.position])
+            values[self._own, early.rows[task.position].start, 0] += own
+            if answer.slack is not None:
+                self._slack[seat_in(start, task.position, players)] += (
+                    answer.slack @ ranges[task.position]
+                )
+            if answer.choices is not None:
+                self._keep(task.subgame, start, task.leaf, task.position, answer.choices)
+            self._leaks.add(mistakes)
+            on_answer(task)
+
+        totals = np.empty((self._channels, players))
+        for position, rows in enumerate(early.rows):
+            found = self._respond_early(start, position, values[:, rows].copy())
+            totals[:, seat_in(start, position, players)] = found - self._rules.ante
+        return totals + self._ahead.get(DealStart(start.deal + 1, 0), 0)
+
+    def _respond_early(self, start: DealStart, position: int, values: Floats) -> Floats:
+        """Turn a position's values at the leaves, [channels, sequences, P], into [channels]."""
+        tree, reach = self._match.early, self._profile.early(start)
+        decisions = tree.own_decisions[position]
+        best_response(decisions, values[UPPER])
+        choices = best_response(decisions, values[ESTIMATE])
+        followed = reach_of(decisions, choices, np.empty(choices.shape))
+        totals = values[:, 0].sum(axis=1)
+        scored = slice(FIRST_SCORE, self._own.start)
+        totals[scored] = np.einsum("ksp,sp->k", values[scored], followed)
+
+        pairs = self._classes.pairs
+        holdings = class_holdings(self._classes, np.float64)._replace(cards=pairs[None])
+        subgame = Subgame(tree, holdings, np.ones((self._rules.players, len(pairs))), reach)
+        self._keep(subgame, start, None, position, choices)
+        self._leaks.add(self._mistakes(subgame, start, position, values[ESTIMATE]))
+        return np.asarray(totals)
+
+    def _tasks(self, start: DealStart) -> Iterator[Task]:
+        leftover_values = self._leftover_values(start)
+        for leaf, subgame in self._method.subgames(start):
+            for position in range(self._rules.players):
+                seat = seat_in(start, position, self._rules.players)
+                yield Task(start, leaf, position, subgame, leftover_values[:, :, seat])
+
+    def _leftover_values(self, start: DealStart) -> Floats:
+        """Return [channels or 1, visos, seats]: what a pot left over is worth, against none."""
+        leftovers, players = self._match.leftovers(start.carried), self._rules.players
+        visos = np.arange(max(*leftovers, players) + 1)
+        if start.deal + 1 == self._rules.deals or leftovers == [0]:
+            return np.tile(visos[:, None] / players, (1, 1, players))
+        values = np.zeros((self._channels, len(visos), players))
+        for left in leftovers:
+            values[:, left] = self._ahead[DealStart(start.deal + 1, left)]
+        return np.asarray(values - values[:, :1])
+
+    def _work(self, task: Task) -> tuple[Task, Floats, Answer, list[Mistake]]:
+        answer = self._method.answer(task)
+        on_pairs = np.array(
+            [self._classes.project(row) for row in answer.values[: self._own.start]]
+        )
+        mistakes = []
+        if answer.backed_up is not None:
+            subgame = task.subgame
+            if answer.backed_up.shape[1] != subgame.ranges.shape[1]:
+                subgame = subgame.by_level()
+            mistakes = self._mistakes(subgame, task.start, task.position, answer.backed_up)
+        return task, on_pairs, answer._replace(backed_up=None), mistakes
+
+    def _mistakes(
+        self, subgame: Subgame, start: DealStart, position: int, values: Floats
+    ) -> list[Mistake]:
+        if self._chances is None:
+            return []
+        weight = self._chances.get(start, 0) / self._rules.deals
+        return self._leaks.find(subgame, start, position, values, weight)
+
+    def _keep(
+        self, subgame: Subgame, start: DealStart, leaf: int | None, position: int, choices: Array
+    ) -> None:
+        tree = subgame.tree
+        if (start, leaf) not in self._parts:
+            weights = np.zeros((tree.num_sequences, choices.shape[1]), np.uint8)
+            self._parts[start, leaf] = Part(tree, start, weights)
+        self._parts[start, leaf].weights[tree.rows[position]] = choices

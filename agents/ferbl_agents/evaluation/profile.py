@@ -1,0 +1,133 @@
+"""The agents' reach on the public tree: the chance that their own actions lead to each sequence."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ferbl_agents.evaluation.spot_checks import Sight, ask_checked, sight_of
+from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.storage.agents import STORED_CLASSES
+from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes
+from ferbl_agents.tree.holdings import class_holdings, level_holdings
+from ferbl_agents.tree.match_tree import DealStart, MatchTree, tables_at
+from ferbl_agents.tree.public_tree import Tree
+from ferbl_agents.tree.sequence_form import reach_of
+from ferbl_agents.tree.subgame import Subgame
+from ferbl_env.arrays import Floats, Ints
+from ferbl_env.policy import Agent
+
+_CHUNK = 8192  # tables that an agent is asked about at once
+
+
+class Profile:
+    """Asks `agents`, by seat, about the trees of a match. Only the calling thread asks them."""
+
+    def __init__(self, match: MatchTree, agents: Sequence[Agent], dtype: DTypeLike) -> None:
+        self.match, self._agents, self._dtype = match, agents, dtype
+        self._classes = hand_classes(match.rules)
+        self._early: dict[DealStart, Floats] = {}
+        self._rng = np.random.default_rng(0)
+
+    def agent(self, start: DealStart, position: int) -> Agent:
+        return self._agents[seat_in(start, position, len(self._agents))]
+
+    def early(self, start: DealStart) -> Floats:
+        """Return the reach on two cards, [sequences, P]."""
+        if start not in self._early:
+            cards = np.tile(self._classes.pairs, 2)  # the last two are not dealt yet
+            tree, positions = self.match.early, range(len(self._agents))
+            blocks = [self._reach(tree, start, position, cards) for position in positions]
+            self._early[start] = np.vstack(blocks)
+        return self._early[start]
+
+    def subgame(self, start: DealStart, leaf: int, tree: Tree) -> Subgame:
+        """Return the subgame in which the ranges at a leaf meet `tree`.
+
+        Its reach is by level where all the agents play by strength.
+        """
+        classes, pairs = self._classes, self.early(start)[self.match.leaf_sequences(leaf)]
+        ranges = classes.lift(pairs)
+        blocks = {
+            position: self._late_reach(tree, start, position, pairs[position])
+            for position, numbers in enumerate(tree.numbers)
+            if len(numbers)
+        }
+        width = max((block.shape[1] for block in blocks.values()), default=classes.num_levels)
+        reach = np.ones((tree.num_sequences, width), self._dtype)
+        for position, block in blocks.items():
+            fits = block.shape[1] == width
+            reach[tree.rows[position]] = block if fits else block[:, classes.level_columns]
+        holdings = class_holdings(classes, reach.dtype)
+        return Subgame(tree, holdings, ranges.astype(self._dtype), reach, pairs)
+
+    def _late_reach(self, tree: Tree, start: DealStart, position: int, pairs: Floats) -> Floats:
+        classes, sight = self._classes, sight_of(self.agent(start, position), tree.rules)
+        if sight is Sight.DRAW_ORDER:
+            weights = pairs[classes.first_pairs.T]
+            agent, hands = self.agent(start, position), classes.hands
+            return mean_reach(agent, tree, start, position, hands, weights, self._rng)
+        by_level = sight is Sight.STRENGTH
+        cards = level_holdings(classes, np.float64).cards[0] if by_level else classes.hands
+        return self._reach(tree, start, position, cards)
+
+    def _reach(self, tree: Tree, start: DealStart, position: int, cards: Ints) -> Floats:
+        agent = self.agent(start, position)
+        is_table = isinstance(agent, TableAgent) and type(agent) in STORED_CLASSES
+        if (
+            is_table
+            and (weights := cast(TableAgent, agent).weights_in(tree, start, position)) is not None
+        ):
+            return reach_of(tree.own_decisions[position], weights, weights)
+        return asked_reach(agent, tree, start, position, cards, self._rng)
+
+
+def seat_in(start: DealStart, position: int, players: int) -> int:
+    return (position + start.deal) % players
+
+
+def asked_reach(
+    agent: Agent, tree: Tree, start: DealStart, position: int, cards: Ints, rng: np.random.Generator
+) -> Floats:
+    """Return an agent's reach, [a position's sequences, n], if it is dealt `cards` [n, 4]."""
+    decisions, numbers = tree.own_decisions[position], tree.numbers[position]
+    actions = tree.actions[tree.rows[position]]
+    weights, step = np.zeros((len(actions), len(cards))), max(_CHUNK // len(cards), 1)
+    possible = np.ones(weights.shape, np.bool_)  # until an earlier answer rules a holding out
+    for first in range(0, len(numbers), step):
+        some = decisions[first : first + step]
+        asked, holdings = np.nonzero(possible[some["parent"]])
+        answers = np.zeros((len(some), len(cards), tree.rules.num_actions))
+        if len(asked):
+            tables = tables_at(tree.states, numbers[first + asked], start)
+            tables.give(position, cards[holdings])
+            answers[asked, holdings] = ask_checked(agent, tables, position, rng)
+        rows = slice(some["start"][0], some["stop"][-1])
+        weights[rows] = answers[
+            np.arange(len(some)).repeat(some["stop"] - some["start"]), :, actions[rows]
+        ]
+        possible[rows] = weights[rows] > 0
+    return reach_of(decisions, weights, weights)
+
+
+def mean_reach(
+    agent: Agent,
+    tree: Tree,
+    start: DealStart,
+    position: int,
+    hands: Ints,
+    weights: Floats,
+    rng: np.random.Generator,
+) -> Floats:
+    """Return the mean reach over the six DRAW_ORDERS of `hands`, whose ranges are `weights` [6, n].
+
+    That loses nothing, even when the agent tells the six apart: the rivals and the showdown see
+    only the four cards.
+    """
+    totals = weights.sum(axis=0)
+    shares = np.where(totals > 0, weights / np.where(totals > 0, totals, 1), 1 / len(weights))
+    reach = np.zeros((len(tree.actions[tree.rows[position]]), len(hands)))
+    for order, share in zip(DRAW_ORDERS, shares, strict=True):
+        reach += share * asked_reach(agent, tree, start, position, hands[:, order], rng)
+    return reach

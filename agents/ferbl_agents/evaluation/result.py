@@ -1,0 +1,94 @@
+"""What measuring an agent gives."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+from ferbl_agents.evaluation.leaks import Leak
+from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.storage.agents import StoredAgent
+from ferbl_env.provenance import UNIT, versions
+from ferbl_env.rules import Rules
+
+EXACT, BOUNDS, SEARCH, SAMPLED = "exact", "bounds", "search", "sampled"
+
+Bounds = tuple[float, float | None]  # the upper one is None where it is not known
+
+
+@dataclass(frozen=True)
+class Exploitability:
+    """Values and best-response gains by seat, in visos a deal.
+
+    `nash_conv_bounds` holds the true NashConv with 95% confidence, and each of `gain_bounds` holds
+    one seat's gain. Unless the result is `exact`, `nash_conv` and `gains` are lower bounds, and the
+    `_ci95` fields are intervals for the values and for what the response that was found gains.
+    """
+
+    rules: Rules
+    agents: tuple[str, ...]
+    exact: bool
+    values: tuple[float, ...]
+    gains: tuple[float, ...]
+    leaks: tuple[Leak, ...]
+    response: StoredAgent = field(repr=False, compare=False)  # plays in every seat
+    seed: int | None = None
+    samples: int | None = None  # deals a seat for fitting a sampled response
+    scored_deals: int | None = None
+    gain_found: tuple[bool, ...] | None = None  # where not, the response may even lose
+    values_ci95: tuple[Interval, ...] | None = None
+    gains_ci95: tuple[Interval, ...] | None = None
+    nash_conv_ci95: Interval | None = None
+    method: str = EXACT
+    gain_bounds: tuple[Bounds, ...] = ()
+    nash_conv_bounds: Bounds = (0.0, None)
+
+    @property
+    def nash_conv(self) -> float:
+        return sum(self.gains) if self.method in (EXACT, SAMPLED) else self.nash_conv_bounds[0]
+
+    @property
+    def exploitability(self) -> float | None:
+        """Half of NashConv. It is defined at two seats only."""
+        return self.nash_conv / 2 if self.rules.players == 2 else None
+
+    def logged(self) -> dict[str, float]:
+        """Return NashConv or its bounds, by the names that they have in a run's logs."""
+        low, high = self.nash_conv_bounds
+        if self.exact:
+            return {"nash_conv": low}
+        return {"nash_conv_lower_bound": low} | (
+            {} if high is None else {"nash_conv_upper_bound": high}
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the result as JSON holds it."""
+        plain = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.repr}
+        return {
+            **plain,
+            "rules": self.rules.as_dict(),
+            "leaks": [{**dataclasses.asdict(leak), "text": str(leak)} for leak in self.leaks],
+            "nash_conv": self.nash_conv,
+            "exploitability": self.exploitability,
+            "lower_bound": not self.exact,
+            "unit": UNIT,
+            "versions": versions(),
+        }
+
+
+class InterruptedEvaluation(KeyboardInterrupt):
+    """Ctrl-C came while bounds were narrowing. `result` has those that were found by then."""
+
+    def __init__(self, result: Exploitability) -> None:
+        super().__init__()
+        self.result = result
+
+
+def describe_bounds(bounds: Bounds, digits: int = 4) -> str:
+    """Return bounds in words, rounded outward so that they still hold."""
+    low, high = bounds
+    if low == high:
+        return f"{low:.{digits}f}"
+    unit = 10**-digits
+    if high is None:
+        return f"at least {low // unit * unit:.{digits}f}"
+    return f"between {low // unit * unit:.{digits}f} and {-(-high // unit) * unit:.{digits}f}"

@@ -1,0 +1,155 @@
+"""Searching the rest of one deal for a better response, and scoring it in the real game.
+
+The response is best in the shared-cards model. Its score comes from deals that are drawn from the
+true posterior by a Metropolis chain. The chain starts from the cards that were really dealt, which
+are themselves such a draw, so the score is unbiased however slowly it mixes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_agents.evaluation.leaks import LeakFinder, Mistake
+from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
+from ferbl_agents.tree.match_tree import DealStart
+from ferbl_agents.tree.sequence_form import best_response, reach_of
+from ferbl_agents.tree.shared_cards import SharedCards
+from ferbl_agents.tree.subgame import Payoffs, Subgame, showdown, terminal_payoffs, unit_payoffs
+from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, deck
+from ferbl_env.core import Batch, pair_of
+from ferbl_env.jit import inline, unsigned, vector_kernel
+
+_DEALS, _MOVES_A_DEAL = 600, 16
+
+
+class _Chain(NamedTuple):
+    """The cards that can change places: the live positions' hidden ones, and then the unseen."""
+
+    pool: Ints
+    live: Ints  # the positions
+    shown: Ints  # [live]: the number of the face-up pair; empty without face-up cards
+    lookup: Ints  # [positions or 1, pair, pair]: the holding that two pairs make
+    ranges: Floats
+    holdings: Ints  # [positions]: as the pool now stands
+    draws: Floats  # [moves, 3]
+
+
+class _Board(NamedTuple):
+    position: int
+    split: bool
+    terminals: Array
+    first_row: int
+    change: Floats  # [its sequences, H]: the response's reach less the position's own
+    reach: Floats
+    columns: Ints
+    levels: Ints  # [positions or 1, H]
+
+
+def search(
+    table: Batch, subgame: Subgame, position: int, model: SharedCards, rng: np.random.Generator
+) -> tuple[float, list[Mistake]]:
+    """Return what a position gains by searching from here, and the mistakes that it then avoids.
+
+    Whatever stays in the pot must be the episode's last.
+    """
+    tree, players = subgame.tree, table.rules.players
+    shares = np.arange(tree.terminals["pot"].max() + players) / players
+    payoffs, rows = terminal_payoffs(tree, position, 0, shares), tree.rows[position]
+    values, own = model.values(subgame, position, payoffs), subgame.reach[rows][:, subgame.columns]
+    choices = best_response(tree.own_decisions[position], values)
+    change = reach_of(tree.own_decisions[position], choices, np.empty(values.shape)) - own
+    split, levels = table.rules.ties == "split", subgame.holdings.levels
+    board = _Board(
+        position, split, tree.terminals, rows.start, change, subgame.reach, subgame.columns, levels
+    )
+    gain = _mean_gain(_chain(table, subgame, rng), board, payoffs, np.empty(players, np.int64))
+
+    chances = model.values(subgame, position, unit_payoffs(tree))
+    total = max((chances * own).sum(axis=0) @ subgame.ranges[position], 1e-300)
+    start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
+    return gain, LeakFinder().find(subgame, start, position, values, 1 / total)
+
+
+def _chain(table: Batch, subgame: Subgame, rng: np.random.Generator) -> _Chain:
+    rules, cards = table.rules, table.cards[0].tolist()
+    live = [position for position in range(rules.players) if table.live[0] >> position & 1]
+    held = [cards[at][: 2 + 2 * (table.drawn[0] >> at & 1)] for at in range(rules.players)]
+    hidden = [card for at in live for card in cards[at] if card not in table.face_up[0, at]]
+    unseen = sorted(set(deck(rules.ranks, rules.suits)).difference(*held))
+    lookup, shown = hand_classes(rules).class_of_pairs[None], np.zeros(0, np.int64)
+    if rules.face_up:
+        shown = pair_numbers(table.face_up[0, live])
+        lookup = np.zeros((rules.players, NUM_PAIRS, NUM_PAIRS), np.uint16)
+        for position, up in zip(live, shown, strict=True):
+            pairs = pair_numbers(subgame.holdings.cards[position, :, 2:])
+            lookup[position, up, pairs] = np.arange(len(pairs))
+    holdings, draws = np.zeros(rules.players, np.int64), rng.random((_DEALS * _MOVES_A_DEAL, 3))
+    pool = np.array(hidden + unseen)
+    return _Chain(pool, np.array(live), shown, lookup, subgame.ranges, holdings, draws)
+
+
+@vector_kernel
+def _mean_gain(chain: _Chain, board: _Board, payoffs: Payoffs, levels: Ints) -> float:
+    total, weight = 0.0, _look_up(chain)
+    for move in range(len(chain.draws)):
+        weight = _move(chain, chain.draws[move], weight)
+        if move % _MOVES_A_DEAL == 0:
+            _look_up(chain)
+            total += _gain(chain, board, payoffs, levels)
+    return total / _DEALS
+
+
+@inline
+def _hidden_cards(chain: _Chain) -> int:
+    return 2 if len(chain.shown) else HAND_SIZE
+
+
+@inline
+def _look_up(chain: _Chain) -> float:
+    """Fill `holdings` from the pool, and return the product of their ranges."""
+    weight, size = 1.0, _hidden_cards(chain)
+    for index in range(len(chain.live)):
+        position, cards = chain.live[index], chain.pool[size * index :]
+        other = chain.shown[index] if len(chain.shown) else pair_of(cards[2], cards[3])
+        entry = min(position, len(chain.lookup) - 1)
+        chain.holdings[position] = chain.lookup[entry, other, pair_of(cards[0], cards[1])]
+        weight *= chain.ranges[position, chain.holdings[position]]
+    return weight
+
+
+@inline
+def _move(chain: _Chain, draws: Floats, weight: float) -> float:
+    """Offer to swap a hidden card with any in the pool, and return the weight afterwards."""
+    pool, (first, second, chance) = chain.pool, draws
+    one, other = int(first * _hidden_cards(chain) * len(chain.live)), int(second * len(pool))
+    pool[one], pool[other] = pool[other], pool[one]
+    offered = _look_up(chain)
+    if chance * weight < offered:
+        return offered
+    pool[one], pool[other] = pool[other], pool[one]
+    return weight
+
+
+@inline
+def _gain(chain: _Chain, board: _Board, payoffs: Payoffs, levels: Ints) -> float:
+    for position in chain.live:
+        entry = min(position, len(board.levels) - 1)
+        levels[position] = board.levels[entry, chain.holdings[position]]
+    total, own = 0.0, board.position
+    for number in range(len(board.terminals)):
+        terminal = board.terminals[number]
+        chance = board.change[terminal.sequences[own] - board.first_row, chain.holdings[own]]
+        for rival in chain.live:
+            if chance and rival != own:
+                column = unsigned(board.columns[chain.holdings[rival]])
+                chance *= board.reach[terminal.sequences[rival], column]
+        total += chance * payoffs.sure[number]
+        if chance and payoffs.pots[number]:
+            bar, losing, tying, winning = showdown(
+                terminal, own, board.split, levels, payoffs, number
+            )
+            total += chance * (
+                losing if levels[own] < bar else tying if levels[own] == bar else winning
+            )
+    return total

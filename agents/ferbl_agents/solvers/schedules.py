@@ -1,0 +1,120 @@
+"""Each algorithm as a `Solver`: when its strategy is evaluated, and with how much work."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from ferbl_agents.evaluation import narrowing
+from ferbl_agents.evaluation.exact import Observer
+from ferbl_agents.evaluation.exploitability import measure
+from ferbl_agents.evaluation.methods import Limits, choose
+from ferbl_agents.evaluation.narrowing import Request
+from ferbl_agents.evaluation.result import EXACT, Exploitability
+from ferbl_agents.evaluation.statistics import MISS_RATE
+from ferbl_agents.solvers.cfr import VectorCFR
+from ferbl_agents.solvers.mccfr import MonteCarloCFR
+from ferbl_agents.storage.agents import StoredAgent
+from ferbl_agents.storage.container import Stored
+from ferbl_env.arrays import Array
+from ferbl_env.rules import Rules
+
+FIRST_SAMPLED_EVALUATION = 16  # iterations of Monte Carlo CFR; later ones come at each doubling
+_FIRST_EVALUATION = 40  # iterations of vector CFR
+_CONVERGENCE = 1.7  # NashConv falls about as this power of the iterations
+_SECONDS_AN_ENTRY = 4e-9  # of one position's update, for each sequence and holding
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluator:
+    """Evaluates a run's strategies, each on deals of its own."""
+
+    seed: int
+    memory: float
+    target: float | None
+    method: str
+
+    def request(self, agent: StoredAgent, iteration: int, seconds: float) -> Request:
+        rules, words = agent.rules, np.random.SeedSequence([self.seed, iteration]).generate_state(2)
+        seed = int(words.view(np.uint64)[0])
+        return Request(rules, (), [agent] * rules.players, seed, self.memory, seconds, brief=True)
+
+    def evaluate(
+        self,
+        agent: StoredAgent,
+        iteration: int,
+        earlier: int,
+        seconds: float,
+        observer: Observer | None = None,
+    ) -> Exploitability:
+        """Measure a strategy that `earlier` evaluations came before, with `seconds` of work."""
+        # A run that stops at a target has had many tries, which must share the chance of a miss.
+        miss_rate = MISS_RATE / ((earlier + 1) * (earlier + 2) if self.target else 1)
+        request = self.request(agent, iteration, seconds)
+        request = dataclasses.replace(request, miss_rate=miss_rate, observer=observer)
+        limits = Limits(self.memory, max(seconds, narrowing.DEFAULT_SECONDS))
+        choice = choose(self.method, request.rules, request.agents, limits)
+        return measure(request, choice, may_change=observer is None)
+
+
+class ScheduledVectorCFR(VectorCFR):
+    """Evaluates when the target is expected, and takes its corrections from those evaluations."""
+
+    def __init__(self, rules: Rules, evaluator: Evaluator, most_by_class: int) -> None:
+        super().__init__(rules, most_by_class)
+        self._evaluator = evaluator
+        self._schedule = np.array([_FIRST_EVALUATION, 0])  # the next iteration, and those done
+
+    def is_time_to_evaluate(self) -> bool:
+        return bool(self.iterations >= self._schedule[0])
+
+    def evaluate(self) -> tuple[StoredAgent, Exploitability]:
+        agent, scheduled, rules = self.agent(), self.is_time_to_evaluate(), self.rules
+        # As much work as the iterations took keeps the bounds about as close as the strategy is.
+        solving = self.iterations * rules.players * self.size * _SECONDS_AN_ENTRY
+        usual = narrowing.DEFAULT_SECONDS
+        seconds = float(np.clip(solving, usual / (6 if scheduled else 2), 4 * usual))
+        observer = self.correct if scheduled and rules.players > 2 else lambda *_: None
+        found = self._evaluator.evaluate(
+            agent, self.iterations, self._schedule[1], seconds, observer
+        )
+        if scheduled:
+            self._schedule[:] = (
+                math.ceil(self.iterations * self._growth(found)),
+                self._schedule[1] + 1,
+            )
+        return agent, found
+
+    def state(self) -> dict[str, Array]:
+        return {**super().state(), "schedule": self._schedule}
+
+    def restore(self, stored: Stored) -> None:
+        super().restore(stored)
+        if "schedule" in stored.arrays:
+            self._schedule[:] = stored.array("schedule", (2,), "i")
+        else:
+            self._schedule[0] = stored.details["iterations"] + 1
+
+    def _growth(self, found: Exploitability) -> float:
+        """Return how many times the iterations so far should be done by the next evaluation."""
+        target, high = self._evaluator.target, found.nash_conv_bounds[1]
+        most = 4 if target and self.rules.players == 2 else 2  # corrections must not grow stale
+        if target is None or high is None:
+            return most
+        least = 1.1 if found.method == EXACT else 1.5
+        return float(np.clip(1.03 * (high / target) ** (1 / _CONVERGENCE), least, most))
+
+
+class ScheduledMonteCarloCFR(MonteCarloCFR):
+    def __init__(self, rules: Rules, evaluator: Evaluator, rows: int) -> None:
+        super().__init__(rules, evaluator.seed, rows)
+        self._evaluator = evaluator
+
+    def is_time_to_evaluate(self) -> bool:
+        doubled = self.iterations.bit_count() == 1 and self.iterations >= FIRST_SAMPLED_EVALUATION
+        return doubled and self._evaluator.target is not None
+
+    def evaluate(self) -> tuple[StoredAgent, Exploitability]:
+        earlier = ((self.iterations - 1) // FIRST_SAMPLED_EVALUATION).bit_length()
+        agent, seconds = self.agent(), narrowing.DEFAULT_SECONDS
+        return agent, self._evaluator.evaluate(agent, self.iterations, earlier, seconds)

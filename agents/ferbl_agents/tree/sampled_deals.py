@@ -1,0 +1,219 @@
+"""Unbiased terminal values at any number of seats, from sampled deals.
+
+Only the rivals' cards are dealt. Their reach is multiplied down the tree, and each terminal's
+payoff is credited to every hand that the remaining cards hold. That payoff depends on the hand only
+through its level, so a deal adds one step function to each of the position's sequences.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ferbl_agents.threads import Scratch
+from ferbl_agents.tree.dealer import Dealer, count_hands, deal_rivals, draw, new_dealer, symmetries
+from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.subgame import Payoffs, Subgame, showdown
+from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.core import MAX_ACTIONS, MAX_DECISIONS, first, has, make_streams
+from ferbl_env.jit import helper, inline, unsigned, vector_kernel
+
+# A line that the rivals take less often than this is followed only now and then, with this weight.
+_ROULETTE = 0.05
+_MODEL_HITS = 30_000  # the model errs about as much as a mean of this many deals
+_NOWHERE = -1
+_STACK = MAX_DECISIONS * MAX_ACTIONS
+_NODE = np.dtype([("node", np.int64), ("chance", np.float64)])
+
+
+class _Board(NamedTuple):
+    position: int
+    split: bool
+    first_rows: Ints
+    decisions: Array
+    terminals: Array
+    children: Ints
+    reach: Floats
+    columns: Ints
+    level_starts: Ints
+
+
+class _Steps(NamedTuple):
+    """What one deal pays each of the position's sequences, as a step function of the level."""
+
+    rises: Floats  # [sequences, levels + 1]
+    places: Ints  # [sequences]: a bit for each level at which there is a rise
+    touched: Ints  # [sequences + 1]: how many have any, and then which
+
+
+class _Table(NamedTuple):
+    """Sums for the sequences that some deal has reached, which in a large tree are few."""
+
+    places: Ints  # [sequences]: each one's row in `sums`, or _NOWHERE
+    used: Ints  # [1]: how many rows have been given out
+    sums: Floats  # [sequences, C]
+    counts: Floats  # [C]: of the last deal
+
+
+class SampledDeals:
+    """Values a subgame of hand classes from `deals` deals. Every call deals the same ones."""
+
+    def __init__(self, deals: int, seed: int, scratch: Scratch | None = None) -> None:
+        self._deals, self._stream = deals, make_streams(seed, 1)
+        self._scratch = scratch or Scratch()
+
+    def values(self, subgame: Subgame, position: int, payoffs: Payoffs) -> Floats:
+        """Return an unbiased estimate of `TerminalValues.values`."""
+        sequences, found = self.sparse_values(subgame, position, payoffs)
+        values = np.zeros((subgame.tree.count_of(position), found.shape[1]), found.dtype)
+        values[sequences] = found
+        return values
+
+    def sparse_values(
+        self, subgame: Subgame, position: int, payoffs: Payoffs
+    ) -> tuple[Ints, Floats]:
+        """Return the sequences that have any value, and those values until the next call."""
+        tree, classes = subgame.tree, hand_classes(subgame.tree.rules)
+        assert subgame.pair_ranges is not None
+        drawn, count = (
+            int(tree.root.drawn[0]) if len(tree.decisions) else 0,
+            tree.count_of(position),
+        )
+        dealer = new_dealer(tree.rules, classes, subgame.pair_ranges, drawn, position, self._stream)
+        board = _Board(
+            position,
+            tree.rules.ties == "split",
+            tree.first_rows,
+            tree.decisions,
+            tree.terminals,
+            tree.children,
+            subgame.reach,
+            subgame.columns,
+            classes.level_starts,
+        )
+        steps = _Steps(
+            self._scratch.array("rises", (count, len(classes.level_starts)), np.float64),
+            np.zeros(count, np.int64),
+            np.zeros(count + 1, np.int64),
+        )
+        sums = self._scratch.array("sums", (count, len(classes.hands)), np.float32)
+        table = _Table(
+            np.full(count, _NOWHERE), np.zeros(1, np.int64), sums, np.empty_like(sums[0])
+        )
+        _sample(self._deals, dealer, board, payoffs, np.empty(_STACK, _NODE), steps, table)
+        found = sums[: table.used[0]]
+        found *= (1 / (self._deals * symmetries(classes))).astype(np.float32)
+        reached = np.flatnonzero(table.places != _NOWHERE)
+        return reached[np.argsort(table.places[reached])], found
+
+
+@vector_kernel
+def _sample(
+    deals: int,
+    dealer: Dealer,
+    board: _Board,
+    payoffs: Payoffs,
+    stack: Array,
+    steps: _Steps,
+    table: _Table,
+) -> None:
+    for _ in range(deals):
+        weight = deal_rivals(dealer)
+        if weight > 0:
+            _walk(dealer, board, payoffs, stack, steps)
+            count_hands(dealer)
+            for hand in range(len(table.counts)):
+                table.counts[hand] = dealer.counts[hand]
+            for row in steps.touched[1 : 1 + steps.touched[0]]:
+                sums = table.sums[_place_of(table, row)]
+                _credit(board.level_starts, steps, row, weight, table.counts, sums)
+            steps.touched[0] = 0
+
+
+@inline
+def _place_of(table: _Table, row: int) -> int:
+    if table.places[row] == _NOWHERE:
+        table.places[row] = table.used[0]
+        table.used[0] += 1
+        table.sums[table.places[row]][:] = 0
+    return int(table.places[row])
+
+
+@helper
+def _walk(dealer: Dealer, board: _Board, payoffs: Payoffs, stack: Array, steps: _Steps) -> None:
+    """Visit the terminals that the rivals' hands can lead to, under any play of the position's."""
+    stack[0].node, stack[0].chance, height = board.children[0], 1.0, 1
+    while height:
+        height -= 1
+        node, chance = stack[height].node, stack[height].chance
+        if node < 0:
+            _pay(dealer, board, payoffs, ~node, chance, steps)
+            continue
+        decision = board.decisions[node]
+        column = unsigned(board.columns[dealer.hands[decision.position]])
+        for sequence in range(decision.start, decision.stop):
+            onward = chance
+            if decision.position != board.position:
+                onward *= board.reach[sequence, column] / board.reach[decision.parent, column]
+            if 0 < onward < _ROULETTE:
+                onward = _ROULETTE if draw(dealer) * _ROULETTE < onward else 0.0
+            if onward > 0:
+                stack[height].node, stack[height].chance = board.children[sequence], onward
+                height += 1
+
+
+@inline
+def _pay(
+    dealer: Dealer, board: _Board, payoffs: Payoffs, number: int, chance: float, steps: _Steps
+) -> None:
+    terminal, pot = board.terminals[number], payoffs.pots[number]
+    row = terminal.sequences[board.position] - board.first_rows[board.position]
+    _rise(steps, row, 0, chance * payoffs.sure[number])
+    if pot == 0:
+        return
+    bar, losing, tying, winning = showdown(
+        terminal, board.position, board.split, dealer.levels, payoffs, number
+    )
+    _rise(steps, row, 0, chance * losing)
+    _rise(steps, row, bar, chance * (tying - losing))
+    _rise(steps, row, bar + 1, chance * (winning - tying))
+
+
+@inline
+def _rise(steps: _Steps, row: int, level: int, amount: float) -> None:
+    if amount == 0:
+        return
+    if not steps.places[row]:
+        steps.touched[0] += 1
+        steps.touched[steps.touched[0]] = row
+    steps.rises[row, level] = amount + (
+        steps.rises[row, level] if has(steps.places[row], level) else 0
+    )
+    steps.places[row] |= 1 << level
+
+
+@inline
+def _credit(
+    level_starts: Ints, steps: _Steps, row: int, weight: float, counts: Floats, values: Floats
+) -> None:
+    """Add a sequence's step function, times `counts`, to its `values`, and clear the function."""
+    places, payoff = steps.places[row], 0.0
+    steps.places[row] = 0
+    while places:
+        level = first(places)
+        places &= places - 1
+        payoff += steps.rises[row, level]
+        start, stop = level_starts[level], level_starts[first(places) if places else -1]
+        amount, held, totals = np.float32(payoff * weight), counts[start:stop], values[start:stop]
+        for hand in range(len(held)):
+            totals[hand] += amount * held[hand]
+
+
+def trust_in(subgame: Subgame, position: int, chances: Floats, deals: float) -> Floats:
+    """Return [sequences, 1]: the weight that sampled values deserve against the model's.
+
+    `chances` are the model's values of unit payoffs. The weight grows with the number of the
+    `deals` that end at a sequence.
+    """
+    masses = np.delete(subgame.ranges, position, axis=0) @ subgame.holdings.chances
+    hits = deals * chances.sum(axis=1, keepdims=True, dtype=np.float64) / max(masses.prod(), 1e-30)
+    return np.asarray(hits / (hits + _MODEL_HITS), np.float32)
