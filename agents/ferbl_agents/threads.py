@@ -59,9 +59,9 @@ class Scratch(threading.local):
 
     def array(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         """Return an array of arbitrary contents, which the next one of this name overwrites."""
-        size, memory = math.prod(shape), self._kept.get((name, dtype))
+        size, memory = math.prod(shape), self._kept.get((name, np.dtype(dtype)))
         if memory is None or len(memory) < size:
-            memory = self._kept[name, dtype] = np.empty(size, dtype)
+            memory = self._kept[name, np.dtype(dtype)] = np.empty(size, dtype)
         return np.asarray(memory[:size].reshape(shape))
 
 

@@ -123,7 +123,7 @@ class SampledBounds:
         """Value a subgame that the rivals seldom reach by the most and the least that it pays."""
         subgame, position, rules = task.subgame, task.position, task.subgame.tree.rules
         root, unit = subgame.tree.root, unit_payoffs(subgame.tree)
-        least = most = rules.ante - int(root.paid[0, position])
+        least = most = rules.ante - float(root.paid[0, position])
         if root.live[0] >> position & 1:
             bets, rivals = rules.max_raises * rules.max_raise, int(root.live[0]).bit_count() - 1
             least, most = least - bets, most + int(root.pots[0]) + rivals * bets
@@ -131,10 +131,8 @@ class SampledBounds:
             least, most = least - 1, most + int(root.pots[0]) / rules.players + 1
         for batch in range(BATCHES):
             chances = self._sample(task, deals, batch).values(subgame, position, unit)[0]
-            out[FIRST_SCORE + batch], out[FIRST_SCORE + BATCHES + batch] = (
-                least * chances,
-                most * chances,
-            )
+            out[FIRST_SCORE + batch] = least * chances
+            out[FIRST_SCORE + BATCHES + batch] = most * chances
             out[UPPER] += chances / BATCHES
         slack = (most - least) * out[UPPER]
         out[UPPER] *= most

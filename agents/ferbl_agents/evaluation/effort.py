@@ -22,7 +22,7 @@ from ferbl_env.rules import Rules
 
 BATCHES = 10
 SECONDS_TO_ASK = 2e-6  # one question to an agent, which keeps a second core waiting
-_SECONDS_A_DEAL = 1e-5
+_SECONDS_A_DEAL = 1.2e-5
 _SECONDS_AN_ENTRY = 2e-8  # one sequence and class of hands, in all the batches
 _SECONDS_A_TASK = 3e-3
 _LEAST_DEALS = 20  # in a batch
@@ -98,22 +98,22 @@ class Allotter:
         agents = [profile.agent(DealStart(), position) for position in range(rules.players)]
         self._asking, self._fixed = covering_seconds(rules, agents, sequences)
         self._held, self._working = covering_bytes(rules, agents, sequences)
+        self.least_seconds = 0.0 if self._may_skip else float(self._fixed.sum())  # of any round
         self._covered = np.zeros(len(self._places), np.bool_)
 
-        positions = np.arange(rules.players)
-        bets = (match.leaves.live[:, None] >> positions & 1) * (match.leaves.legal[:, None] != 0)
-        pays = (match.leaves.paid[:, : rules.players] != rules.ante) | (
-            match.leaves.live[:, None] >> positions & 1
-        )
-        self._reached *= np.tile(pays | rules.can_carry, (len(match.starts), 1)) != 0
-        decides = np.tile(bets, (len(match.starts), 1))
+        leaves, each_start = match.leaves, (len(match.starts), 1)
+        live = leaves.live[:, None] >> np.arange(rules.players) & 1 == 1
+        has_paid = leaves.paid[:, : rules.players] != rules.ante
+        # A pass at entry is worth nothing, unless the pot can be carried.
+        self._reached *= np.tile(live | has_paid | rules.can_carry, each_start)
+        decides = np.tile(live & (leaves.legal[:, None] != 0), each_start)
         # The error of n deals is about reach * sqrt(decisions that matter / n).
         errors = often[:, None] * self._reached * np.where(decides, sequences[:, None] ** 0.25, 0.3)
         self._weights = errors ** (2 / 3)
 
     def allot(self, seconds: float) -> Allotment:
         """Plan a round of about so much work. What earlier rounds covered stays covered."""
-        needed = self._reached.any(axis=1)
+        needed = self._reached.sum(axis=1) > 0
         spent = self._cover(needed, _COVERING_SHARE * seconds)
         weights = self._weights * self._covered[:, None]
         deals = max(seconds - spent, (1 - _COVERING_SHARE) * seconds) / _SECONDS_A_DEAL / BATCHES

@@ -71,19 +71,16 @@ def choose(
     if method == SEARCH:
         return Choice(SEARCH, "")
     agents, reason = cast(Sequence[Agent], players), ""
+    untimed = limits._replace(seconds=math.inf)
     if method != BOUNDS:
         insists = method == EXACT or (rules.deals == 1 and not limits.strict)
-        reason = _obstacle_to_exact(
-            rules, agents, limits._replace(seconds=math.inf) if insists else limits
-        )
+        reason = _obstacle_to_exact(rules, agents, untimed if insists else limits)
         if method == AUTO and has_samples and (reason or rules.deals > 1):
             return Choice(SAMPLED, "--samples asks for it")
         if not reason:
             return Choice(EXACT, "")
         _refused_or(method, reason, BOUNDS)
-    if obstacle := _obstacle_to_bounds(
-        rules, agents, limits._replace(seconds=math.inf) if method == BOUNDS else limits
-    ):
+    if obstacle := _obstacle_to_bounds(rules, agents, untimed if method == BOUNDS else limits):
         return _refused_or(method, obstacle, SEARCH)
     return Choice(BOUNDS, reason)
 
@@ -169,10 +166,8 @@ def _obstacle_to_bounds(rules: Rules, agents: Sequence[Agent], limits: Limits) -
         held, working = covering_bytes(rules, agents, sequences)
         needed += starts * held.sum() + cores() * working.max()
         asking, fixed = covering_seconds(rules, agents, sequences)
-        if (
-            needed <= limits.memory
-            and (seconds := starts * (asking + fixed).sum()) > limits.seconds
-        ):
+        seconds = starts * (asking + fixed).sum()
+        if needed <= limits.memory and seconds > limits.seconds:
             return f"an upper bound would take about {_minutes(seconds)}; --minutes allows that"
     if needed > limits.memory:
         return (

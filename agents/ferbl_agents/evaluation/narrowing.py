@@ -13,6 +13,7 @@ from ferbl_agents.evaluation.bounds import SampledBounds, gain_bounds
 from ferbl_agents.evaluation.effort import BATCHES, Allotter
 from ferbl_agents.evaluation.exact import Exact, Observer
 from ferbl_agents.evaluation.induction import Induction, Responses, Task
+from ferbl_agents.evaluation.leaks import Leak
 from ferbl_agents.evaluation.methods import BASE_BYTES
 from ferbl_agents.evaluation.policy_iteration import Field
 from ferbl_agents.evaluation.profile import Profile
@@ -27,7 +28,8 @@ from ferbl_agents.evaluation.result import (
 from ferbl_agents.evaluation.search_bound import SearchBound
 from ferbl_agents.evaluation.statistics import MISS_RATE, RunningMean
 from ferbl_agents.play.rollout import draws_in_turn
-from ferbl_agents.runs.progress import Report, silent
+from ferbl_agents.runs.progress import Report, part_of, silent
+from ferbl_agents.storage.agents import StoredAgent
 from ferbl_agents.tree.match_tree import DealStart, MatchTree, match_tree
 from ferbl_env.arrays import Floats
 from ferbl_env.core import Batch
@@ -36,7 +38,8 @@ from ferbl_env.rules import Rules
 
 DEFAULT_SECONDS = 60.0  # of work, as `effort` counts it
 _GROWTH = 4  # of the work, from one round of sampled bounds to the next
-_FIRST_SHARE = _GROWTH**-2
+_FIRST_SHARE = 1 / 8
+_UPPER_SHARE = 0.5  # of the work, where a search gives the lower bound
 _NARROW = 0.02  # bounds this close, as a share of the lower one, need no further round unasked
 _OVERRUN = 1.15
 _START_EPISODES = 20_000
@@ -114,7 +117,7 @@ class TwoSided:
     def run(self) -> Exploitability:
         try:
             allotter = self._allotter()
-            for number, seconds in enumerate(self._rounds()):
+            for number, seconds in enumerate(self._rounds(allotter)):
                 self._method.allotment = allotter.allot(seconds)
                 self._method.seed = (self._request.seed, number)
                 self._round()
@@ -133,27 +136,28 @@ class TwoSided:
     def _allotter(self) -> Allotter:
         return Allotter(self._profile, self._chances, self._request.memory - BASE_BYTES)
 
-    def _rounds(self) -> Iterator[float]:
+    def _rounds(self, allotter: Allotter) -> Iterator[float]:
         """Yield the work of each round, once the one before is done."""
         request = self._request
-        if request.minutes is None:
-            seconds = request.seconds * (1 if request.brief else _FIRST_SHARE)
-            while seconds <= request.seconds and not self._is_narrow():
-                yield seconds
-                least = self._method.allotment.seconds
-                seconds *= _GROWTH ** (
-                    1 + (seconds * _GROWTH < request.seconds and least > seconds * 2)
-                )
+        if request.minutes is not None:
+            yield from self._timed_rounds(60 * request.minutes)
             return
-        seconds = min(request.seconds, DEFAULT_SECONDS) * _FIRST_SHARE
+        if not request.brief and allotter.least_seconds < request.seconds / 3:
+            yield request.seconds * _FIRST_SHARE
+        if not self._is_narrow():
+            yield request.seconds
+
+    def _timed_rounds(self, allowed: float) -> Iterator[float]:
+        """Grow the rounds, and give the last one all that is left at the speed seen so far."""
+        seconds = min(self._request.seconds, DEFAULT_SECONDS) * _FIRST_SHARE
         while True:
             began = time.monotonic()
             yield seconds
             done, now = self._method.allotment.seconds, time.monotonic()
-            left = 0.95 * (self._started + 60 * request.minutes - now) * done / (now - began)
+            left = 0.95 * (self._started + allowed - now) * done / (now - began)
             if left < 1.5 * done:
                 return
-            seconds = _GROWTH * done if left > _GROWTH * done * (1 + _GROWTH / 2) else left
+            seconds = _GROWTH * done if left > _GROWTH * done * (1 + _GROWTH) else left
 
     def _round(self) -> None:
         request, allotment = self._request, self._method.allotment
@@ -164,10 +168,8 @@ class TwoSided:
             nonlocal done
             done += allotment.deals[task.start, task.leaf][task.position]
             if request.minutes is None:
-                fraction = (
-                    self._spent + allotment.seconds * done / max(total, 1)
-                ) / request.seconds
-                fraction /= 1 if request.brief else 1 + 1 / _GROWTH + _FIRST_SHARE
+                spent = self._spent + allotment.seconds * done / max(total, 1)
+                fraction = spent / request.seconds / (1 if request.brief else 1 + _FIRST_SHARE)
             else:
                 fraction = _Clock(self._started, 60 * request.minutes).used()
                 if fraction > _OVERRUN and self._found:
@@ -237,6 +239,38 @@ def by_search(request: Request) -> Exploitability:
     return result()
 
 
+def from_both_methods(request: Request) -> Exploitability:
+    """Take the upper bound from sampled deals, and a search's lower bound, which skips nothing."""
+
+    def part(start: float, stop: float) -> Request:
+        return dataclasses.replace(
+            request,
+            seconds=request.seconds * (stop - start),
+            minutes=request.minutes and request.minutes * (stop - start),
+            report=part_of(request.report, start, stop),
+        )
+
+    def joined(below: Exploitability) -> Exploitability:
+        lows = (*below.gain_bounds, below.nash_conv_bounds)
+        highs = (*above.gain_bounds, above.nash_conv_bounds)
+        *by_seat, total = [
+            (low, max(low, high or 0)) for (low, _), (_, high) in zip(lows, highs, strict=True)
+        ]
+        return dataclasses.replace(
+            below, method=BOUNDS, gain_bounds=tuple(by_seat), nash_conv_bounds=total
+        )
+
+    above = TwoSided(dataclasses.replace(part(0, _UPPER_SHARE), brief=True)).run()
+    try:
+        return joined(by_search(part(_UPPER_SHARE, 1)))
+    except InterruptedEvaluation as stop:
+        raise InterruptedEvaluation(joined(stop.result)) from None
+    except KeyboardInterrupt:
+        if request.brief:
+            raise
+        raise InterruptedEvaluation(above) from None
+
+
 def _sampled_fields(
     values: Floats, value_margins: Floats, gains: Floats, margins: Floats, bounds: Sequence[Bounds]
 ) -> dict[str, Any]:
@@ -258,11 +292,17 @@ def _sampled_fields(
 
 
 def _result(
-    request: Request, method: str, fields: dict[str, Any], leaks: Any, response: Any, deals: int
+    request: Request,
+    method: str,
+    fields: dict[str, Any],
+    leaks: tuple[Leak, ...],
+    response: StoredAgent,
+    deals: int,
 ) -> Exploitability:
-    about = {"rules": request.rules, "agents": request.names, "seed": request.seed}
     return Exploitability(
-        **about,
+        rules=request.rules,
+        agents=request.names,
+        seed=request.seed,
         **fields,
         exact=False,
         leaks=leaks,

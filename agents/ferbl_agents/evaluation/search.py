@@ -77,7 +77,8 @@ def _chain(table: Batch, subgame: Subgame, rng: np.random.Generator) -> _Chain:
     held = [cards[at][: 2 + 2 * (table.drawn[0] >> at & 1)] for at in range(rules.players)]
     hidden = [card for at in live for card in cards[at] if card not in table.face_up[0, at]]
     unseen = sorted(set(deck(rules.ranks, rules.suits)).difference(*held))
-    lookup, shown = hand_classes(rules).class_of_pairs[None], np.zeros(0, np.int64)
+    lookup = hand_classes(rules).class_of_pairs[None]
+    shown: Ints = np.zeros(0, np.int64)
     if rules.face_up:
         shown = pair_numbers(table.face_up[0, live])
         lookup = np.zeros((rules.players, NUM_PAIRS, NUM_PAIRS), np.uint16)

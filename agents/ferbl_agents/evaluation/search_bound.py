@@ -45,10 +45,10 @@ class Estimate(NamedTuple):
 
     means: Floats
     variances: Floats  # of those means
-    count: int
+    searches: int
 
     def margins(self, miss_rate: float) -> Floats:
-        return t_margins(self.variances, self.count, miss_rate)
+        return t_margins(self.variances, self.searches, miss_rate)
 
 
 class Likeliest:
@@ -88,9 +88,8 @@ class SearchBound:
         self._bases: dict[int, Spliced] = {}
         self._pool = LeakPool(rules)
         self.values = RunningMean.empty(rules.players)
-        self._base_gains, self._search_gains = (
-            RunningMean.empty(rules.players + 1) for _ in range(2)
-        )
+        self._base_gains = RunningMean.empty(rules.players + 1)
+        self._search_gains = RunningMean.empty(rules.players + 1)
         self._moves = self._moves_a_deal()
         questions = np.mean([questions_a_decision(agent, rules) for agent in agents])
         self._questions, self._most = questions, min(_MAX_DECISIONS, _MAX_QUESTIONS / questions)
@@ -117,10 +116,8 @@ class SearchBound:
         episodes = self._episodes(seconds, 1 + len(self._bases))
         values, base_gains = score_response(self._field, self._bases, episodes, self._rng, silent)
         self._search_gains.add(np.column_stack([gains, gains.sum(axis=1)]))
-        self.values, self._base_gains = (
-            self.values.merged(values),
-            self._base_gains.merged(base_gains),
-        )
+        self.values = self.values.merged(values)
+        self._base_gains = self._base_gains.merged(base_gains)
         self.seconds += (
             episodes * rules.deals * self._moves * (1 + len(self._bases)) * _SECONDS_A_MOVE
         )
@@ -138,9 +135,8 @@ class SearchBound:
 
     def leaks(self) -> tuple[Leak, ...]:
         leaks = self._pool.leaks(self._search_gains.count)
-        if seats := [
-            seat for seat, base in self._bases.items() if self.fitted in (base.early, base.late)
-        ]:
+        seats = [s for s, base in self._bases.items() if self.fitted in (base.early, base.late)]
+        if seats:
             leaks += find_leaks(self._field, self.fitted, seats, self._leak_deals, self._rng)
         return costliest(leaks)
 
@@ -154,8 +150,8 @@ class SearchBound:
             offers = {}
             for seat, base in bases.items():
                 other = Likeliest(self._agents[seat], rules) if likeliest else self.fitted
-                parts = (base.early, other) if is_late else (other, base.late)
-                offers[seat] = Spliced(*parts, rules)
+                early, late = (base.early, other) if is_late else (other, base.late)
+                offers[seat] = Spliced(early, late, rules)
             rng = np.random.default_rng(seed)
             gains = score_response(field, offers, episodes, rng, silent, kept)[1]
             clear = (gains.mean - gains.margins / 2)[:-1]

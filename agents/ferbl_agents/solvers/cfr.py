@@ -61,10 +61,8 @@ class VectorCFR:
     ) -> None:
         self.rules, self.iterations = rules, 0
         self.match, self._classes = match_tree(rules), hand_classes(rules)
-        self._discounts, self._most_by_class = (
-            discounts or Discounts(),
-            most_by_class or rules.players,
-        )
+        self._discounts = discounts or Discounts()
+        self._most_by_class = most_by_class or rules.players
         self._model, self._scratch = SharedCards(), Scratch()
         self._order = np.argsort(-self.match.late_sequences, kind="stable").tolist()
         # [starts, positions]: the mean value from there to the end of the match.

@@ -36,33 +36,38 @@ def plan_solver(method: str, rules: Rules, memory: float) -> SolverPlan:
         return SolverPlan(None, "Monte Carlo CFR runs over buckets")
     if method == EXACT and rules.players > MAX_SEATS:
         raise InputError(f"the exact method covers 2 and {MAX_SEATS} seats, not {rules.players}")
-    obstacle = (
-        "the exact method does not cover face-up cards"
-        if rules.face_up
-        else methods.obstacle_to_tree(rules)
-    )
-    least = (
-        rules.players
-        if method == EXACT
-        else min(_LEAST_BY_CLASS, rules.players) - (rules.deals > 1 and rules.players > 2)
-    )
-    for most in () if obstacle else range(rules.players, least - 1, -1):
-        needed, by_class = _cost(rules, most)
-        if needed <= memory and (
-            by_class <= _MOST_ENTRIES
-            or most == least
-            or (rules.players <= MAX_SEATS and rules.deals == 1)
-        ):
+    if rules.face_up:
+        obstacle = "the exact method does not cover face-up cards"
+    elif not (obstacle := methods.obstacle_to_tree(rules)):
+        most = _most_by_class(method, rules, memory)
+        if (needed := _cost(rules, most)[0]) <= memory:
             crowded = f", and knows hands only by strength where more than {most} seats drew"
             return SolverPlan(most, "vector CFR runs" + crowded * (most < rules.players))
-    obstacle = obstacle or (
-        f"vector CFR would need {gigabytes(needed)} for a tree of "
-        f"{tree_size(rules).decisions:.3g} decisions, above the limit of {gigabytes(memory)}; "
-        "lower max_raise, max_raises or deals, or raise --memory"
-    )
+        obstacle = (
+            f"vector CFR would need {gigabytes(needed)} for a tree of "
+            f"{tree_size(rules).decisions:.3g} decisions, above the limit of {gigabytes(memory)}; "
+            "lower max_raise, max_raises or deals, or raise --memory"
+        )
     if method != AUTO:
         raise InputError(obstacle)
     return SolverPlan(None, f"{obstacle}; so Monte Carlo CFR runs over buckets")
+
+
+def _most_by_class(method: str, rules: Rules, memory: float) -> int:
+    """Return the most detail that is affordable, or else the least that is worth having."""
+    if method == EXACT or is_measured_exactly(rules):
+        return rules.players
+    least = _LEAST_BY_CLASS if rules.deals == 1 else _LEAST_BY_CLASS - 1
+    for most in range(rules.players, least, -1):
+        needed, by_class = _cost(rules, most)
+        if needed <= memory and by_class <= _MOST_ENTRIES:
+            return most
+    return least
+
+
+def is_measured_exactly(rules: Rules) -> bool:
+    """Return whether an exact evaluation is quick enough to follow a run of vector CFR."""
+    return rules.players < MAX_SEATS or (rules.players == MAX_SEATS and rules.deals == 1)
 
 
 def _cost(rules: Rules, most_by_class: int) -> tuple[float, float]:

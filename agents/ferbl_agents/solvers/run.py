@@ -74,11 +74,8 @@ class SolverRun:
             self.measure()
 
     def is_finished(self) -> bool:
-        if (
-            self._latest
-            and self._target
-            and is_within(self._latest[1].nash_conv_bounds, self._target)
-        ):
+        bounds = self._latest[1].nash_conv_bounds if self._latest else (0, None)
+        if self._target and is_within(bounds, self._target):
             return True
         return self._budget.spent(self._solver.iterations, self._seconds()) >= 1
 
@@ -118,10 +115,8 @@ class SolverRun:
 
     def progress(self) -> tuple[float, str]:
         iterations = self._solver.iterations
-        fraction, status = (
-            self._budget.spent(iterations, self._seconds()),
-            f"iteration {iterations}",
-        )
+        fraction = self._budget.spent(iterations, self._seconds())
+        status = f"iteration {iterations}"
         if self._history:
             measured_at, _, low, high = self._history[-1]
             status += f", NashConv {describe_bounds((low, high), 5)}"

@@ -79,10 +79,8 @@ class ScheduledVectorCFR(VectorCFR):
             agent, self.iterations, self._schedule[1], seconds, observer
         )
         if scheduled:
-            self._schedule[:] = (
-                math.ceil(self.iterations * self._growth(found)),
-                self._schedule[1] + 1,
-            )
+            following = math.ceil(self.iterations * self._growth(found))
+            self._schedule[:] = following, self._schedule[1] + 1
         return agent, found
 
     def state(self) -> dict[str, Array]:

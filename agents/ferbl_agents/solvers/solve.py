@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ferbl_agents.evaluation import methods
-from ferbl_agents.evaluation.exact import MAX_SEATS
 from ferbl_agents.evaluation.exploitability import default_samples
 from ferbl_agents.evaluation.result import BOUNDS, EXACT, SAMPLED
 from ferbl_agents.runs.loop import run_to_end
@@ -14,7 +13,7 @@ from ferbl_agents.runs.stopping import Budget
 from ferbl_agents.solvers.buckets import bytes_per_row
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
-from ferbl_agents.solvers.planning import plan_solver
+from ferbl_agents.solvers.planning import is_measured_exactly, plan_solver
 from ferbl_agents.solvers.run import Solver, SolverFolder, SolverRun
 from ferbl_agents.solvers.schedules import Evaluator, ScheduledMonteCarloCFR, ScheduledVectorCFR
 from ferbl_agents.solvers.solution import Solution
@@ -85,7 +84,7 @@ def solve(
     if plan.most_by_class is None:
         methods.check_sampling_fits(rules, default_samples(rules), limit, adjustable=False)
     if target is None and iterations is None and minutes is None:
-        exact = plan.most_by_class is not None and _is_measured_exactly(rules)
+        exact = plan.most_by_class is not None and is_measured_exactly(rules)
         target = kept.target or (DEFAULT_TARGET if exact else None)
     target = None if target is None else positive_number("target", target)
     if iterations is None and minutes is None:
@@ -126,13 +125,9 @@ def setup_of_run(out: Path | None) -> Setup:
     stored = container.read(checkpoint, container.SOLVER_CHECKPOINT, with_arrays=False)
     with container.damage_reported(checkpoint):
         seed = checked_seed(stored.details["seed"])
-        vector = EXACT if _is_measured_exactly(stored.rules) else BOUNDS
+        vector = EXACT if is_measured_exactly(stored.rules) else BOUNDS
         method = {VectorCFR.KIND: vector, MonteCarloCFR.KIND: SAMPLED}[stored.kind]
         return Setup(stored.rules, method, seed, stored.details["target"])
-
-
-def _is_measured_exactly(rules: Rules) -> bool:
-    return rules.players < MAX_SEATS or (rules.players == MAX_SEATS and rules.deals == 1)
 
 
 def _rows(rules: Rules, limit: float) -> int:

@@ -56,7 +56,7 @@ class TwoRivals:
         """Return `TerminalValues.values`."""
         tree, levels = subgame.tree, self._classes.levels
         rivals, own = [other for other in range(3) if other != position], tree.rows[position]
-        reached, alike = subgame.reach.any(axis=1), collections.defaultdict(list)
+        reached, alike = subgame.reach.max(axis=1) > 0, collections.defaultdict(list)
         for number, rows in enumerate(tree.terminals["sequences"]):
             for term in _terms(subgame, position, payoffs, number):
                 if term.amount and reached[rows[rivals]].all():
@@ -68,7 +68,7 @@ class TwoRivals:
                 block = terms[start : start + WIDTH]
                 sums = self._sums(subgame, rivals, block)
                 for (rows, term), column in zip(block, sums.T, strict=False):
-                    counts = levels < term.tie_level if term.must_lose else 1
+                    counts = levels < (term.tie_level or 0) if term.must_lose else 1
                     values[rows[position] - own.start] += term.amount * counts * column
         values *= self._chances
         return values
