@@ -28,6 +28,7 @@ from ferbl_agents.tree.subgame import Payoffs, Subgame, columns_of, unit_payoffs
 from ferbl_env.arrays import Floats
 
 _FITTING_BATCHES = 2  # as many deals as these correct the model, before the response is chosen
+_CAUTION = 0.7  # of the miss rate is spent, since the batches are only nearly normal
 
 
 class GainBounds(NamedTuple):
@@ -157,7 +158,7 @@ def gain_bounds(responses: Responses, miss_rate: float) -> GainBounds:
 
     scores = RunningMean.of(with_sum(responses.scores - responses.values))
     highs = with_sum(responses.upper - responses.values.mean(axis=0) + responses.slack)
-    margins = scores.margins_at(miss_rate)
+    margins = scores.margins_at(miss_rate * _CAUTION)
     lows = np.maximum(scores.mean - margins, 0)
     highs = np.maximum(np.maximum(highs, scores.mean) + margins, 0)
     return GainBounds(scores, list(zip(lows.tolist(), highs.tolist(), strict=True)))

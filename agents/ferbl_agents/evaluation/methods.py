@@ -76,7 +76,7 @@ def choose(
         insists = method == EXACT or (rules.deals == 1 and not limits.strict)
         reason = _obstacle_to_exact(rules, agents, untimed if insists else limits)
         if method == AUTO and has_samples and (reason or rules.deals > 1):
-            return Choice(SAMPLED, "--samples asks for it")
+            return Choice(SAMPLED, ", and ".join(filter(None, [reason, "--samples is given"])))
         if not reason:
             return Choice(EXACT, "")
         _refused_or(method, reason, BOUNDS)

@@ -40,7 +40,7 @@ DEFAULT_SECONDS = 60.0  # of work, as `effort` counts it
 _GROWTH = 4  # of the work, from one round of sampled bounds to the next
 _FIRST_SHARE = 1 / 8
 _UPPER_SHARE = 0.5  # of the work, where a search gives the lower bound
-_NARROW = 0.02  # bounds this close, as a share of the lower one, need no further round unasked
+_NARROW = 0.02  # bounds this close, as a share of the lower one, need no larger round unasked
 _OVERRUN = 1.15
 _START_EPISODES = 20_000
 
@@ -144,8 +144,8 @@ class TwoSided:
             return
         if not request.brief and allotter.least_seconds < request.seconds / 3:
             yield request.seconds * _FIRST_SHARE
-        if not self._is_narrow():
-            yield request.seconds
+        # A round that looks narrow is likelier to miss, so it is repeated rather than reported.
+        yield request.seconds * (_FIRST_SHARE if self._is_narrow() else 1)
 
     def _timed_rounds(self, allowed: float) -> Iterator[float]:
         """Grow the rounds, and give the last one all that is left at the speed seen so far."""

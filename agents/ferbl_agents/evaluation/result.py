@@ -20,8 +20,12 @@ class Exploitability:
     """Values and best-response gains by seat, in visos a deal.
 
     `nash_conv_bounds` holds the true NashConv with 95% confidence, and each of `gain_bounds` holds
-    one seat's gain. Unless the result is `exact`, `nash_conv` and `gains` are lower bounds, and the
-    `_ci95` fields are intervals for the values and for what the response that was found gains.
+    one seat's gain. Unless the result is `exact`, `nash_conv` is the lower bound, `gains` only
+    share it out between the seats, and the `_ci95` fields are intervals for the values and for
+    what the response that was found gains.
+
+    `response` plays in every seat. If the pot cannot be carried, its observation does not tell the
+    deals of a match apart, so against unlike agents it is the response to the first deal's seating.
     """
 
     rules: Rules
@@ -30,7 +34,7 @@ class Exploitability:
     values: tuple[float, ...]
     gains: tuple[float, ...]
     leaks: tuple[Leak, ...]
-    response: StoredAgent = field(repr=False, compare=False)  # plays in every seat
+    response: StoredAgent = field(repr=False, compare=False)
     seed: int | None = None
     samples: int | None = None  # deals a seat for fitting a sampled response
     scored_deals: int | None = None

@@ -21,7 +21,7 @@ class Discounts(NamedTuple):
 
     alpha: float = 1.5
     beta: float = 0.0
-    gamma: float = 2.0
+    gamma: float = 4.0
 
     def at(self, iteration: int) -> "Step":
         """Return the factors of an iteration, counted from 1."""

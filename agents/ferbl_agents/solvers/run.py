@@ -70,7 +70,7 @@ class SolverRun:
         if self._checkpoint and self._checkpoint.exists():
             self._restore(self._checkpoint)
         self._log = Log(folder, solver.iterations) if folder else None
-        if self._history and target and self._history[-1].nash_conv <= target:
+        if self._history and target and self._history[-1].may_be_within(target):
             self.measure()
 
     def is_finished(self) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -57,41 +58,48 @@ class Evaluator:
         return measure(request, choice, may_change=observer is None)
 
 
+class _Schedule(NamedTuple):
+    following: int = _FIRST_EVALUATION  # the iteration of the next evaluation
+    last: int = -1  # that of the one before
+    done: int = 0
+
+
 class ScheduledVectorCFR(VectorCFR):
     """Evaluates when the target is expected, and takes its corrections from those evaluations."""
 
     def __init__(self, rules: Rules, evaluator: Evaluator, most_by_class: int) -> None:
         super().__init__(rules, most_by_class)
         self._evaluator = evaluator
-        self._schedule = np.array([_FIRST_EVALUATION, 0])  # the next iteration, and those done
+        self._schedule = _Schedule()
 
     def is_time_to_evaluate(self) -> bool:
-        return bool(self.iterations >= self._schedule[0])
+        return self.iterations >= self._schedule.following
 
     def evaluate(self) -> tuple[StoredAgent, Exploitability]:
-        agent, scheduled, rules = self.agent(), self.is_time_to_evaluate(), self.rules
+        agent, is_due, rules = self.agent(), self.is_time_to_evaluate(), self.rules
+        # A resumed run repeats its last evaluation just as it was, so that it gains no new try.
+        repeats = self.iterations == self._schedule.last
         # As much work as the iterations took keeps the bounds about as close as the strategy is.
         solving = self.iterations * rules.players * self.size * _SECONDS_AN_ENTRY
         usual = narrowing.DEFAULT_SECONDS
-        seconds = float(np.clip(solving, usual / (6 if scheduled else 2), 4 * usual))
-        observer = self.correct if scheduled and rules.players > 2 else lambda *_: None
-        found = self._evaluator.evaluate(
-            agent, self.iterations, self._schedule[1], seconds, observer
-        )
-        if scheduled:
+        seconds = float(np.clip(solving, usual / (6 if is_due or repeats else 2), 4 * usual))
+        observer = self.correct if is_due and rules.players > 2 else lambda *_: None
+        earlier = self._schedule.done - repeats
+        found = self._evaluator.evaluate(agent, self.iterations, earlier, seconds, observer)
+        if is_due:
             following = math.ceil(self.iterations * self._growth(found))
-            self._schedule[:] = following, self._schedule[1] + 1
+            self._schedule = _Schedule(following, self.iterations, earlier + 1)
         return agent, found
 
     def state(self) -> dict[str, Array]:
-        return {**super().state(), "schedule": self._schedule}
+        return {**super().state(), "schedule": np.array(self._schedule)}
 
     def restore(self, stored: Stored) -> None:
         super().restore(stored)
         if "schedule" in stored.arrays:
-            self._schedule[:] = stored.array("schedule", (2,), "i")
+            self._schedule = _Schedule(*stored.array("schedule", (3,), "i").tolist())
         else:
-            self._schedule[0] = stored.details["iterations"] + 1
+            self._schedule = _Schedule(following=stored.details["iterations"] + 1)
 
     def _growth(self, found: Exploitability) -> float:
         """Return how many times the iterations so far should be done by the next evaluation."""

@@ -16,6 +16,9 @@ class Measurement(NamedTuple):
     nash_conv: float  # exact, or the lower bound
     upper_bound: float | None = None
 
+    def may_be_within(self, target: float) -> bool:
+        return (self.nash_conv if self.upper_bound is None else self.upper_bound) <= target
+
 
 def is_within(bounds: Bounds, target: float) -> bool:
     return bounds[1] is not None and bounds[1] <= target
