@@ -27,3 +27,11 @@ class Opaque:
 class CallingBot:
     def act(self, view):
         return next(action for action in view.legal_actions if action)
+
+
+def table_strategies(table):
+    """Yield a table's probabilities at each decision, as [legal actions, columns]."""
+    for _, start, actions, columns in zip(*table.index, strict=True):
+        weights = table.weights[start : start + actions * columns].reshape(actions, columns)
+        weights = np.where(weights.any(axis=0), weights, 1.0)
+        yield weights / weights.sum(axis=0)

@@ -5,10 +5,11 @@ from brute_force import BruteForce
 from ferbl_agents import exploit, load, save
 from ferbl_agents.evaluation.policy_iteration import Field
 from ferbl_agents.evaluation.scoring import score_response
+from ferbl_agents.runs.progress import silent
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.public_tree import build_tree, tree_size
+from ferbl_agents.tree.public_tree import build_tree, first_state, tree_size
 from ferbl_env import InputError, Rules
-from players import CallingBot, Opaque, Quirky
+from players import CallingBot, Opaque, Quirky, table_strategies
 
 HEADS_UP, CZECH_3 = Rules.preset("heads-up"), Rules(players=3)
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2, ranks=5)
@@ -42,11 +43,11 @@ def test_known_values_and_gains(rules, agent, values, gains):
 
 
 @pytest.mark.parametrize(
-    ("rules", "decisions", "ends"), [(HEADS_UP, 900, 1681), (CZECH_3, 139, 226)]
+    ("rules", "decisions", "terminals"), [(HEADS_UP, 900, 1681), (CZECH_3, 139, 226)]
 )
-def test_known_sizes_of_trees(rules, decisions, ends):
-    tree = build_tree(rules)
-    assert (len(tree.decisions), len(tree.ends)) == tree_size(rules)[1:] == (decisions, ends)
+def test_known_sizes_of_trees(rules, decisions, terminals):
+    tree, size = build_tree(first_state(rules)), (decisions, terminals)
+    assert (len(tree.decisions), len(tree.terminals)) == tree_size(rules)[1:] == size
 
 
 def test_known_counts_of_classes():
@@ -110,24 +111,24 @@ def test_a_walk_over_every_deal_agrees(preset, options):
 )
 def test_simulation_agrees(rules):
     agents = [Quirky(0), load("bluffer", rules), Quirky(2)][: rules.players]
-    exact, seats = exploit(agents, rules), list(range(rules.players))
-    rng = np.random.default_rng(0)
-    values, gains = score_response(
-        Field(rules, agents), exact.response, seats, 100_000, rng, lambda *_: None
-    )
+    exact, rng = exploit(agents, rules), np.random.default_rng(0)
+    responders = dict.fromkeys(range(rules.players), exact.response)
+    values, gains = score_response(Field(rules, agents), responders, 100_000, rng, silent)
     assert (np.abs(values.mean - exact.values) < 2 * values.margins).all()
     assert (np.abs(gains.mean - [*exact.gains, exact.nash_conv]) < 2 * gains.margins).all()
 
 
-def test_the_stored_response_earns_its_gain_with_one_action_for_each_situation(tmp_path):
+def test_the_stored_response_earns_its_gain_with_one_action_for_each_information_set(tmp_path):
     result = exploit(Quirky(0), SMALL)
     save(result.response, tmp_path / "response.safetensors")
     response = load(tmp_path / "response.safetensors")
     again = exploit([Opaque(response), Quirky(0)], SMALL)
     assert again.values[0] == pytest.approx(result.values[0] + result.gains[0], abs=1e-12)
     assert 0 <= again.gains[0] < 1e-12
-    for decision in range(len(response.tree.decisions)):
-        assert set(response.strategy(decision).max(axis=0)) == {1}
+    strategies = list(table_strategies(response))
+    assert len(strategies) == tree_size(SMALL).decisions
+    for strategy in strategies:
+        assert set(strategy.max(axis=0)) == {1}
 
 
 def test_leaks_name_the_costliest_mistakes():
@@ -164,7 +165,7 @@ class Faulty:
     ],
 )
 @pytest.mark.parametrize("method", ["exact", "sampled"])
-def test_unsound_probabilities_name_the_situation(answer, cause, method):
+def test_unsound_probabilities_name_the_information_set(answer, cause, method):
     with pytest.raises(InputError, match=rf"{cause} for seat \d holding A. A. A. A. after seat 0"):
         exploit(Faulty(answer), SMALL.replace(ranks=2), method=method)
 
@@ -199,3 +200,4 @@ def test_what_is_not_exact_is_labelled_a_lower_bound(agent, rules):
     low, high = result.nash_conv_ci95
     assert (result.exact, result.as_dict()["lower_bound"]) == (False, True)
     assert 0 < low < result.nash_conv < high
+    assert (result.method, result.nash_conv_bounds) == ("sampled", (low, None))

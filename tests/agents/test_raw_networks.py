@@ -12,7 +12,6 @@ import pytest
 from brute_force import BruteForce
 from ferbl_agents import exploit, load
 from ferbl_agents.policies.networks import RawNetworkAgent, RawTanhNetworkAgent
-from ferbl_agents.tree import ranges
 from ferbl_env import Game, InputError, Rules, observation_layout
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v2"
@@ -50,7 +49,7 @@ for module in "ferbl_env.adapters.sb3", "ferbl_agents.sb3", "ferbl_env.adapters.
 
 
 @pytest.mark.parametrize("kind", [RawNetworkAgent, RawTanhNetworkAgent])
-def test_exact_evaluation_asks_them_about_every_order_of_the_draw(kind, monkeypatch):
+def test_exact_evaluation_asks_them_about_every_order_of_the_draw(kind):
     rules = Rules.preset("heads-up", ranks=4, suits=2, max_raise=1, max_raises=1)
     rng, sizes = np.random.default_rng(0), [observation_layout(rules).size, 8, rules.num_actions]
     layers = [
@@ -62,7 +61,7 @@ def test_exact_evaluation_asks_them_about_every_order_of_the_draw(kind, monkeypa
     result = exploit(agent)
     assert result.values == pytest.approx(values, abs=1e-6)
     assert result.gains == pytest.approx(gains, abs=1e-6)
-    monkeypatch.setattr(ranges, "_ignores_draw_order", lambda _: True)
+    agent.ignores_draw_order = True  # untrue, and Ferbl's own classes are not spot-checked
     assert abs(exploit(agent).nash_conv - result.nash_conv) > 0.001  # so the order matters here
 
 

@@ -64,9 +64,11 @@ def test_a_resumed_run_keeps_its_setup_and_outlives_a_replacement_that_fails(tmp
     assert solve(out=out, resume=True) == resumed
 
 
-def test_many_deals_are_refused():
-    with pytest.raises(InputError, match="deals=1"):
-        solve("hungarian")
+def test_a_match_that_carries_pots_is_solved_as_a_whole():
+    rules = TINY.replace(deals=3, all_check="carry", ranks=3)
+    solution = solve(rules, target=0.005)
+    assert (solution.agent.rules, solution.exact, solution.reached_target) == (rules, True, True)
+    assert exploit(Opaque(solution.agent), rules).gains == pytest.approx(solution.gains, abs=1e-9)
 
 
 def test_monte_carlo_cfr_nears_an_equilibrium_at_three_seats():
