@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from ferbl_agents import BUILT_IN, exploit
+from ferbl_agents.evaluation.exploitability import default_samples
 from ferbl_agents.expert import EXPERT, GAMES, file_of, load_expert
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.heuristics import STYLES
@@ -48,7 +49,9 @@ def gain_of_likeliest(rules: Rules) -> Figures:
 
 
 def measure(rules: Rules) -> Figures:
-    found, samples = exploit(EXPERT, rules, seed=SEED), HEURISTIC_DEALS // rules.players
+    # A number of samples asks for the sampled response, except where one deal is exact.
+    found = exploit(EXPERT, rules, samples=default_samples(rules), seed=SEED)
+    samples = HEURISTIC_DEALS // rules.players
     heuristics = {name: exploit(name, rules, samples=samples, seed=SEED) for name in STYLES}
     alone, against = {}, {}
     for name in BUILT_IN:

@@ -14,14 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from ferbl_agents import exploit, solve
+from ferbl_agents import exploit
 from ferbl_agents.evaluation.policy_iteration import Field, chunks
 from ferbl_agents.expert import GAMES, file_of
+from ferbl_agents.solvers.solve import MOST_ITERATIONS
 from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
 from ferbl_env import Agent, Rules
 from machine import describe_machine
 from recipes import EXACT, MONTE_CARLO, RECIPES_FILE, Recipe, start_work, store
+from reference_cfr import ReferenceCFR
 
 SEED = 0
 # Below the promised NashConv, to allow for rounding to bytes.
@@ -37,9 +39,10 @@ SMALL_POTS = {"czech-6": 3, "czech-7": 3, "czech-8": 3}  # a forced viso, and a 
 
 
 def solved(game: str, folder: Path) -> dict[str, Any]:
-    solution = solve(GAMES[game], target=TARGETS[game])
-    recipe = Recipe(EXACT, SEED, solution.iterations)
-    store(solution.agent, recipe, file_of(game, folder))
+    solver = ReferenceCFR(GAMES[game])
+    solver.run(MOST_ITERATIONS, TARGETS[game])
+    recipe = Recipe(EXACT, SEED, solver.rounds)
+    store(solver.agent(), recipe, file_of(game, folder))
     return {"recipe": recipe._asdict()}
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from ferbl_agents.expert import GAMES
 from ferbl_agents.learners import learner_class
 from ferbl_agents.policies.buckets import BucketAgent
-from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.policies.table import OrderedTableAgent
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
-from ferbl_agents.solvers.solve import solve
 from ferbl_agents.storage import container
 from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.rules import Rules
+from reference_cfr import ReferenceCFR
 
 RECIPES_FILE = Path(__file__).with_name("recipes.json")
 EXACT, MONTE_CARLO = "cfr", "mccfr"
@@ -57,7 +57,9 @@ def start_work(recipe: Recipe, rules: Rules) -> Work:
 
 def build(game: str, recipe: Recipe, path: Path) -> None:
     if recipe.method == EXACT:
-        agent = solve(GAMES[game], method="exact", iterations=recipe.rounds).agent
+        solver = ReferenceCFR(GAMES[game])
+        solver.run(recipe.rounds)
+        agent: StoredAgent = solver.agent()
     else:
         work = start_work(recipe, GAMES[game])
         for _ in range(recipe.rounds):
@@ -75,13 +77,14 @@ def store(agent: StoredAgent, recipe: Recipe, path: Path) -> None:
 def _quantised(agent: StoredAgent) -> dict[str, Array]:
     if isinstance(agent, BucketAgent):
         return {"keys": agent.keys, "weights": _as_bytes(agent.weights.T).T}
-    if isinstance(agent, TableAgent):
-        tree = agent.tree
-        early, late = np.zeros_like(agent.early, np.uint8), np.zeros_like(agent.late, np.uint8)
-        for decision, (start, stop) in enumerate(tree.decisions[["start", "stop"]].tolist()):
-            table, first = (early, 0) if decision < tree.num_early else (late, len(early))
-            table[start - first : stop - first] = _as_bytes(agent.strategy(decision))
-        return {"early": early, "late": late}
+    if isinstance(agent, OrderedTableAgent):
+        weights = np.zeros_like(agent.weights, np.uint8)
+        for start, actions, columns in np.column_stack(agent.index[1:]).tolist():
+            span = slice(start, start + actions * columns)
+            strategy = agent.weights[span].reshape(actions, columns).astype(np.float64)
+            weights[span] = _as_bytes(strategy + ~strategy.any(axis=0)).ravel()
+        early, late = np.split(weights, [agent.early.size])
+        return {"early": early.reshape(agent.early.shape), "late": late.reshape(agent.late.shape)}
     return agent.arrays()
 
 

@@ -7,6 +7,7 @@ import json
 
 from ferbl_agents import exploit, solve
 from ferbl_agents.policies.heuristics import STYLES
+from ferbl_agents.specs import Entrant
 from ferbl_env import Rules
 from ferbl_env.provenance import versions
 
@@ -18,10 +19,14 @@ def main() -> None:
     report: dict[str, object] = {"unit": "visos a deal", "seed": SEED, "versions": versions()}
     for rules in (Rules.preset("heads-up"), Rules.preset("czech", players=3)):
         buckets = solve(rules, method="sampled", iterations=ITERATIONS, seed=SEED)
-        pairs = {"Monte Carlo CFR": (exploit(buckets.agent).nash_conv, buckets.nash_conv)}
-        for name in STYLES:
-            sampled = exploit(name, rules, method="sampled", seed=SEED)
-            pairs[name] = exploit(name, rules).nash_conv, sampled.nash_conv
+        agents: dict[str, Entrant] = {"Monte Carlo CFR": buckets.agent}
+        pairs = {
+            name: [
+                exploit(agent, rules, method=method, seed=SEED).nash_conv
+                for method in ("exact", "sampled")
+            ]
+            for name, agent in (agents | {name: name for name in STYLES}).items()
+        }
         report[str(rules)] = {
             name: {
                 "exact": round(exact, 4),

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit
-from ferbl_agents.policies.table import TableAgent
-from ferbl_agents.solvers.cfr import VectorCFR
+from ferbl_agents.solvers.cfr import EARLY
 from ferbl_agents.tree.hand_classes import hand_classes
+from ferbl_agents.tree.sequence_form import policy_of
 from ferbl_env import InputError, Rules
+from reference_cfr import ReferenceCFR
 
 TINY = Rules.preset("heads-up", max_raise=1, max_raises=1, ranks=4)
 
 
 def solved(rules, seed, iterations):
-    solver = VectorCFR(rules, seed)
+    solver = ReferenceCFR(rules, seed)
     for _ in range(iterations):
         solver.iterate()
     return solver
@@ -23,9 +24,10 @@ def test_a_seed_repeats_its_run_and_no_seed_starts_from_nothing():
     one, same, other = (solved(TINY, seed, 3).agent().late for seed in (0, 0, 1))
     assert (one == same).all()
     assert (one != other).any()
-    assert not any(array.any() for array in VectorCFR(TINY).state().values())
+    blocks = ReferenceCFR(TINY).blocks.values()
+    assert not any(block.regrets.any() or block.average.any() for block in blocks)
     with pytest.raises(InputError, match="seed"):
-        VectorCFR(TINY, -1)
+        ReferenceCFR(TINY, -1)
 
 
 def test_starts_differ_even_to_a_rival_who_sees_no_cards():
@@ -33,11 +35,13 @@ def test_starts_differ_even_to_a_rival_who_sees_no_cards():
     chances = hand_classes(rules).hand_chances
 
     def frequencies(seed):
-        state = VectorCFR(rules, seed).state()
-        early = state["early_regrets"]
-        start = TableAgent(rules, early, state["late_regrets"][len(early) :])
-        late = range(start.tree.num_early, len(start.tree.decisions))
-        return np.array([start.strategy(decision)[0] @ chances for decision in late])
+        blocks = ReferenceCFR(rules, seed).blocks
+        late = [block for (_, leaf), block in blocks.items() if leaf != EARLY]
+        first_actions = [
+            policy_of(block.tree.decisions, block.regrets)[block.tree.decisions["start"]]
+            for block in late
+        ]
+        return np.vstack(first_actions) @ chances
 
     for one, other in itertools.combinations(map(frequencies, (None, 0, 1)), 2):
         assert np.abs(one - other).mean() > 0.2

@@ -8,9 +8,10 @@ import naive
 from brute_force import ORDERS, BruteForce
 from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_agents.play.rollout import Rollout, draws_by_table
-from ferbl_agents.policies.table import TableAgent
+from ferbl_agents.policies.table import OrderedTableAgent
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.public_tree import build_tree
+from ferbl_agents.tree.match_tree import match_tree
+from ferbl_agents.tree.public_tree import states_below
 from ferbl_env import Rules, observation_layout
 from ferbl_env.batch import Batch
 from ferbl_env.cards import parse_cards
@@ -79,18 +80,26 @@ class Tally(BruteForce):
         return values
 
 
+def moves(states):
+    """The action and the seat of each row that an ordered table has for these decisions."""
+    rows, actions = np.nonzero(states.observe(states.rows)[1])
+    return actions, states.actors[rows]
+
+
 @functools.cache
 def counted(rules):
     """A random table and its tally. It bets and passes so much that some forced hands lose."""
-    tree, classes, rng = build_tree(rules), hand_classes(rules), np.random.default_rng(0)
-    early = 0.2 + rng.random((tree.num_early_sequences, len(classes.pairs)))
-    late = 0.2 + rng.random((tree.num_sequences - len(early), len(classes.hands)))
-    actions, aces = tree.actions[len(early) :], (classes.hands // 4 == ACE).sum(axis=1)
-    early[(tree.actions == naive.CALL)[: len(early)] & (tree.owners[: len(early)] == 2)] *= 30
+    match, classes, rng = match_tree(rules), hand_classes(rules), np.random.default_rng(0)
+    early_actions, early_seats = moves(match.early.states)
+    early = 0.2 + rng.random((rules.players + len(early_actions), len(classes.pairs)))
+    actions, seats = moves(states_below(match.leaves))
+    late = 0.2 + rng.random((len(actions), len(classes.hands)))
+    aces = (classes.hands // 4 == ACE).sum(axis=1)
+    early[rules.players :][(early_actions == naive.CALL) & (early_seats == 2)] *= 30
     late[actions == naive.PASS] *= np.where(aces < 2, 1000, 0.2)
     late[actions > naive.CALL] *= 10
-    late[(actions == naive.CALL) & (tree.owners[len(early) :] == 2)] /= 5
-    agent = TableAgent(rules, early, late)
+    late[(actions == naive.CALL) & (seats == 2)] /= 5
+    agent = OrderedTableAgent(rules, early, late)
     return agent, Tally(rules, agent)
 
 

@@ -10,15 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ferbl_agents.solvers.cfr import ALPHA, BETA, GAMMA
 from ferbl_env.arrays import Floats
 from ferbl_env.core import ENTRY, FACE_UP, SHOWDOWN
+from reference_cfr import DISCOUNTS, START_REGRET, START_SPREAD
 from rules_study.face_up_model import Model, ModelAgent, Node
 
 # From a node, the seat's reach there and the values of its choices, to the node's value.
 Decide = Callable[[Node, Floats, Floats], Floats]
-
-_START_SPREAD, _START_REGRET = 2.0, 0.3
 
 
 class FaceUpCFR:
@@ -44,9 +42,9 @@ class FaceUpCFR:
             self._average[node] = np.zeros((*allowed.shape, *node.buckets), np.float32)
             self._regrets[node] = np.zeros_like(self._average[node])
             if seed is not None:
-                appeal = np.exp(rng.normal(0, _START_SPREAD, (len(allowed), 1, *self._ones)))
+                appeal = np.exp(rng.normal(0, START_SPREAD, (len(allowed), 1, *self._ones)))
                 start = self._normalised(node, appeal)
-                self._regrets[node] += _START_REGRET / math.prod(node.buckets) * start
+                self._regrets[node] += START_REGRET / math.prod(node.buckets) * start
             self._strategy[node] = self._normalised(node, self._regrets[node])
 
     def iterate(self) -> None:
@@ -81,9 +79,8 @@ class FaceUpCFR:
     def _learn(self, node: Node, reach: Floats, values: Floats) -> Floats:
         strategy, regrets = self._strategy[node], self._regrets[node]
         expected = (strategy * values).sum(axis=0)
-        self._average[node] += self._iterations**GAMMA * reach * strategy
-        past = self._head_start + self._iterations - 1
-        positive, negative = (past**power / (past**power + 1) for power in (ALPHA, BETA))
+        self._average[node] += self._iterations**DISCOUNTS.gamma * reach * strategy
+        positive, negative, _ = DISCOUNTS.at(self._head_start + self._iterations)
         regrets[:] = positive * np.maximum(regrets, 0) + negative * np.minimum(regrets, 0)
         regrets += values - expected
         self._strategy[node] = self._normalised(node, np.maximum(regrets, 0))

@@ -13,14 +13,16 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from ferbl_agents.tree.terminals import Ends
 
+from ferbl_agents.evaluation.exact import exact_terminal_values
+from ferbl_agents.evaluation.profile import Profile
 from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_agents.play.rollout import Rollout, draws_by_table
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.public_tree import build_tree
-from ferbl_agents.tree.ranges import Reach
+from ferbl_agents.tree.match_tree import DealStart, match_tree
+from ferbl_agents.tree.sequence_form import expected
+from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs, unit_payoffs
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import SHOWDOWN, UNCONTESTED, Batch, level_strengths
 from ferbl_env.policy import Agent
@@ -34,21 +36,13 @@ _CHUNK = 20_000  # deals that are sampled at once
 
 def exact(rules: Rules, agent: Agent) -> dict[str, float]:
     """Return each statistic's exact mean, summed over the terminals of the public tree."""
-    weigh, terminals = _Weigher(rules, agent), build_tree(rules).ends
-    chances = weigh.chances(np.arange(len(terminals)))
-    of_terminals = chances[:, 0].sum(axis=1)
-    stats = {
-        name: of_terminals @ counts for name, counts in _public_counts(rules, terminals).items()
-    }
-    weak = is_weak(rules)[hand_classes(rules).levels]
-    stats["bluffs"] = ((chances @ weak) * _bets_by_seat(rules, terminals)).sum()
-
-    # Had everyone who drew shown down for one viso, the seats that passed would win the steals.
-    unseen = np.flatnonzero(_won_unseen(terminals))
-    shown = terminals.take(unseen)
-    shown.live[:], shown.outcomes[:], shown.pots[:], shown.paid[:] = shown.drawn, SHOWDOWN, 1, 0
-    wins = weigh.payoffs(unseen, shown, rules.replace(ties="first")).sum(axis=2)
-    stats["steals"] = wins[~seats_in(rules, terminals.live[unseen])].sum()
+    stats, weak = dict.fromkeys(NAMES, 0.0), is_weak(rules)[hand_classes(rules).levels]
+    for subgame, terminals in _subgames(rules, agent):
+        for name, counts in _public_counts(rules, terminals).items():
+            stats[name] += _counted(subgame, 0, counts).sum()
+        for seat, bets in enumerate(_bets_by_seat(rules, terminals).T):
+            stats["bluffs"] += _counted(subgame, seat, bets)[weak].sum()
+        stats["steals"] += _steals(subgame, terminals)
     return {name: float(value) for name, value in stats.items()}
 
 
@@ -57,15 +51,16 @@ def forced_viso(agent: TableAgent) -> dict[str, float]:
 
     It would pass with the two cards that lose more than the ante, while the others play as before.
     """
-    rules, terminals = agent.rules, agent.tree.ends
-    weigh, project = _Weigher(rules, agent), hand_classes(rules).project
-    forced = np.flatnonzero(terminals.actions[:, 0] == PASS)
-    chances = project(weigh.chances(forced)[:, FORCED_SEAT].sum(axis=0))
-    earned = project(
-        weigh.payoffs(forced, terminals.take(forced), rules)[:, FORCED_SEAT].sum(axis=0)
-    )
-    saved = np.maximum(-rules.ante * chances - earned, 0)
-    return {"forced": float(chances.sum()), "saved by passing": float(saved.sum())}
+    rules, classes = agent.rules, hand_classes(agent.rules)
+    leftovers = np.arange(max(*match_tree(rules).leftovers(0), rules.players) + 1)
+    chance, earned = 0.0, np.zeros(len(classes.pairs))
+    for subgame, terminals in _subgames(rules, agent):
+        if terminals.actions[0, 0] == PASS:
+            chance += _counted(subgame, FORCED_SEAT, np.ones(len(terminals))).sum()
+            # These payoffs leave the ante out, so a pass would earn nothing.
+            payoffs = terminal_payoffs(subgame.tree, FORCED_SEAT, 0, leftovers / rules.players)
+            earned += classes.project(_earned(subgame, FORCED_SEAT, payoffs))
+    return {"forced": float(chance), "saved by passing": float(np.maximum(-earned, 0).sum())}
 
 
 def sampled(rules: Rules, agent: Agent, deals: int, seed: int) -> dict[str, list[float]]:
@@ -125,33 +120,37 @@ def _bets_by_seat(rules: Rules, terminals: Batch) -> Ints:
     return np.asarray((bettors[:, :, None] == np.arange(rules.players)).sum(axis=1))
 
 
-class _Weigher:
-    """Keeps the exact method's sums apart, as [terminals, seats, hand classes]."""
+def _subgames(rules: Rules, agent: Agent) -> Iterator[tuple[Subgame, Batch]]:
+    """Yield each subgame of self-play, with the states at its terminals."""
+    match = match_tree(rules)
+    profile = Profile(match, [agent] * rules.players, np.float64)
+    for leaf in match.leaves.rows.tolist():
+        tree = match.late(leaf)
+        yield profile.subgame(DealStart(), leaf, tree), tree.terminal_states()
 
-    def __init__(self, rules: Rules, agent: Agent) -> None:
-        self._tree, self._classes = build_tree(rules), hand_classes(rules)
-        self._reach = Reach(self._tree, self._classes)
-        for seat in range(rules.players):
-            self._reach.follow(seat, agent)
 
-    def chances(self, terminals: Ints) -> Floats:
-        """Return the chance of reaching a terminal with a hand: the worth of a sure viso there."""
-        states = self._tree.ends.take(terminals)
-        states.outcomes[:], states.pots[:], states.paid[:] = UNCONTESTED, 0, -1
-        return self.payoffs(terminals, states, self._tree.rules)
+def _earned(subgame: Subgame, seat: int, payoffs: Payoffs) -> Floats:
+    """Return [C]: what each of a seat's hand classes adds to its mean payoff for a deal."""
+    values = exact_terminal_values(subgame.tree.rules).values(subgame, seat, payoffs)
+    own = expected(values, subgame.reach[subgame.tree.rows[seat]], subgame.columns)
+    return np.asarray(own * subgame.ranges[seat])
 
-    def payoffs(self, terminals: Ints, states: Batch, rules: Rules) -> Floats:
-        """Return that chance times the hand's mean result, if the terminals paid as `states` do."""
-        sequences = self._tree.end_sequences[terminals]
-        # A row for each terminal and seat, where the tree has one for each sequence.
-        reach, rows = self._reach.hands[sequences.ravel()], np.arange(sequences.size)
-        apart = dataclasses.replace(
-            self._tree,
-            rules=rules,
-            ends=Batch(rules, states.states),
-            end_sequences=rows.reshape(sequences.shape),
-        )
-        sums, values = Ends(apart, self._classes), np.zeros_like(reach)
-        for seat in range(rules.players):
-            sums.add_values(seat, reach, values)
-        return np.asarray((reach * values).reshape(*sequences.shape, -1))
+
+def _counted(subgame: Subgame, seat: int, counts: Array) -> Floats:
+    """Return `_earned` for terminals that pay their `counts`, whatever the cards are."""
+    return _earned(subgame, seat, unit_payoffs(subgame.tree)._replace(sure=counts * 1.0))
+
+
+def _steals(subgame: Subgame, terminals: Batch) -> float:
+    """Had everyone who drew shown down for one viso, the seats that passed would win the steals."""
+    tree, rules = subgame.tree, subgame.tree.rules.replace(ties="first")
+    records = tree.terminals.copy()
+    records["live"] = terminals.drawn
+    shown = dataclasses.replace(tree, root=Batch(rules, tree.root.states), terminals=records)
+    passed = seats_in(rules, terminals.drawn) & ~seats_in(rules, terminals.live)
+    passed[~_won_unseen(terminals)] = False
+    nothing = unit_payoffs(tree)._replace(sure=np.zeros(len(terminals)))
+    return sum(
+        float(_earned(subgame._replace(tree=shown), seat, nothing._replace(pots=pots)).sum())
+        for seat, pots in enumerate(passed.T.astype(np.int64))
+    )

@@ -10,12 +10,12 @@ from typing import Any
 from ferbl_agents import exploit, save
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.runs.progress import notify
-from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
 from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
+from reference_cfr import ReferenceCFR
 from rules_study import play_stats, rankings
 from rules_study.face_up_cfr import FaceUpCFR
 from rules_study.face_up_model import Model
@@ -36,18 +36,13 @@ class Runs:
         """Run discounted CFR from a uniform start, or from a random one drawn from `seed`."""
 
         def work(path: Path) -> Figures:
-            solver = VectorCFR(rules, seed)
-            for iteration in range(1, iterations + 1):
-                solver.iterate()
-                # Measuring also refreshes the solver's correction for rivals that share cards.
-                if iteration % solver.measuring_interval == 0 or iteration == iterations:
-                    found = solver.measure(solver.agent())
-            agent = solver.agent()
+            solver = ReferenceCFR(rules, seed)
+            found, agent = solver.run(iterations), solver.agent()
             save(agent, path, overwrite=True)
             return {
                 "agent": path.name,
                 "values": found.values,
-                "nash_conv": sum(found.gains),
+                "nash_conv": found.nash_conv,
                 **play_stats.exact(rules, agent),
                 **play_stats.forced_viso(agent),
             }
@@ -63,7 +58,8 @@ class Runs:
                 solver.iterate()
             agent = solver.agent()
             save(agent, path, overwrite=True)
-            found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
+            method = "sampled" if rules.face_up else "exact"
+            found = exploit(agent, rules, method=method, samples=RESPONSE_DEALS, seed=seed)
             return {
                 "agent": path.name,
                 "nash_conv": found.nash_conv,
@@ -86,7 +82,7 @@ class Runs:
             agent, (values, nash_conv) = solver.agent(), solver.measure()
             figures: Figures = {"model_values": values, "model_nash_conv": nash_conv}
             if start is None:  # a sampled response takes as long as the solving
-                found = exploit(agent, rules, samples=RESPONSE_DEALS, seed=seed)
+                found = exploit(agent, rules, method="sampled", samples=RESPONSE_DEALS, seed=seed)
                 figures |= {"nash_conv": found.nash_conv, "nash_conv_ci95": found.nash_conv_ci95}
             return figures | play_stats.sampled(rules, agent, DEALS, seed)
 
