@@ -48,11 +48,13 @@ def game_of(rules: Rules) -> str | None:
 def _command(rules: Rules) -> str:
     """Return the command that makes a strong agent for `rules`.
 
-    Networks do best with face-up cards, and the solvers cover one deal only.
+    Networks do best with face-up cards, and beyond two seats a match's tree is seldom small.
     """
-    if rules.face_up or (rules.deals > 1 and rules.can_carry):
+    carries = rules.deals > 1 and rules.can_carry
+    if rules.face_up or (carries and rules.players > 2):
         return f"ferbl train ppo {_flags(rules)} --minutes 10 --out runs/my-expert"
-    return f"ferbl solve {_flags(rules.replace(deals=1))} --out my-expert.safetensors"
+    game = f"{_flags(rules)} --minutes 10" if carries else _flags(rules.replace(deals=1))
+    return f"ferbl solve {game} --out my-expert.safetensors"
 
 
 def _flags(rules: Rules) -> str:

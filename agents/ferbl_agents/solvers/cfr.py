@@ -25,11 +25,13 @@ from ferbl_agents.tree.public_tree import Tree, tree_size
 from ferbl_agents.tree.sampled_deals import trust_in
 from ferbl_agents.tree.shared_cards import SharedCards
 from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs, unit_payoffs
+from ferbl_agents.tree.two_rivals import TwoRivals
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.rules import Rules
 
 EARLY = -1  # in place of a leaf: the tree on two cards
 _NOISE = 1e-7  # chances this far below a sequence's largest are rounding, and give no correction
+_SMALL_DECK = 16  # up to here the model is far off, and exact values at three seats are cheap
 _LARGEST_WEIGHT = np.iinfo(np.uint16).max
 
 
@@ -69,7 +71,9 @@ class VectorCFR:
         self._ahead = np.zeros((len(self.match.starts), rules.players))
         self._numbers = {start: number for number, start in enumerate(self.match.starts)}
         self._unplayed = functools.cache(self.match.unplayed)
-        self._allocate(np.float32)
+        is_small = rules.players == 3 and self._classes.deck_size <= _SMALL_DECK
+        self._exact = TwoRivals(rules) if is_small else None
+        self._allocate(np.float64 if is_small else np.float32)
 
     def iterate(self) -> None:
         """Update each position in turn against the others' current strategies."""
@@ -128,10 +132,11 @@ class VectorCFR:
         trees |= {leaf: (match.late(leaf), width) for leaf, width in enumerate(widths)}
         places = [(start, leaf) for start in match.starts for leaf in trees]
         shapes = {place: (trees[place[1]][0].num_sequences, trees[place[1]][1]) for place in places}
+        is_modelled = self.rules.players > 2 and not self._exact
         corrected = {
             place: shape
             for place, shape in shapes.items()
-            if self.rules.players > 2 and place[1] != EARLY and shape[1] == len(self._classes.hands)
+            if is_modelled and place[1] != EARLY and shape[1] == len(self._classes.hands)
         }
         self._arrays, views = dict[str, Floats](), []
         for name, held in {"regrets": shapes, "average": shapes, "corrections": corrected}.items():
@@ -202,7 +207,11 @@ class VectorCFR:
             reach[:] = 1
         corrections = self._corrections.get((turn.start, leaf))
         own = None if corrections is None else corrections[block.tree.rows[position]]
-        values = self._model.values(Subgame(tree, holdings, ranges, reach), position, payoffs, own)
+        subgame = Subgame(tree, holdings, ranges, reach)
+        if self._exact and by_class:
+            values = self._exact.values(subgame, position, payoffs)
+        else:
+            values = self._model.values(subgame, position, payoffs, own)
         root = (
             values[0]
             if len(values) == 1

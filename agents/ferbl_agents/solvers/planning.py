@@ -37,7 +37,8 @@ def plan_solver(method: str, rules: Rules, memory: float) -> SolverPlan:
     if method == EXACT and rules.players > MAX_SEATS:
         raise InputError(f"the exact method covers 2 and {MAX_SEATS} seats, not {rules.players}")
     if rules.face_up:
-        obstacle = "the exact method does not cover face-up cards"
+        solver = "the exact method" if method == EXACT else "vector CFR"
+        obstacle = f"{solver} does not cover face-up cards"
     elif not (obstacle := methods.obstacle_to_tree(rules)):
         most = _most_by_class(method, rules, memory)
         if (needed := _cost(rules, most)[0]) <= memory:

@@ -16,11 +16,12 @@ _NEGLIGIBLE = np.float32(1e-25)  # regrets that decayed further would be slow su
 class Discounts(NamedTuple):
     """The powers of time in discounted CFR (Brown and Sandholm, 2019).
 
-    A `beta` of minus infinity forgets negative regrets at once, as CFR+ and DCFR+ do.
+    A `beta` of minus infinity forgets negative regrets at once, and makes the default DCFR+ (Xu
+    et al., 2022).
     """
 
     alpha: float = 1.5
-    beta: float = 0.0
+    beta: float = -math.inf
     gamma: float = 4.0
 
     def at(self, iteration: int) -> "Step":
