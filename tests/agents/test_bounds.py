@@ -1,0 +1,183 @@
+"""Sampled bounds, forced on in games whose truth is known."""
+
+import functools
+import os
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+from ferbl_agents import exploit, solve
+from ferbl_agents.evaluation import effort, narrowing
+from ferbl_env import Rules
+from players import Quirky
+
+slow = pytest.mark.skipif("FERBL_SLOW_TESTS" not in os.environ, reason="set FERBL_SLOW_TESTS")
+
+SMALL = {"max_raise": 1, "max_raises": 1, "ranks": 4}
+GAMES = {
+    "two seats": Rules.preset("heads-up", **SMALL),
+    "three seats": Rules(players=3, **SMALL),
+    "carried pots": Rules.preset("hungarian", players=2, **SMALL),
+    "split pots": Rules(players=3, ties="split", short_entry="carry", ante=1, **SMALL),
+    "three seats and carried pots": Rules.preset("hungarian", players=3, deals=2, **SMALL),
+    "the whole deck": Rules(players=3),
+}
+ROUNDING = 1e-5  # of 32-bit sums
+FALSE_ALARMS = 0.002
+
+
+@functools.cache
+def case(game, agent):
+    """Return the agents by seat, and their exact result."""
+    rules = GAMES[game]
+    if agent == "equilibrium":
+        agents = [solve(rules, method="exact", iterations=100).agent] * rules.players
+    elif agent == "quirky":
+        agents = [Quirky(seat) for seat in range(rules.players)]
+    else:
+        agents = [agent] * rules.players
+    return agents, exploit(agents, rules, method="exact")
+
+
+def bounded(game, agent, seeds):
+    agents, exact = case(game, agent)
+    results = [exploit(agents, exact.rules, method="bounds", seed=seed) for seed in range(seeds)]
+    assert {(result.method, result.exact) for result in results} == {("bounds", False)}
+    return exact, results
+
+
+def misses(intervals, truth):
+    """Count by column the intervals [seeds, ..., 2] that miss the truth."""
+    lows, highs = np.moveaxis(np.array(intervals), -1, 0)
+    return ((lows - ROUNDING > truth) | (highs + ROUNDING < truth)).sum(axis=0)
+
+
+def check_coverage(exact, results):
+    allowed = binom.isf(FALSE_ALARMS, len(results), 0.05)
+    assert misses([result.nash_conv_bounds for result in results], exact.nash_conv) <= allowed
+    assert max(misses([result.gain_bounds for result in results], exact.gains)) <= allowed
+    assert max(misses([result.values_ci95 for result in results], exact.values)) <= allowed
+
+
+def check_no_bias(exact, results):
+    """The mean over seeds shows a bias that is far smaller than one seed's margin."""
+    values = np.array([result.values for result in results])
+    margins = 5 * values.std(axis=0, ddof=1) / len(values) ** 0.5 + ROUNDING
+    assert (np.abs(values.mean(axis=0) - exact.values) <= margins).all()
+
+
+@pytest.fixture(autouse=True)
+def little_work(monkeypatch):
+    monkeypatch.setattr(narrowing, "DEFAULT_SECONDS", 0.15)
+
+
+@pytest.fixture
+def skipping(monkeypatch):
+    """Leave out the largest subgames, which are then bounded by their swing."""
+    cover = effort.Allotter._cover
+
+    def cover_few(self, needed, budget):
+        return cover(self, needed & (self._sequences < self._sequences.max()), np.inf)
+
+    monkeypatch.setattr(effort.Allotter, "_cover", cover_few)
+
+
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [
+        ("two seats", "tight"),
+        ("two seats", "equilibrium"),
+        ("three seats", "bluffer"),
+        ("three seats", "equilibrium"),
+        ("carried pots", "bluffer"),
+        ("carried pots", "equilibrium"),
+    ],
+)
+def test_the_bounds_cover_the_exact_value(game, agent):
+    exact, results = bounded(game, agent, 12)
+    check_coverage(exact, results)
+    check_no_bias(exact, results)
+    widths = [np.ptp(result.nash_conv_bounds) for result in results]
+    assert np.mean(widths) < 0.25 * max(exact.nash_conv, 1)
+
+
+@pytest.mark.parametrize("game", ["split pots", "three seats and carried pots"])
+def test_the_bounds_close_on_the_exact_value(game, monkeypatch):
+    monkeypatch.setattr(narrowing, "DEFAULT_SECONDS", 3.0)
+    exact, (result,) = bounded(game, "quirky", 1)
+    assert np.ptp(result.nash_conv_bounds) < 0.05 * exact.nash_conv
+    for (low, high), gain in zip(result.gain_bounds, exact.gains, strict=True):
+        assert abs((low + high) / 2 - gain) < high - low
+    for (low, high), value in zip(result.values_ci95, exact.values, strict=True):
+        assert abs((low + high) / 2 - value) < high - low
+
+
+@pytest.mark.usefixtures("skipping")
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [("three seats", "tight"), ("three seats", "equilibrium"), ("split pots", "call")],
+)
+def test_the_bounds_hold_when_subgames_are_skipped(game, agent):
+    exact, results = bounded(game, agent, 8)
+    check_coverage(exact, results)
+
+
+def test_skipping_widens_the_bounds(request):
+    whole = bounded("three seats", "quirky", 1)[1][0].nash_conv_bounds
+    request.getfixturevalue("skipping")
+    partial = bounded("three seats", "quirky", 1)[1][0].nash_conv_bounds
+    assert partial[0] < whole[0] < whole[1] < partial[1]
+
+
+@pytest.mark.parametrize("game", ["three seats", "carried pots"])
+def test_a_response_that_goes_by_level_still_gives_true_bounds(game, monkeypatch):
+    monkeypatch.setattr(effort, "_CROWDED_SEQUENCES", 0)
+    check_coverage(*bounded(game, "bluffer", 6))
+
+
+@pytest.mark.parametrize("game", ["three seats", "carried pots"])
+def test_the_response_truly_earns_its_lower_bound(game, monkeypatch):
+    monkeypatch.setattr(narrowing, "DEFAULT_SECONDS", 1.0)
+    exact, (result,) = bounded(game, "bluffer", 1)
+    for seat, (low, high) in enumerate(result.gains_ci95):
+        agents = ["bluffer"] * exact.rules.players
+        agents[seat] = result.response
+        earned = exploit(agents, exact.rules, method="exact").values[seat] - exact.values[seat]
+        assert abs(earned - (low + high) / 2) <= high - low + ROUNDING
+        assert 0.9 * exact.gains[seat] - 1e-3 < earned <= exact.gains[seat] + 1e-9
+
+
+@slow
+@pytest.mark.parametrize("agent", ["tight", "call", "equilibrium"])
+@pytest.mark.parametrize("game", ["two seats", "three seats", "carried pots", "the whole deck"])
+def test_the_bounds_cover_the_exact_value_over_many_seeds(game, agent):
+    exact, results = bounded(game, agent, 300)
+    check_coverage(exact, results)
+    check_no_bias(exact, results)
+
+
+@slow
+@pytest.mark.usefixtures("skipping")
+@pytest.mark.parametrize("agent", ["tight", "equilibrium"])
+def test_the_bounds_hold_over_many_seeds_when_subgames_are_skipped(agent):
+    check_coverage(*bounded("three seats", agent, 300))
+
+
+@slow
+@pytest.mark.parametrize(
+    ("agent", "players", "low", "high", "width"),
+    [
+        ("expert", 4, 0.0112, 0.0124, 0.004),
+        ("tight", 4, 0.411, 0.417, 0.01),
+        ("expert", 5, 0.031, 0.034, 0.015),
+    ],
+)
+def test_the_bounds_meet_those_of_an_independent_program(
+    agent, players, low, high, width, monkeypatch
+):
+    """Each end of the other program's bounds is a sampled mean, good to about 5%."""
+    monkeypatch.setattr(narrowing, "DEFAULT_SECONDS", 30.0)
+    found = exploit(agent, Rules(players=players)).nash_conv_bounds
+    assert 0.9 * low - width / 2 < found[0] < 1.05 * high
+    assert 0.95 * low < found[1] < found[0] + width
