@@ -40,6 +40,7 @@ def _few_deals(monkeypatch):
 def test_a_stored_agent_is_scored_in_its_own_game():
     printed = ferbl(f"benchmark {file_of('czech-4')}").out
     assert ("czech-4: NashConv at least" in printed, "heads-up" in printed) == (True, False)
+    assert "can be far below NashConv" in printed
 
 
 @pytest.mark.usefixtures("_few_deals")

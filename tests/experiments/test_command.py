@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from ferbl_experiments.cli.commands import app
 
 ROOT = Path(__file__).parents[2]
 TINY = "--rules heads-up --set max_raise=1 --set ranks=4"
+FOUR_SEATS = "--set max_raise=1 --set max_raises=1"
 
 
 def test_the_demos_agent_beats_the_baselines():
@@ -49,6 +51,30 @@ def test_text_says_how_a_figure_was_found():
     assert ("An equilibrium within 0.01" in three, "olved" in three) == (True, False)
     assert "a lower bound" in ferbl("exploit tight --samples 1000").out
     assert "is better" in " ".join(ferbl(f"exploit tight {TINY}").out.split())
+
+
+def test_printed_bounds_enclose_those_in_the_json():
+    line = f"exploit tight {FOUR_SEATS}"
+    measured, (_, out, err) = ferbl(f"{line} --json").json, ferbl(f"{line} --out response")
+    assert "not 4; so sampled deals give a lower and an upper bound" in err.splitlines()[0]
+    assert "NashConv between" in err.splitlines()[-1]
+    assert "with 95% confidence" in out
+    assert "The response that earns the lower bound is stored in response" in out
+    found = [*measured["gain_bounds"], measured["nash_conv_bounds"]]
+    printed = re.findall(r"between (\d\.\d+) and (\d\.\d+)", out)
+    for (low, high), (least, most) in zip(found, printed, strict=True):
+        assert low - 1e-5 <= float(least) <= low < high <= float(most) <= high + 1e-5
+
+
+def test_only_an_upper_bound_shows_that_a_target_is_reached():
+    line = f"solve {FOUR_SEATS} --iterations 40 --target 0.001 --out four"
+    solved = ferbl(f"{line} --json").json
+    low, high = solved["nash_conv_bounds"]
+    assert (low < 0.001 < high, solved["reached_target"]) == (True, False)
+    assert "An equilibrium within 0.05" in ferbl("solve --out four --resume --target 0.05").out
+    printed = ferbl(f"solve {TINY} --set face_up=true --iterations 1 --target 99 --out up").out
+    assert "only a lower bound is known" in printed
+    assert "A lower bound cannot show that the target of 99 is reached" in printed
 
 
 @pytest.mark.parametrize("bot", ["simple.py:SimpleBot", "batched.py:ThresholdAgent"])
@@ -121,6 +147,12 @@ def test_rules_are_the_same_however_they_are_given(encoding):
         ("exploit call call", "give 1 agent or 4"),
         ("exploit file.txt", "not a Ferbl agent"),
         ("exploit call --method quick", "unknown method"),
+        ("exploit call --method exact", "covers 2 and 3 seats, not 4"),
+        ("exploit call --method bounds --rules austrian", "face-up cards"),
+        ("exploit call --minutes 0", "minutes must be"),
+        ("exploit call --minutes 1 --samples 1000", "--samples sizes the sampled method"),
+        ("solve --out x --method search", "unknown method"),
+        ("solve --out x --method bounds --rules austrian", "face-up cards"),
         ("exploit call --memory 0.1", "raise --memory"),
         ("solve --out x --memory 0.2", "GB; lower max_raise"),
         ("exploit call --out file.txt", "exists already"),

@@ -61,6 +61,8 @@ def test_a_resumed_run_equals_an_unbroken_one(learner):
     [
         (TINY, 25),
         ("--players 3 --set ranks=5 --set max_raise=1", 55),
+        ("--set max_raise=1 --set max_raises=1", 25),
+        (f"{TINY} --set all_check=carry --set deals=3", 25),
         (f"{TINY} --method sampled --seed 3", 1),
     ],
 )
@@ -69,6 +71,7 @@ def test_a_resumed_solver_equals_an_unbroken_one(rules, half):
     ferbl(f"solve {rules} --iterations {half} --out halves")
     resumed = ferbl_apart(f"solve --iterations {2 * half} --out halves --resume --json").json
     assert resumed["nash_conv"] == whole["nash_conv"]
+    assert resumed["nash_conv_bounds"] == whole["nash_conv_bounds"]
     assert_same_arrays("whole.run/checkpoint.safetensors", "halves.run/checkpoint.safetensors")
     assert Path("whole").read_bytes() == Path("halves").read_bytes()
 
@@ -90,6 +93,20 @@ def test_a_run_records_itself_and_takes_settings_from_a_file_and_flags():
     tags = set(EventAccumulator("run").Reload().Tags()["scalars"])
     assert tags >= {"losses/policy", "losses/value", "policy/entropy", "speed/decisions_per_second"}
     assert tags >= {"winnings/tight", "winnings/equity", "nash_conv"}
+
+
+@pytest.mark.parametrize(
+    ("rules", "sides"),
+    [("--rules czech", ["lower", "upper"]), ("--rules austrian --players 2", ["lower"])],
+)
+def test_a_run_logs_the_bounds_that_its_game_allows(rules, sides):
+    small = "--set max_raise=1 --set max_raises=1 --setting tables=64 --setting hidden=16"
+    figures = ferbl(f"train ppo {rules} {small} --steps 100 --out run --json").json["assessment"]
+    names, log = [f"nash_conv_{side}_bound" for side in sides], EventAccumulator("run").Reload()
+    assert sorted(tag for tag in log.Tags()["scalars"] if "nash_conv" in tag) == names
+    bounds = [figures[name] for name in names]
+    assert [log.Scalars(name)[-1].value for name in names] == pytest.approx(bounds)
+    assert (np.diff([0.1, *bounds]) > 0).all()  # an untrained agent is far from equilibrium
 
 
 @pytest.mark.parametrize(

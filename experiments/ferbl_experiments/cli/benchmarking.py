@@ -82,6 +82,9 @@ def _print(scorecard: "Scorecard") -> None:
             ),
             left=[0],
         )
+    if any(score.nash_conv_ci95 for score in scorecard.games):
+        output.say()
+        output.say("A sampled lower bound can be far below NashConv; `ferbl exploit` comes closer")
 
 
 def _figure(estimate: "Estimate") -> str:

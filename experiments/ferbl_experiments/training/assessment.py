@@ -17,7 +17,10 @@ BOUNDING_SECONDS = 10.0  # of work for NashConv, as `evaluation.effort` counts i
 
 
 def assess(agent: Agent, rules: Rules, seed: int) -> dict[str, float]:
-    """Return the visos a deal won alone at a table of each heuristic, and NashConv in self-play."""
+    """Return the visos a deal won alone at a table of each heuristic, and NashConv in self-play.
+
+    Where NashConv is not exact, its lower bound takes its place, with the upper one if it is known.
+    """
     rules = rules.replace(deals=min(rules.deals, MAX_EPISODE))
     scalars = {f"winnings/{name}": _winnings(agent, name, rules, seed) for name in STYLES}
     table, memory = [agent] * rules.players, methods.memory_limit(None)
