@@ -5,6 +5,7 @@ rewritten.
 """
 
 import dataclasses
+import functools
 import importlib
 import inspect
 import json
@@ -34,6 +35,11 @@ IN_THE_MANUAL = {
 }
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2, ranks=5)
 CARRYING = Rules.preset("hungarian", players=3)
+# The rules and the iterations of each run of vector CFR.
+VECTOR_CFR = {
+    "solve": (SMALL, 30),
+    "solve three seats": (Rules(players=3, ranks=5, max_raise=1), 60),
+}
 
 
 def parameters(function):
@@ -129,8 +135,10 @@ RUNS = {
         CARRYING,
         episodes=120,
     ),
-    "solve": lambda: solved(SMALL, iterations=30),
-    "solve three seats": lambda: solved(Rules(players=3, ranks=5, max_raise=1), iterations=60),
+    **{
+        name: functools.partial(solved, rules, iterations=iterations)
+        for name, (rules, iterations) in VECTOR_CFR.items()
+    },
     "solve by sampling": lambda: solved(SMALL, method="sampled", iterations=1, seed=2),
     "exploit by sampling": lambda: exploited("bluffer", CARRYING),
     "exploit a bot": lambda: exploited(f"{EXAMPLES}/simple.py:SimpleBot", SMALL),

@@ -9,14 +9,21 @@ import numpy as np
 import pytest
 
 from commands import ferbl
-from ferbl_agents import load
+from ferbl_agents import load, solve
 from ferbl_agents.learners import LEARNERS
+from ferbl_agents.policies.table import OrderedTableAgent, Part, make_table
+from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.storage import container
 from ferbl_env import Game, Rules
 
 SAMPLES = Path(__file__).parent / "samples" / "v1"
 SECOND = SAMPLES.with_name("v2")
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+PLAY = {
+    f"{folder.name}/{spec}": episodes
+    for folder in (SAMPLES, SECOND)
+    for spec, episodes in json.loads((folder / "expected.json").read_text())["agents"].items()
+}
 
 
 def decisions(rules, episode):
@@ -35,10 +42,10 @@ def test_observations_keep_their_layout(episode):
         )
 
 
-@pytest.mark.parametrize("spec", EXPECTED["agents"])
+@pytest.mark.parametrize("spec", PLAY)
 def test_agents_play_as_they_did(spec):
-    agent = load(SAMPLES / spec)
-    for episode in EXPECTED["agents"][spec]:
+    agent = load(SAMPLES.parent / spec)
+    for episode in PLAY[spec]:
         observations, masks = map(np.array, zip(*decisions(agent.rules, episode), strict=True))
         np.testing.assert_allclose(
             agent.probabilities(observations, masks), episode["probabilities"], atol=1e-5
@@ -63,6 +70,48 @@ def test_solver_runs_resume(name, method, tmp_path):
         == 0
     )
     np.testing.assert_equal(load(tmp_path / file).arrays(), load(SAMPLES / file).arrays())
+
+
+def test_the_first_solver_checkpoint_migrates_with_its_arrays_equal():
+    path = SAMPLES / "table.safetensors.run/checkpoint.safetensors"
+    stored = container.read(path, container.SOLVER_CHECKPOINT)
+    solver = VectorCFR(stored.rules)
+    solver.restore(stored)
+    for name in ("regrets", "average"):
+        parts = [
+            Part(block.tree, start, getattr(block, name))
+            for (start, _), block in solver.blocks.items()
+            if len(block.tree.decisions)
+        ]
+        table = make_table(stored.rules, parts)
+        assert isinstance(table, OrderedTableAgent)
+        assert table.late.any()
+        np.testing.assert_array_equal(table.early, stored.arrays[f"early_{name}"], strict=True)
+        late = stored.arrays[f"late_{name}"][len(table.early) :]
+        np.testing.assert_array_equal(table.late, late, strict=True)
+
+
+@pytest.mark.parametrize("name", ["keyed", "corrected"])
+def test_the_second_solver_checkpoint_gives_its_strategy(name, tmp_path):
+    file = f"{name}.safetensors"
+    shutil.copytree(SECOND / f"{file}.run", tmp_path / f"{file}.run")
+    assert ferbl(f"solve --out {tmp_path}/{file} --resume --iterations 1").status == 0
+    now, old = load(tmp_path / file), load(SECOND / file)
+    assert now.KIND == old.KIND
+    np.testing.assert_equal(now.index, old.index)
+    # Another processor may round the last bit the other way.
+    np.testing.assert_allclose(now.weights, old.weights, rtol=1e-6, atol=old.KIND == "keyed table")
+
+
+@pytest.mark.parametrize("spec", ["v1/table", "v2/keyed", "v2/corrected"])
+def test_a_run_of_vector_cfr_goes_on_towards_an_equilibrium(spec, tmp_path):
+    shutil.copytree(SAMPLES.parent / f"{spec}.safetensors.run", tmp_path / "table.run")
+    before = solve(out=tmp_path / "table", resume=True, iterations=1)
+    for more in (20, 80):  # the second time from the checkpoint that the first one wrote
+        after = solve(out=tmp_path / "table", resume=True, iterations=before.iterations + more)
+        assert after.iterations == before.iterations + more
+    assert after.history[0].iteration <= before.iterations
+    assert after.nash_conv < before.nash_conv / 2
 
 
 def test_tournament_files_keep_their_fields(tmp_path):
