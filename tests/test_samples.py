@@ -91,6 +91,7 @@ def test_the_first_solver_checkpoint_migrates_with_its_arrays_equal():
         np.testing.assert_array_equal(table.late, late, strict=True)
 
 
+# Two seats that carry a pot, and three whose checkpoint holds corrections to the model.
 @pytest.mark.parametrize("name", ["keyed", "corrected"])
 def test_the_second_solver_checkpoint_gives_its_strategy(name, tmp_path):
     file = f"{name}.safetensors"

@@ -1,8 +1,8 @@
 """Discounted CFR as release 0.2 ran it, which made the table experts and the rules study.
 
-It differs from `solve` in three ways: it works in 64 bits, weighs the average by the square of
-time, and averages each strategy after its update. At three seats its iterations differ a little
-from that release's, which corrected the shared-cards model by ratios.
+It differs from `solve` in that it works in 64 bits, has its own DISCOUNTS, and averages each
+strategy after its update. At three seats it departs a little from that release after the first
+measurement, since the release corrected the shared-cards model by ratios.
 """
 
 import math
