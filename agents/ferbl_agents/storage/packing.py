@@ -13,7 +13,7 @@ from ferbl_env.errors import InputError, brief
 MAX_UNPACKED_BYTES = 256_000_000  # a small file must not be able to fill the memory
 
 _MAX_DIMENSIONS = 8
-_TYPES = ("uint8", "uint16", "uint64", "float32")
+_TYPES = ("uint8", "uint16", "uint64", "int64", "float32")
 
 
 def pack(arrays: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Any]]:
