@@ -1,7 +1,7 @@
 """How closely the real game is measured and solved, against Ferbl's targets.
 
 Run it on an idle machine: `python experiments/studies/bounds.py [NAME...]`. All of it takes about
-an hour. Each line of output is one piece of work, in a process of its own, with seed 0.
+half an hour. Each line of output is one piece of work, in a process of its own, with seed 0.
 """
 
 import argparse
@@ -18,7 +18,8 @@ MEMORY = 8.0  # gigabytes
 class Work(NamedTuple):
     rules: Rules
     target: float  # the width of the bounds, the lower bound, or the upper bound of a solution
-    minutes: float
+    minutes: float  # that the target allows
+    asked: float | None = None  # the minutes that `exploit` is given
 
 
 def czech(players: int, **options: int) -> Rules:
@@ -26,12 +27,12 @@ def czech(players: int, **options: int) -> Rules:
 
 
 MEASURED = {
-    "exploit-czech-4": Work(czech(4), 0.002, 1),
-    "exploit-czech-5": Work(czech(5), 0.005, 3),
-    "exploit-czech-6": Work(czech(6), 0.02, 10),
-    "exploit-czech-7": Work(czech(7), 0.05, 10),
-    "exploit-czech-8": Work(czech(8), 0.05, 10),
-    "exploit-austrian-3": Work(Rules.preset("austrian", players=3), 0.6, 3),
+    "exploit-czech-4": Work(czech(4), 0.002, 1, 0.5),
+    "exploit-czech-5": Work(czech(5), 0.005, 3, 1),
+    "exploit-czech-6": Work(czech(6), 0.02, 10, 1),
+    "exploit-czech-7": Work(czech(7), 0.05, 10, 3),
+    "exploit-czech-8": Work(czech(8), 0.05, 10, 5),
+    "exploit-austrian-3": Work(Rules.preset("austrian", players=3), 0.6, 3, 2),
 }
 SOLVED = {
     "solve-czech-4": Work(czech(4), 0.002, 2),
@@ -41,8 +42,8 @@ SOLVED = {
 }
 
 
-def measure_expert(work: Work, share: float) -> Figures:
-    result = exploit("expert", work.rules, minutes=share * work.minutes, memory=MEMORY)
+def measure_expert(work: Work) -> Figures:
+    result = exploit("expert", work.rules, minutes=work.asked, memory=MEMORY)
     low, high = result.nash_conv_bounds
     met = low >= work.target if high is None else high - low <= work.target
     return {"method": result.method, "bounds": (low, high), "close enough": met}
@@ -61,15 +62,11 @@ def solve_game(work: Work) -> Figures:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASURED | SOLVED))
-    parser.add_argument("--share", type=float, default=0.9, help="of its time that exploit gets")
     arguments = parser.parse_args()
     print(describe_machine())
     for name in arguments.names or MEASURED | SOLVED:
         work = (MEASURED | SOLVED)[name]
-        if name in MEASURED:
-            figures = apart(measure_expert, work, arguments.share)
-        else:
-            figures = apart(solve_game, work)
+        figures = apart(measure_expert if name in MEASURED else solve_game, work)
         allowed = {"target": work.target, "seconds allowed": 60 * work.minutes}
         print(name, json.dumps(allowed | figures), flush=True)
 

@@ -28,6 +28,7 @@ DEFAULT_MEMORY = 4.0  # gigabytes
 BASE_BYTES = 0.3 * GIGABYTE  # Python, numpy and compiled code
 MIN_SAMPLES, MAX_SAMPLES = 100, 10**9
 MAX_EARLY_DECISIONS = 10_000  # of one deal, since that tree is never skipped
+MAX_MATCH_DECISIONS = 1_000_000  # of each deal of a match, where nothing is skipped
 MAX_STARTS = 20_000
 
 _THREE_SEAT_BYTES = 0.3 * GIGABYTE
@@ -102,6 +103,8 @@ def obstacle_to_tree(rules: Rules) -> str:
     """Return why the match's tree cannot be laid out at all, or nothing if it can."""
     if rules.face_up:
         return "face-up cards have no public tree that is small enough to cover"
+    if rules.deals > 1 and tree_size(rules, MAX_MATCH_DECISIONS).decisions > MAX_MATCH_DECISIONS:
+        return f"each deal of the match has more than {MAX_MATCH_DECISIONS:,} decisions"
     if (early := tree_size(rules).early_decisions) > MAX_EARLY_DECISIONS:
         return f"the betting on two cards alone has {_count(early)} decisions"
     if match_tree(rules).count_starts(MAX_STARTS) > MAX_STARTS:

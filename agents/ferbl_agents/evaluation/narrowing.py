@@ -256,9 +256,7 @@ def from_both_methods(request: Request) -> Exploitability:
         *by_seat, total = [
             (low, max(low, high or 0)) for (low, _), (_, high) in zip(lows, highs, strict=True)
         ]
-        return dataclasses.replace(
-            below, method=BOUNDS, gain_bounds=tuple(by_seat), nash_conv_bounds=total
-        )
+        return dataclasses.replace(below, gain_bounds=tuple(by_seat), nash_conv_bounds=total)
 
     above = TwoSided(dataclasses.replace(part(0, _UPPER_SHARE), brief=True)).run()
     try:

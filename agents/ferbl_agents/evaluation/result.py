@@ -24,8 +24,9 @@ class Exploitability:
     share it out between the seats, and the `_ci95` fields are intervals for the values and for
     what the response that was found gains.
 
-    `response` plays in every seat. If the pot cannot be carried, its observation does not tell the
-    deals of a match apart, so against unlike agents it is the response to the first deal's seating.
+    `response` plays in every seat. It cannot search, so after a search it earns less than the lower
+    bound. If the pot cannot be carried, its observation does not tell the deals of a match apart,
+    so against unlike agents it is the response to the first deal's seating.
     """
 
     rules: Rules

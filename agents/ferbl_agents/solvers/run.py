@@ -146,6 +146,7 @@ class SolverRun:
             agent=agent,
             gain_bounds=found.gain_bounds,
             nash_conv_bounds=found.nash_conv_bounds,
+            values_ci95=found.values_ci95,
         )
 
     def _seconds(self) -> float:

@@ -46,6 +46,7 @@ class Solution:
     agent: StoredAgent = field(repr=False, compare=False)
     gain_bounds: tuple[Bounds, ...] = ()
     nash_conv_bounds: Bounds = (0.0, None)
+    values_ci95: tuple[Interval, ...] | None = None
 
     @property
     def reached_target(self) -> bool | None:
