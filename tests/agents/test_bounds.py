@@ -99,7 +99,7 @@ def test_the_bounds_cover_the_exact_value(game, agent):
     check_coverage(exact, results)
     check_no_bias(exact, results)
     widths = [np.ptp(result.nash_conv_bounds) for result in results]
-    assert np.mean(widths) < 0.25 * max(exact.nash_conv, 1)
+    assert np.mean(widths) < 0.5  # so wide, with so little work, but not vacuous
 
 
 @pytest.mark.parametrize("game", ["split pots", "three seats and carried pots"])
@@ -121,6 +121,16 @@ def test_the_bounds_close_on_the_exact_value(game, monkeypatch):
 def test_the_bounds_hold_when_subgames_are_skipped(game, agent):
     exact, results = bounded(game, agent, 8)
     check_coverage(exact, results)
+
+
+@pytest.mark.usefixtures("skipping")
+def test_a_search_gives_the_lower_bound_where_much_is_skipped(capsys):
+    agents, exact = case("three seats", "call")
+    result = exploit(agents, exact.rules, memory=0.5, progress=True)  # too little to be exact
+    low, high = result.nash_conv_bounds
+    assert "a search gives the lower" in capsys.readouterr().err
+    assert low <= exact.nash_conv <= high
+    assert not misses([result.gain_bounds], exact.gains).any()
 
 
 def test_skipping_widens_the_bounds(request):

@@ -12,7 +12,10 @@ from ferbl_agents import exploit, solve
 from ferbl_agents.evaluation import narrowing, search_bound
 from ferbl_agents.evaluation.ranges import subgame_at
 from ferbl_agents.evaluation.search import search
+from ferbl_agents.tree.sequence_form import best_response, reach_of
 from ferbl_agents.tree.shared_cards import SharedCards
+from ferbl_agents.tree.subgame import terminal_payoffs, unit_payoffs
+from ferbl_agents.tree.two_rivals import TwoRivals
 from ferbl_env import CALL, PASS, Game, Rules
 from ferbl_env.cards import parse_hand
 from ferbl_env.core import Batch
@@ -161,3 +164,27 @@ def test_a_search_beside_face_up_cards_gains_what_a_walk_does(hero):
     gains = [search(table, subgame, hero, model, rng)[0] for _ in range(40)]
     assert np.mean(gains) == pytest.approx(walk.gain(hero), abs=4 * np.std(gains) / 40**0.5)
     assert np.std(gains) < 0.2 * np.mean(gains)
+
+
+@pytest.mark.parametrize("ties", ["first", "split"])
+def test_a_search_is_scored_in_the_real_game_and_not_in_the_model(ties):
+    """On so small a deck, two rivals often want the same card."""
+    rules, rng, hero = Rules(players=3, ties=ties, **SMALL), np.random.default_rng(0), 1
+    table = Batch.draw(rules, 1, rng)
+    for _ in range(3):
+        table.act(table.rows, [CALL])
+    subgame, model = subgame_at(table, [Quirky(s) for s in range(3)], rng), SharedCards()
+    tree, exact = subgame.tree, TwoRivals(rules)
+    payoffs, decisions = terminal_payoffs(tree, hero, 0, np.arange(3) / 3), tree.own_decisions[hero]
+    choices = best_response(decisions, model.values(subgame, hero, payoffs))
+    response, own = (
+        reach_of(decisions, choices, np.empty(choices.shape)),
+        subgame.reach[tree.rows[hero]],
+    )
+    gain = (exact.values(subgame, hero, payoffs) * (response - own)).sum(axis=0)
+    chance = (exact.values(subgame, hero, unit_payoffs(tree)) * own).sum(axis=0)
+    truth = gain @ subgame.ranges[hero] / (chance @ subgame.ranges[hero])
+
+    gains = [search(table, subgame, hero, model, rng)[0] for _ in range(100)]
+    assert np.mean(gains) == pytest.approx(truth, abs=4 * np.std(gains) / 100**0.5)
+    assert np.std(gains) < 0.2 * truth
