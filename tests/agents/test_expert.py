@@ -10,6 +10,7 @@ from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.storage import container
 from ferbl_env import CALL, PASS, Game, InputError, Rules
 from ferbl_experiments import tournament
+from players import table_strategies
 from recipes import Recipe, build, read_recipes, start_work, store
 from strength import least_winnings, passing_rates
 
@@ -56,6 +57,7 @@ def test_options_that_change_nothing_keep_the_expert():
     ("rules", "limit"),
     [
         (Rules.preset("heads-up", ranks=3, max_raise=1, deals=9), "--iterations 1"),
+        (Rules.preset("hungarian", players=2, ranks=3, max_raise=1, deals=3), "--iterations 1"),
         (Rules.preset("hungarian", players=8), "--steps 1"),
     ],
     ids=str,
@@ -79,8 +81,10 @@ def test_rounding_to_bytes_barely_moves_a_table(tmp_path):
     agent = solve(Rules.preset("heads-up", ranks=3, max_raise=1), iterations=20).agent
     store(agent, Recipe("cfr", 0, 20), tmp_path / "small")
     small = load(tmp_path / "small")
-    for decision in range(len(agent.tree.decisions)):
-        np.testing.assert_allclose(small.strategy(decision), agent.strategy(decision), atol=1 / 255)
+    assert small.weights.dtype == np.uint8
+    np.testing.assert_array_equal(small.index.keys, agent.index.keys)
+    for rounded, whole in zip(table_strategies(small), table_strategies(agent), strict=True):
+        np.testing.assert_allclose(rounded, whole, atol=1 / 255)
 
 
 def test_monte_carlo_cfr_learns_a_game_that_carries_pots():

@@ -15,7 +15,7 @@ import safetensors.numpy
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from ferbl_agents import exploit, load
+from ferbl_agents import exploit, load, save
 from ferbl_agents.specs import default_rules, parse_spec
 from ferbl_agents.storage import container
 from ferbl_agents.tree.hand_classes import hand_classes
@@ -60,9 +60,12 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def originals(folder):
-    """The samples, plain and packed. Playing them first compiles what they need."""
-    paths = list(FILES)
-    for number, file in enumerate(FILES):
+    """The samples and a keyed table, plain and packed. Playing them compiles what they need."""
+    match = Rules.preset("hungarian", players=2, deals=2, ranks=3, max_raise=1, max_raises=1)
+    save(exploit("call", match).response, folder / "keyed")
+    assert parts_of(folder / "keyed")[0]["kind"] == "keyed table"
+    paths = [folder / "keyed", *FILES]
+    for number, file in enumerate(list(paths)):
         paths.append(folder / f"packed{number}")
         container.write(
             paths[-1], container.AGENT, container.read(file, container.AGENT), packed=True

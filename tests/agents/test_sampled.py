@@ -31,9 +31,12 @@ def test_the_stored_response_truly_earns_what_was_scored(tmp_path):
 
 def test_a_sampled_response_tells_an_equilibrium_from_a_spoilt_one():
     solution = solve(SMALL.replace(max_raises=1), target=0.001)
-    result = exploit(solution.agent, method="sampled", samples=5000)
-    assert result.nash_conv_ci95[0] <= solution.nash_conv
-    assert (result.gain_found, result.leaks) == ((False, False), ())
+    results = [exploit(solution.agent, method="sampled", samples=5000, seed=n) for n in range(10)]
+    for result in results:
+        assert (result.nash_conv_ci95[0] <= solution.nash_conv, result.leaks) == (True, ())
+    # A seat's trial is passed by luck about once in 60.
+    assert sum(sum(result.gain_found) for result in results) <= 1
+    result = results[0]
     for value, exact, (low, high) in zip(
         result.values, solution.values, result.values_ci95, strict=True
     ):

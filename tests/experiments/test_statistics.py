@@ -8,6 +8,7 @@ from scipy import stats
 
 from ferbl_agents import exploit, load
 from ferbl_agents.evaluation.statistics import RunningMean
+from ferbl_agents.play.seats import take_seat
 from ferbl_env import Rules
 from ferbl_env.batch import Batch
 from ferbl_env.engine.streams import make_streams
@@ -166,12 +167,9 @@ def test_carried_pots_do_not_look_like_learning():
 
 @pytest.mark.parametrize("preset", ["czech", "austrian", "hungarian"])
 def test_heuristics_play_as_they_do_when_every_table_is_asked(preset, monkeypatch):
-    def ask_plainly(agent, batch, rows, turns, out):
-        out[turns] = batch.ask(agent, rows[turns])
-
     agents = ["tight", "loose", "bluffer", "equity"]
     quickly = tournament(agents, preset, episodes=2400)
-    monkeypatch.setattr("ferbl_experiments.tournaments.shards.ask_heuristic", ask_plainly)
+    monkeypatch.setattr("ferbl_experiments.tournaments.shards._agent_seat", take_seat)
     for quick, plain in zip(
         quickly.agents, tournament(agents, preset, episodes=2400).agents, strict=True
     ):
