@@ -91,6 +91,9 @@ class Allotter:
         self._places = [
             (start, leaf) for start in match.starts for leaf in match.leaves.rows.tolist()
         ]
+        # Each size of bet is a line to follow, and a pot carried onward has three kinds of value.
+        walks = 3 if rules.deals > 1 and rules.can_carry else 1
+        self._a_deal = _SECONDS_A_DEAL * rules.max_raise * walks
         self._may_skip, self._memory = rules.deals == 1, memory
         self._reached = np.vstack([_rivals_reach(profile, start) for start in match.starts])
         often = np.repeat([chances[start] for start in match.starts], len(match.leaves))
@@ -116,7 +119,7 @@ class Allotter:
         needed = self._reached.sum(axis=1) > 0
         spent = self._cover(needed, _COVERING_SHARE * seconds)
         weights = self._weights * self._covered[:, None]
-        deals = max(seconds - spent, (1 - _COVERING_SHARE) * seconds) / _SECONDS_A_DEAL / BATCHES
+        deals = max(seconds - spent, (1 - _COVERING_SHARE) * seconds) / self._a_deal / BATCHES
         counts = (deals * weights / max(weights.sum(), 1e-30)).astype(np.int64) + _LEAST_DEALS
         counts *= self._reached > 0
         skipped = needed & ~self._covered
@@ -124,7 +127,7 @@ class Allotter:
             deals={self._places[at]: counts[at] for at in np.flatnonzero(needed)},
             skipped=frozenset(self._places[at] for at in np.flatnonzero(skipped)),
             skipped_chance=float(self._reached[skipped].sum(axis=0).mean()),
-            seconds=spent + counts.sum() * BATCHES * _SECONDS_A_DEAL,
+            seconds=spent + counts.sum() * BATCHES * self._a_deal,
         )
 
     def _cover(self, needed: Bools, budget: float) -> float:
