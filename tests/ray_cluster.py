@@ -14,7 +14,6 @@ def main(lines):
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))  # of compiled code
     home = Path.cwd()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"HOME": scratch, "RAY_TMPDIR": scratch}  # Ray leaves a token and logs

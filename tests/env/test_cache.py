@@ -52,10 +52,11 @@ def test_an_edit_in_another_file_reaches_a_cached_caller(tmp_path):
     assert result_and_hits(tmp_path, **cache) == (22, 0)
 
 
-def test_code_is_cached_without_writing_to_the_install_or_the_home(tmp_path):
+def test_a_read_only_install_is_cached_in_the_home_and_still_runs_without_one(tmp_path):
     package, blocked = write_package(tmp_path, 10, 1), tmp_path / "a-file"
     blocked.touch()
+    (package / "__pycache__").touch()  # stops even root from writing there
     homeless = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    runs = [result_and_hits(tmp_path, TMPDIR=str(tmp_path), **homeless) for _ in range(2)]
-    assert runs == [(11, 0), (11, 1)]
-    assert not (package / "__pycache__").exists()
+    assert [result_and_hits(tmp_path, **homeless) for _ in range(2)] == [(11, 0), (11, 0)]
+    at_home = homeless | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))
+    assert [result_and_hits(tmp_path, **at_home) for _ in range(2)] == [(11, 0), (11, 1)]
