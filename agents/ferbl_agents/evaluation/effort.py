@@ -22,7 +22,7 @@ from ferbl_env.rules import Rules
 
 BATCHES = 10
 SECONDS_TO_ASK = 2e-6  # one question to an agent, which keeps a second core waiting
-_SECONDS_A_DEAL = 1.2e-5
+_SECONDS_A_DEAL = 1.2e-5  # with two sizes of bet
 _SECONDS_AN_ENTRY = 2e-8  # one sequence and class of hands, in all the batches
 _SECONDS_A_TASK = 3e-3
 _LEAST_DEALS = 20  # in a batch
@@ -93,7 +93,7 @@ class Allotter:
         ]
         # Each size of bet is a line to follow, and a pot carried onward has three kinds of value.
         walks = 3 if rules.deals > 1 and rules.can_carry else 1
-        self._a_deal = _SECONDS_A_DEAL * rules.max_raise * walks
+        self._a_deal = _SECONDS_A_DEAL * max(rules.max_raise / 2, 1) * walks
         self._may_skip, self._memory = rules.deals == 1, memory
         self._reached = np.vstack([_rivals_reach(profile, start) for start in match.starts])
         often = np.repeat([chances[start] for start in match.starts], len(match.leaves))
