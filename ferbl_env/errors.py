@@ -28,7 +28,9 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     """Return the error for a name that is not among `valid`. It suggests one that is close."""
     names = list(valid)
     by_lower = {each.lower(): each for each in names}
-    close = difflib.get_close_matches(str(name)[:80].lower(), by_lower, n=1, cutoff=_CLOSE)
+    typed = str(name)[:80].lower()
+    close = difflib.get_close_matches(typed, by_lower, n=1, cutoff=_CLOSE)
+    close += [each for each in by_lower if typed and each.startswith(typed)]
     advice = f"; did you mean '{by_lower[close[0]]}'?" if close else "."
     return InputError(f"unknown {kind} {brief(name)}{advice} Valid: {', '.join(names)}")
 
