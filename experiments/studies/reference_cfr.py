@@ -1,8 +1,9 @@
 """Discounted CFR as release 0.2 ran it, which made the table experts and the rules study.
 
-It differs from `solve` in that it works in 64 bits, has its own DISCOUNTS, and averages each
-strategy after its update. At three seats it departs a little from that release after the first
-measurement, since the release corrected the shared-cards model by ratios.
+It differs from `solve` in that it works in 64 bits, has its own DISCOUNTS, averages each
+strategy after its update, and leaves unreached spots as they are. At three seats it departs a
+little from that release after the first measurement, since the release corrected the shared-cards
+model by ratios.
 """
 
 import math
@@ -13,9 +14,11 @@ from ferbl_agents.evaluation import narrowing
 from ferbl_agents.evaluation.result import Exploitability
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.solvers.cfr import EARLY, VectorCFR
-from ferbl_agents.solvers.regrets import Discounts, Step
+from ferbl_agents.solvers.regrets import Discounts, Regrets, Step
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.match_tree import DealStart
+from ferbl_agents.tree.sequence_form import policy_of
+from ferbl_env.arrays import Floats
 from ferbl_env.core import checked_seed
 from ferbl_env.rules import Rules
 
@@ -26,7 +29,7 @@ MEASURING_INTERVALS = {2: 20, 3: 50}  # in iterations, by seats
 
 class _WithoutAverage(Discounts):
     def at(self, iteration: int) -> Step:
-        return super().at(iteration)._replace(weight=0.0)
+        return super().at(iteration)._replace(weight=0.0, tremble=0.0)
 
 
 class ReferenceCFR(VectorCFR):
@@ -68,6 +71,9 @@ class ReferenceCFR(VectorCFR):
             found = self._measure()
             if self.rounds >= iterations or found.nash_conv <= target:
                 return found
+
+    def _policy(self, block: Regrets) -> Floats:
+        return policy_of(block.tree.decisions, block.average)
 
     def _measure(self) -> Exploitability:
         """Measure the average exactly, which also corrects the model for the next iterations."""

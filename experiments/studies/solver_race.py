@@ -33,7 +33,8 @@ class PredictiveRegrets(Regrets):
     def update(
         self, position: int, values: Floats, ranges: Floats, reach: Floats, step: Step
     ) -> Floats:
-        root = super().update(position, values, ranges, reach, Step(0, 0, step.weight))
+        forgetting = step._replace(keep_positive=0, keep_negative=0)
+        root = super().update(position, values, ranges, reach, forgetting)
         rows = self.tree.rows[position]
         self._totals[rows] = np.maximum(
             step.keep_positive * self._totals[rows] + self.regrets[rows], 0

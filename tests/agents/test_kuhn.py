@@ -66,5 +66,5 @@ def test_the_solver_finds_the_known_value_and_strategy(terminal_values):
         assert values[0].sum() - RULES.ante == pytest.approx(known, abs=1e-3)
 
     # Every equilibrium bluffs a third as often with the jack as it bets the king.
-    bets = solver.average_policy()[tree.decisions["stop"][0] - 1]
+    bets = solver.average_policy(0)[tree.decisions["stop"][0] - 1]
     assert bets[[JACK, QUEEN]] == pytest.approx([bets[KING] / 3, 0], abs=0.01)

@@ -7,6 +7,7 @@ import numpy as np
 from ferbl_agents.policies.abstraction import DETAILS, bucket_keys
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.policies.observations import checked_inputs
+from ferbl_agents.policies.sure_winners import keep_in_answers
 from ferbl_agents.storage.container import Stored
 from ferbl_env.arrays import Array, Bools, Floats
 from ferbl_env.errors import InputError
@@ -56,3 +57,16 @@ class BucketAgent:
         if (weights < 0).any():
             raise InputError("its weights are negative")
         return cls(stored.rules, keys, weights)
+
+
+class GuardedBucketAgent(BucketAgent):
+    """Plays by buckets, but never passes a sure winner, which may share one with weaker hands."""
+
+    KIND = "guarded buckets"
+    plays_by_strength = True
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        observations, masks = checked_inputs(self.rules, observations, masks)
+        answers = super().probabilities(observations, masks)
+        keep_in_answers(self.rules, observations, masks, answers)
+        return answers

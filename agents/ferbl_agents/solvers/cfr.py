@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.evaluation.induction import Task
+from ferbl_agents.policies.sure_winners import keep_in_tree
 from ferbl_agents.policies.table import OrderedTableAgent, Part, TableAgent, make_table
 from ferbl_agents.solvers.regrets import Discounts, Regrets, Step
 from ferbl_agents.storage.container import Stored
@@ -87,7 +88,7 @@ class VectorCFR:
         small = self.rules.players <= 3 and self.rules.deals == 1
 
         def part(place: tuple[DealStart, int]) -> Part:
-            policy = self.blocks[place].average_policy()
+            policy = self._policy(self.blocks[place])
             weights = (
                 policy.astype(np.float32)
                 if small
@@ -124,6 +125,12 @@ class VectorCFR:
         self._allocate(np.float64 if stored.array("regrets", (None,)).itemsize == 8 else np.float32)
         for name, array in (*self._arrays.items(), ("ahead", self._ahead)):
             array[:] = stored.array(name, array.shape)
+
+    def _policy(self, block: Regrets) -> Floats:
+        policy = block.average_policy(self._discounts.total_weight(self.iterations))
+        if block.tree.root.drawn[0]:
+            keep_in_tree(block.tree, policy)
+        return policy
 
     def _allocate(self, dtype: type) -> None:
         """Lay out one flat array of each kind, with a block for each tree of each deal."""
@@ -170,7 +177,7 @@ class VectorCFR:
 
     def _update(self, start: DealStart, position: int, step: Step) -> None:
         early = self.blocks[start, EARLY]
-        pairs = early.reach(np.empty_like(early.regrets))
+        pairs = early.reach(np.empty_like(early.regrets), step.trembles(position))
         leftover_values = self._leftover_values(start, position)
         turn = _Turn(start, position, step, pairs, self._classes.lift(pairs), leftover_values)
         rows = early.tree.rows[position]
@@ -202,7 +209,7 @@ class VectorCFR:
             ranges = (turn.pairs[sequences] @ classes.pairs_of_levels).astype(self._dtype)
         reach = self._scratch.array("reach", (tree.num_sequences, width), self._dtype)
         if tree is block.tree:
-            block.reach(reach)
+            block.reach(reach, turn.step.trembles(position))
         else:
             reach[:] = 1
         corrections = self._corrections.get((turn.start, leaf))

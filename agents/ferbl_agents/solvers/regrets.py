@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.tree.public_tree import Tree
-from ferbl_agents.tree.sequence_form import ZERO, policy_of, reach_of, share, write_shares
+from ferbl_agents.tree.sequence_form import STEADY, ZERO, policy_of, reach_of, share, write_shares
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.jit import inline, vector_kernel
 
 _NEGLIGIBLE = np.float32(1e-25)  # regrets that decayed further would be slow subnormal floats
+_TREMBLING_ITERATIONS = 20
+# The current strategy's weight beside the average's. It decides only where the average has less.
+_UNREACHED = 1e-4
 
 
 class Discounts(NamedTuple):
@@ -28,13 +31,26 @@ class Discounts(NamedTuple):
         """Return the factors of an iteration, counted from 1."""
         past = iteration - 1
         negative = 0.0 if self.beta == -math.inf else past**self.beta / (past**self.beta + 1)
-        return Step(past**self.alpha / (past**self.alpha + 1), negative, iteration**self.gamma)
+        positive = past**self.alpha / (past**self.alpha + 1)
+        tremble = (iteration <= _TREMBLING_ITERATIONS) / iteration
+        return Step(positive, negative, iteration**self.gamma, tremble)
+
+    def total_weight(self, iterations: int) -> float:
+        """Return about the sum of the weights of so many iterations."""
+        return float(iterations ** (self.gamma + 1) / (self.gamma + 1))
 
 
 class Step(NamedTuple):
+    """In the first iterations the rivals tremble, so that every information set gets regrets."""
+
     keep_positive: float
     keep_negative: float
     weight: float  # of the current strategy in the average
+    tremble: float  # the chance that a rival plays at random
+
+    def trembles(self, position: int) -> Floats:
+        """Return each position's tremble while `position` is updated."""
+        return self.tremble * (np.arange(len(STEADY)) != position)
 
 
 class Regrets:
@@ -44,13 +60,20 @@ class Regrets:
         self.tree, self.regrets, self.average = tree, regrets, average
         self._empty = tree.first_rows[:-1]
 
-    def reach(self, out: Floats) -> Floats:
+    def reach(self, out: Floats, trembles: Floats = STEADY) -> Floats:
         """Fill and return `out` with every position's reach under the current strategy."""
-        return reach_of(self.tree.decisions, self.regrets, out, self._empty)
+        return reach_of(self.tree.decisions, self.regrets, out, self._empty, trembles)
 
-    def average_policy(self) -> Floats:
-        """Return each action's probability under the average strategy."""
-        return policy_of(self.tree.decisions, self.average)
+    def average_policy(self, total_weight: float) -> Floats:
+        """Return each action's probability under the average strategy.
+
+        Where a position's own play all but never leads, the average knows nothing, and the current
+        strategy stands in for it.
+        """
+        weights = policy_of(self.tree.decisions, self.regrets)
+        weights *= _UNREACHED * total_weight
+        weights += self.average
+        return policy_of(self.tree.decisions, weights)
 
     def update(
         self, position: int, values: Floats, ranges: Floats, reach: Floats, step: Step
@@ -60,9 +83,10 @@ class Regrets:
         `ranges` [holdings] and `reach` [all sequences, holdings] are those that it now plays.
         """
         rows, dtype = self.tree.rows[position], self.regrets.dtype
-        factors, scratch = np.array(step, dtype), np.empty((3, len(ranges)), dtype)
+        factors = np.array([step.keep_positive, step.keep_negative], dtype)
+        scratch = np.empty((3, len(ranges)), dtype)
         _update(self.tree.own_decisions[position], self.regrets[rows], values, factors, scratch)
-        _add_to_average(self.average[rows], reach[rows], ranges * factors[-1])
+        _add_to_average(self.average[rows], reach[rows], ranges * dtype.type(step.weight))
         return np.asarray(values[0])
 
 
@@ -71,7 +95,7 @@ def _update(
     decisions: Array, regrets: Floats, values: Floats, factors: Floats, scratch: Floats
 ) -> None:
     scales, even, expected = scratch[0], scratch[1], scratch[2]
-    keep_positive, keep_negative, _ = factors
+    keep_positive, keep_negative = factors
     for decision in decisions[::-1]:
         write_shares(regrets, decision, scales, even)
         expected[:] = 0

@@ -13,6 +13,7 @@ from ferbl_agents.evaluation.methods import Limits, choose
 from ferbl_agents.evaluation.narrowing import Request
 from ferbl_agents.evaluation.result import EXACT, Exploitability
 from ferbl_agents.evaluation.statistics import MISS_RATE
+from ferbl_agents.policies.buckets import GuardedBucketAgent
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.storage.agents import StoredAgent
@@ -122,5 +123,6 @@ class ScheduledMonteCarloCFR(MonteCarloCFR):
 
     def evaluate(self) -> tuple[StoredAgent, Exploitability]:
         earlier = ((self.iterations - 1) // FIRST_SAMPLED_EVALUATION).bit_length()
-        agent, seconds = self.agent(), narrowing.DEFAULT_SECONDS
+        agent = GuardedBucketAgent(self.rules, **self.agent().arrays())
+        seconds = narrowing.DEFAULT_SECONDS
         return agent, self._evaluator.evaluate(agent, self.iterations, earlier, seconds)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ferbl_agents.policies.buckets import BucketAgent
+from ferbl_agents.policies.buckets import BucketAgent, GuardedBucketAgent
 from ferbl_agents.policies.networks import (
     GreedyNetworkAgent,
     NetworkAgent,
@@ -25,6 +25,7 @@ STORED_CLASSES: tuple[type[StoredAgent], ...] = (
     TableAgent,
     OrderedTableAgent,
     BucketAgent,
+    GuardedBucketAgent,
     NetworkAgent,
     GreedyNetworkAgent,
     RawNetworkAgent,

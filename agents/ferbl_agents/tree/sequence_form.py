@@ -9,20 +9,25 @@ import numpy as np
 
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.jit import inline, unsigned, vector_kernel
+from ferbl_env.rules import RANGES
 
 # Smaller chances are taken as zero, since their products would be slow subnormal floats.
 _NEGLIGIBLE = np.float32(1e-20)
 ZERO, ONE = np.float32(0), np.float32(1)  # of this type, they do not widen 32-bit arithmetic
+STEADY = np.zeros(RANGES["players"][1])
 
 
-def reach_of(decisions: Array, weights: Array, out: Floats, empty: Ints | int = 0) -> Floats:
+def reach_of(
+    decisions: Array, weights: Array, out: Floats, empty: Ints | int = 0, trembles: Floats = STEADY
+) -> Floats:
     """Fill and return `out`: each sequence's chance, if actions follow their positive `weights`.
 
     Where no action has any, all are equally likely. With regrets this is regret matching.
     The two arrays may be the same. For a whole tree at once, `empty` lists the empty sequences.
+    `trembles` [positions] are the chances of playing at random instead.
     """
     out[empty] = 1
-    _push_down(decisions, weights, out, np.empty((2, out.shape[1]), out.dtype))
+    _push_down(decisions, weights, trembles, out, np.empty((2, out.shape[1]), out.dtype))
     return out
 
 
@@ -79,11 +84,22 @@ def share(weight: Any, scale: Any, even: Any) -> Any:
     return max(weight, ZERO) * scale + even
 
 
+@inline
+def _tremble(chance: float, actions: int, scales: Floats, even: Floats) -> None:
+    for column in range(len(scales)):
+        scales[column] *= 1 - chance
+        even[column] += chance * (1 / actions - even[column])
+
+
 @vector_kernel
-def _push_down(decisions: Array, weights: Array, reach: Floats, scratch: Floats) -> None:
+def _push_down(
+    decisions: Array, weights: Array, trembles: Floats, reach: Floats, scratch: Floats
+) -> None:
     scales, even = scratch[0], scratch[1]
     for decision in decisions:
         write_shares(weights, decision, scales, even)
+        if trembles[decision.position] > 0:
+            _tremble(trembles[decision.position], decision.stop - decision.start, scales, even)
         above = reach[decision.parent]
         for sequence in range(decision.start, decision.stop):
             row, below = weights[sequence], reach[sequence]

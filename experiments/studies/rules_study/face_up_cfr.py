@@ -80,7 +80,7 @@ class FaceUpCFR:
         strategy, regrets = self._strategy[node], self._regrets[node]
         expected = (strategy * values).sum(axis=0)
         self._average[node] += self._iterations**DISCOUNTS.gamma * reach * strategy
-        positive, negative, _ = DISCOUNTS.at(self._head_start + self._iterations)
+        positive, negative, *_ = DISCOUNTS.at(self._head_start + self._iterations)
         regrets[:] = positive * np.maximum(regrets, 0) + negative * np.minimum(regrets, 0)
         regrets += values - expected
         self._strategy[node] = self._normalised(node, np.maximum(regrets, 0))

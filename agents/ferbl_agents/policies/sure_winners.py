@@ -1,0 +1,125 @@
+"""Hands that cannot lose a showdown. Passing one is never right, however rare the spot."""
+
+import functools
+
+import numpy as np
+
+from ferbl_agents.policies.observations import hot_index, ones_in, two_cards
+from ferbl_agents.tree.hand_classes import HandClasses, hand_classes
+from ferbl_agents.tree.public_tree import Tree
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, PAIRS, deck
+from ferbl_env.core import BETTING, Config, configure, pair_of
+from ferbl_env.hands import ranking_table
+from ferbl_env.jit import inline, kernel
+from ferbl_env.layout import observation_layout
+from ferbl_env.rules import PASS, Rules
+
+_PAIR_MASKS = (1 << PAIRS.astype(np.int64)).sum(axis=1)
+
+
+def keep_in_tree(tree: Tree, policy: Floats) -> None:
+    """Move each sure winner's chance of passing to the next action, in [sequences, C or levels].
+
+    A column that stands for a level does not pass if any of its hands is a sure winner.
+    """
+    firsts, positions = tree.decisions["start"], tree.decisions["position"]
+    earlier = tree.states.live & ((1 << positions) - 1) != 0
+    may_pass, classes = tree.actions[firsts] == PASS, hand_classes(tree.rules)
+    margins = _margins(classes) if policy.shape[1] == len(classes.hands) else _by_level(classes)
+    for loses_ties in (False, True):
+        rows = firsts[may_pass & ((earlier & (tree.rules.ties == "first")) == loses_ties), None]
+        columns = np.flatnonzero(margins >= loses_ties)
+        policy[rows + 1, columns] += policy[rows, columns]
+        policy[rows, columns] = 0
+
+
+def keep_in_answers(rules: Rules, observations: Floats, masks: Bools, answers: Floats) -> None:
+    """Move each sure winner's chance of passing to the next legal action, in `answers` [B, A].
+
+    Without face-up cards this goes by level, as `keep_in_tree` does.
+    """
+    betting = observations[:, observation_layout(rules).phase.start + BETTING] > 0
+    rows = np.flatnonzero(betting & (answers[:, PASS] > 0))
+    sure, classes = np.empty(len(rows), np.bool_), hand_classes(rules)
+    margins = np.zeros(classes.levels[-1] + 1, np.int64)
+    margins[classes.levels] = _by_level(classes)[classes.level_columns]
+    in_deck = sum(1 << card for card in deck(rules.ranks, rules.suits))
+    levels, splits = ranking_table(rules.ranking).levels, rules.ties == "split"
+    _mark(configure(rules), levels, margins, ~in_deck, splits, observations, rows, sure)
+    rows = rows[sure]
+    answers[rows, PASS + 1 + masks[rows, PASS + 1 :].argmax(axis=1)] += answers[rows, PASS]
+    answers[rows, PASS] = 0
+
+
+@functools.cache
+def _margins(classes: HandClasses) -> Ints:
+    """Return [C]: each hand's level less the highest that the other cards can make."""
+    is_hand = np.bitwise_count(classes.sets) == HAND_SIZE
+    first_hand = len(classes.samples) - len(classes.hands)
+    masks, levels = classes.sets[is_hand], classes.levels[classes.class_of_set[is_hand] - first_hand]
+    own, best = classes.samples[first_hand:], np.full(len(classes.hands), -1)
+    for level in np.unique(levels)[::-1]:
+        left = np.flatnonzero(best < 0)
+        best[left[(own[left, None] & masks[levels == level] == 0).any(axis=1)]] = level
+    return np.asarray(classes.levels - best)
+
+
+def _by_level(classes: HandClasses) -> Ints:
+    return np.maximum.reduceat(_margins(classes), classes.level_starts[:-1])
+
+
+@kernel
+def _mark(
+    configs: Array,
+    levels: Ints,
+    margins: Ints,
+    missing: int,
+    splits: bool,
+    observations: Floats,
+    rows: Ints,
+    sure: Bools,
+) -> None:
+    config = configs[0]
+    at = config.offsets
+    for index in range(len(rows)):
+        observation = observations[rows[index]]
+        position = hot_index(observation, at.position, config.players)
+        first, second = _pair(observation, at.first_cards), _pair(observation, at.second_cards)
+        level, ties_lost_to = levels[first, second], 0 if splits else position
+        if config.face_up:
+            gone = missing | _PAIR_MASKS[first] | _PAIR_MASKS[second] | _shown(config, observation)
+            sure[index] = _beats_all(config, levels, observation, gone, level, ties_lost_to)
+        else:
+            loses_ties = ones_in(observation, at.live, ties_lost_to) > 0
+            sure[index] = 0 <= level < len(margins) and margins[level] >= loses_ties
+
+
+@inline
+def _pair(observation: Floats, start: int) -> int:
+    return pair_of(*two_cards(observation, start))
+
+
+@inline
+def _shown(config: Config, observation: Floats) -> int:
+    mask = 0
+    for index in range(config.players * NUM_CARDS):
+        mask |= int(observation[config.offsets.face_up + index] > 0) << index % NUM_CARDS
+    return mask
+
+
+@inline
+def _beats_all(
+    config: Config, levels: Ints, observation: Floats, gone: int, level: int, ties_lost_to: int
+) -> bool:
+    """Return whether no two cards outside `gone` let a live rival win."""
+    at = config.offsets
+    position = hot_index(observation, at.position, config.players)
+    for rival in range(config.players):
+        if rival != position and observation[at.live + rival] > 0:
+            theirs = levels[_pair(observation, at.face_up + rival * NUM_CARDS)]
+            bar = level + (rival >= ties_lost_to)
+            for pair in range(len(theirs)):
+                if theirs[pair] >= bar and not _PAIR_MASKS[pair] & gone:
+                    return False
+    return True
