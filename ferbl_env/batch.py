@@ -112,7 +112,7 @@ class Batch:
         self.cards[:, position] = cards
         kernels.rank_rows(self.config, self.states)
 
-    def move_to_deal(self, deal: int, carried: int) -> None:
+    def move_to_deal(self, deal: int | Ints, carried: int | Ints) -> None:
         """Give every table's deal this number, as if it had begun with `carried` in the pot."""
         self.pots[:] += carried - self.carried
         self.carried[:], self.deal_numbers[:] = carried, deal
@@ -126,6 +126,9 @@ class Batch:
             trial.act(trial.rows, np.full(len(trial), action))
             actions[(trial.face_up[:, self.actors[0]] == sorted(cards)).all(axis=1)] = action
         return actions
+
+    def live_positions(self, row: int) -> list[int]:
+        return [at for at in range(self.rules.players) if self.live[row] >> at & 1]
 
     def betting_states(self) -> Ints:
         """Return [tables, fields], where equal rows have the same betting ahead of them."""

@@ -11,6 +11,7 @@ position, which `seat_of` and `position_of` convert.
 """
 
 from ferbl_env.batch import Batch
+from ferbl_env.decoding import public_tables
 from ferbl_env.engine.dealing import level_of, pair_of, shuffle
 from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
 from ferbl_env.engine.play import BIG_TABLE, FIRST_RAISE, act, begin_deal
@@ -106,6 +107,7 @@ __all__ = [
     "pair_of",
     "pair_strengths",
     "position_of",
+    "public_tables",
     "redact_ends",
     "redact_turns",
     "seat_of",

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ferbl_agents.expert import EXPERT, load_expert
+from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, load_expert, name_of
+from ferbl_agents.expert.blueprints import blueprint_for
 from ferbl_agents.play.bots import Bot, Player, hooks_of, load_bot, warn_of_unused_hooks
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
+from ferbl_agents.solvers.search_agent import SearchAgent
 from ferbl_agents.storage.agents import AGENT_FILE, open_agent, own_rules
 from ferbl_agents.storage.files import PathLike
 from ferbl_env.errors import InputError, brief, unknown
@@ -26,8 +28,13 @@ _BUILT_IN: dict[str, Callable[[Rules], Agent]] = {
     "raise": lambda _: RaiseAgent(),
     "pass": lambda _: PassAgent(),
 }
-BUILT_IN = tuple(_BUILT_IN)  # those that play under any rules
-_BUILT_IN[EXPERT] = load_expert
+BUILT_IN = tuple(_BUILT_IN)  # those that play any rules, and at once
+_BUILT_IN |= {
+    EXPERT: load_expert,
+    **{name_of(n): functools.partial(load_expert, generation=n) for n in FOLDERS},
+    EXPERT_SEARCH: lambda rules: SearchAgent(rules, blueprint_for(rules)),
+}
+NAMES = tuple(_BUILT_IN)
 DEFAULT_RULES = "czech"
 
 

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents.expert import EXPERT
-from ferbl_agents.specs import BUILT_IN
+from ferbl_agents.specs import NAMES
 from ferbl_agents.storage.files import read_text
 from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.rules import PRESETS, SWITCHES, Rules
@@ -125,7 +124,7 @@ def _plain_value(key: str, value: Any, source: str) -> Any:
     if isinstance(value, str):
         word = value.strip().lower()
         if key == "opponents":
-            is_name = word in (*BUILT_IN, EXPERT) and not os.path.exists(value)  # noqa: PTH110
+            is_name = word in NAMES and not os.path.exists(value)  # noqa: PTH110
             return word if is_name else value
         if key == "device":
             return word

@@ -1,7 +1,7 @@
 """How closely the real game is measured and solved, against Ferbl's targets.
 
 Run it on an idle machine: `python experiments/studies/bounds.py [NAME...]`. All of it takes about
-half an hour. Each line of output is one piece of work, in a process of its own, with seed 0.
+15 minutes. Each line of output is one piece of work, in a process of its own, with seed 0.
 """
 
 import argparse
@@ -42,8 +42,8 @@ SOLVED = {
 }
 
 
-def measure_expert(work: Work) -> Figures:
-    result = exploit("expert", work.rules, minutes=work.asked, memory=MEMORY)
+def measure_expert(work: Work, agent: str = "expert-v1") -> Figures:
+    result = exploit(agent, work.rules, minutes=work.asked, memory=MEMORY)
     low, high = result.nash_conv_bounds
     met = low >= work.target if high is None else high - low <= work.target
     return {"method": result.method, "bounds": (low, high), "close enough": met}

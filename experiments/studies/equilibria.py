@@ -82,7 +82,7 @@ def main() -> None:
     solved, measured = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
         for number, (rules, target) in enumerate(TARGETS.items()):
-            solve(rules, iterations=1)  # so that compiling is not timed
+            exploit(solve(rules, iterations=1).agent)  # so that compiling is not timed
             table, network = Path(scratch, f"table-{number}"), Path(scratch, f"network-{number}")
             solved[str(rules)] = apart(solve_ferbl, rules, target, table)
             if rules in (HEADS_UP, CZECH):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ferbl_agents.evaluation.profile import asked_reach, mean_reach
 from ferbl_agents.evaluation.spot_checks import Sight, ask_checked, sight_of
@@ -12,8 +13,12 @@ from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.public_tree import build_tree
 from ferbl_agents.tree.subgame import Subgame
 from ferbl_env.arrays import Floats, Ints
+from ferbl_env.cards import HAND_SIZE
 from ferbl_env.core import FACE_UP, NO_CARD, Batch
 from ferbl_env.policy import Agent
+
+Decision = tuple[Batch, int]  # a table, and the action that was taken there
+_LEAST_CHANCE = 1e-4
 
 
 def subgame_at(table: Batch, agents: Sequence[Agent], rng: np.random.Generator) -> Subgame:
@@ -23,17 +28,14 @@ def subgame_at(table: Batch, agents: Sequence[Agent], rng: np.random.Generator) 
     """
     rules, tree, classes = table.rules, build_tree(table), hand_classes(table.rules)
     start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
-    holdings, history = _holdings_at(table), list(_decisions_before(table, start))
-    live = [position for position in range(rules.players) if table.live[0] >> position & 1]
+    holdings, history = holdings_at(table, np.float64), list(decisions_before(table))
+    live = table.live_positions(0)
     by_level = all(sight_of(agents[position], rules) is Sight.STRENGTH for position in live)
     ranges = np.ones((rules.players, len(holdings.chances)))
     reach = np.ones((tree.num_sequences, classes.num_levels if by_level else ranges.shape[1]))
     for position in live:
         agent, hands = agents[position], holdings.cards[min(position, len(holdings.cards) - 1)]
-        weights = np.ones((len(DRAW_ORDERS), len(hands)))
-        for before, action in history:
-            if before.actors[0] == position:
-                weights *= _chances_of(agent, before, action, hands, rng)
+        weights = likelihoods(agent, history, position, hands, rng)
         ranges[position], rows = weights.mean(axis=0), tree.rows[position]
         if sight_of(agent, rules) is Sight.DRAW_ORDER:
             reach[rows] = mean_reach(agent, tree, start, position, hands, weights, rng)
@@ -43,16 +45,45 @@ def subgame_at(table: Batch, agents: Sequence[Agent], rng: np.random.Generator) 
     return Subgame(tree, holdings, ranges, reach)
 
 
-def _holdings_at(table: Batch) -> Holdings:
+def likelihoods(
+    agent: Agent,
+    history: Sequence[Decision],
+    position: int,
+    hands: Ints,
+    rng: np.random.Generator,
+    doubt: float = 0.0,
+) -> Floats:
+    """Return [6, H]: the chance of a position's moves, for each of `hands` in each draw order.
+
+    For moves on two cards, `hands` may be pairs. For moves on four without face-up cards, they
+    must be the hand classes.
+    """
+    weights = np.ones((len(DRAW_ORDERS), len(hands)))
+    for before, action in history:
+        if before.actors[0] == position:
+            weights *= doubted(_chances_of(agent, before, action, hands, rng), doubt)
+    return weights
+
+
+def doubted(chances: Floats, doubt: float) -> Floats:
+    """Return each hand's chance of a move, if the share `doubt` of such moves come from any hand.
+
+    A move that no hand makes then leaves a range as it was.
+    """
+    return np.asarray((1 - doubt) * chances + doubt * max(chances.mean(), _LEAST_CHANCE))
+
+
+def holdings_at(table: Batch, dtype: DTypeLike) -> Holdings:
     rules = table.rules
     if not rules.face_up:
-        return class_holdings(hand_classes(rules), np.float64)
+        return class_holdings(hand_classes(rules), dtype)
     shown = [cards[cards != NO_CARD] for cards in table.face_up[0, : rules.players]]
-    return face_up_holdings(rules, shown, np.float64)
+    return face_up_holdings(rules, shown, dtype)
 
 
-def _decisions_before(table: Batch, start: DealStart) -> Iterator[tuple[Batch, int]]:
+def decisions_before(table: Batch) -> Iterator[Decision]:
     """Yield each earlier decision of the deal, with the action that was taken there."""
+    start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
     by_seat = np.roll(table.cards[:, : table.rules.players], start.deal, axis=1)
     replay = Batch.on_cards(table.rules, by_seat, *start)
     for action in table.actions[0, : table.decisions[0]].tolist():
@@ -71,7 +102,7 @@ def _chances_of(
         tables.give(position, cards)
         return tables, ask_checked(agent, tables, position, rng)
 
-    dealt = hands[:, DRAW_ORDERS].swapaxes(0, 1)
+    dealt = hands[:, DRAW_ORDERS].swapaxes(0, 1) if hands.shape[1] == HAND_SIZE else hands[None]
     if not before.drawn[0]:
         chances = asked_with(np.tile(classes.pairs, 2))[1][:, action]
         return chances[classes.class_of_pair[pair_numbers(dealt[..., :2])]]

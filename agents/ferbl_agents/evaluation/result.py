@@ -1,13 +1,15 @@
 """What measuring an agent gives."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ferbl_agents.evaluation.leaks import Leak
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.storage.agents import StoredAgent
-from ferbl_env.provenance import UNIT, versions
+from ferbl_env import provenance
+from ferbl_env.provenance import UNIT
 from ferbl_env.rules import Rules
 
 EXACT, BOUNDS, SEARCH, SAMPLED = "exact", "bounds", "search", "sampled"
@@ -46,6 +48,7 @@ class Exploitability:
     method: str = EXACT
     gain_bounds: tuple[Bounds, ...] = ()
     nash_conv_bounds: Bounds = (0.0, None)
+    versions: Mapping[str, Any] = field(default_factory=provenance.versions, compare=False)
 
     @property
     def nash_conv(self) -> float:
@@ -76,7 +79,6 @@ class Exploitability:
             "exploitability": self.exploitability,
             "lower_bound": not self.exact,
             "unit": UNIT,
-            "versions": versions(),
         }
 
 

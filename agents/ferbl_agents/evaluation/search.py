@@ -14,7 +14,7 @@ from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.sequence_form import best_response, reach_of
 from ferbl_agents.tree.shared_cards import SharedCards
-from ferbl_agents.tree.subgame import Payoffs, Subgame, showdown, terminal_payoffs, unit_payoffs
+from ferbl_agents.tree.subgame import Payoffs, Subgame, last_payoffs, showdown, unit_payoffs
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, deck
 from ferbl_env.core import Batch, pair_of
@@ -53,17 +53,12 @@ def search(
 
     Whatever stays in the pot must be the episode's last.
     """
-    tree, players = subgame.tree, table.rules.players
-    shares = np.arange(tree.terminals["pot"].max() + players) / players
-    payoffs, rows = terminal_payoffs(tree, position, 0, shares), tree.rows[position]
+    tree = subgame.tree
+    payoffs, rows = last_payoffs(tree, position), tree.rows[position]
     values, own = model.values(subgame, position, payoffs), subgame.reach[rows][:, subgame.columns]
     choices = best_response(tree.own_decisions[position], values)
-    change = reach_of(tree.own_decisions[position], choices, np.empty(values.shape)) - own
-    split, levels = table.rules.ties == "split", subgame.holdings.levels
-    board = _Board(
-        position, split, tree.terminals, rows.start, change, subgame.reach, subgame.columns, levels
-    )
-    gain = _mean_gain(_chain(table, subgame, rng), board, payoffs, np.empty(players, np.int64))
+    response = reach_of(tree.own_decisions[position], choices, np.empty(values.shape))
+    gain = gain_of(table, subgame, position, response, rng)
 
     chances = model.values(subgame, position, unit_payoffs(tree))
     total = max((chances * own).sum(axis=0) @ subgame.ranges[position], 1e-300)
@@ -71,9 +66,23 @@ def search(
     return gain, LeakFinder().find(subgame, start, position, values, 1 / total)
 
 
+def gain_of(
+    table: Batch, subgame: Subgame, position: int, reach: Floats, rng: np.random.Generator
+) -> float:
+    """Return what a position gains if it plays on by `reach` [its sequences, H] instead."""
+    tree, rules, rows = subgame.tree, table.rules, subgame.tree.rows[position]
+    change = reach - subgame.reach[rows][:, subgame.columns]
+    split, levels = rules.ties == "split", subgame.holdings.levels
+    board = _Board(
+        position, split, tree.terminals, rows.start, change, subgame.reach, subgame.columns, levels
+    )
+    chain, scratch = _chain(table, subgame, rng), np.empty(rules.players, np.int64)
+    return _mean_gain(chain, board, last_payoffs(tree, position), scratch)
+
+
 def _chain(table: Batch, subgame: Subgame, rng: np.random.Generator) -> _Chain:
     rules, cards = table.rules, table.cards[0].tolist()
-    live = [position for position in range(rules.players) if table.live[0] >> position & 1]
+    live = table.live_positions(0)
     held = [cards[at][: 2 + 2 * (table.drawn[0] >> at & 1)] for at in range(rules.players)]
     hidden = [card for at in live for card in cards[at] if card not in table.face_up[0, at]]
     unseen = sorted(set(deck(rules.ranks, rules.suits)).difference(*held))

@@ -1,4 +1,7 @@
-"""`expert`: the strong strategies that come with the package, one file for each game."""
+"""`expert`: the strong strategies that come with the package.
+
+A game has one file for each generation, and the plain name means the newest.
+"""
 
 from pathlib import Path
 
@@ -6,8 +9,9 @@ from ferbl_agents.storage.agents import StoredAgent, open_agent
 from ferbl_env.errors import InputError
 from ferbl_env.rules import PRESETS, Rules, check_playable
 
-EXPERT = "expert"
+EXPERT, EXPERT_SEARCH = "expert", "expert-search"
 FOLDER = Path(__file__).parent
+FOLDERS = {1: FOLDER, 2: FOLDER / "v2"}  # by generation
 
 _SEATS = {"czech": range(3, 9), "austrian": range(3, 8), "hungarian": range(2, 8)}
 GAMES = {
@@ -24,14 +28,38 @@ def has_expert(rules: Rules) -> bool:
     return game_of(rules) is not None
 
 
-def load_expert(rules: Rules) -> StoredAgent:
+def house_agent(rules: Rules) -> str:
+    """Return the spec of the default opponent, who also gives the hints."""
+    return EXPERT if has_expert(rules) else EXPERT_SEARCH
+
+
+def load_expert(rules: Rules, generation: int | None = None) -> StoredAgent:
+    """Return the expert for `rules`, by default the newest."""
     if (game := game_of(rules)) is None:
-        raise InputError(f"expert has no strategy for {rules}; make one with: {_command(rules)}")
-    return open_agent(file_of(game), rules)
+        raise InputError(
+            f"expert has no strategy for {rules}; use {EXPERT_SEARCH}, which plays any rules, "
+            f"or make one with: {_command(rules)}"
+        )
+    if generation and generation not in generations_of(game):
+        raise InputError(
+            f"there is no {name_of(generation)} for {rules}; "
+            f"the newest is {name_of(generations_of(game)[-1])}"
+        )
+    return open_agent(file_of(game, FOLDERS[generation] if generation else None), rules)
 
 
-def file_of(game: str, folder: Path = FOLDER) -> Path:
-    return folder / f"{game}.safetensors"
+def name_of(generation: int) -> str:
+    """Return the spec that always means one generation."""
+    return f"{EXPERT}-v{generation}"
+
+
+def generations_of(game: str) -> list[int]:
+    return [number for number, folder in FOLDERS.items() if file_of(game, folder).exists()]
+
+
+def file_of(game: str, folder: Path | None = None) -> Path:
+    """Return the path of a game's file in `folder`, by default that of its newest expert."""
+    return (folder or FOLDERS[generations_of(game)[-1]]) / f"{game}.safetensors"
 
 
 def game_of(rules: Rules) -> str | None:

@@ -57,7 +57,8 @@ def _margins(classes: HandClasses) -> Ints:
     """Return [C]: each hand's level less the highest that the other cards can make."""
     is_hand = np.bitwise_count(classes.sets) == HAND_SIZE
     first_hand = len(classes.samples) - len(classes.hands)
-    masks, levels = classes.sets[is_hand], classes.levels[classes.class_of_set[is_hand] - first_hand]
+    masks = classes.sets[is_hand]
+    levels = classes.levels[classes.class_of_set[is_hand] - first_hand]
     own, best = classes.samples[first_hand:], np.full(len(classes.hands), -1)
     for level in np.unique(levels)[::-1]:
         left = np.flatnonzero(best < 0)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_env.arrays import Array, Bools, Ints
-from ferbl_env.core import OVER, Batch
+from ferbl_env.core import FIRST_RAISE, OVER, Batch
 from ferbl_env.rules import RANGES, Rules
 
 _MAX_PLAYERS = RANGES["players"][1]
@@ -115,10 +115,11 @@ def first_state(rules: Rules) -> Batch:
     return Batch.start(rules, np.zeros(1, np.uint64))
 
 
-def build_tree(root: Batch, until_draw: bool = False) -> Tree:
+def build_tree(root: Batch, until_draw: bool = False, most_bets: int | None = None) -> Tree:
     """Build the tree below the one table in `root`. Ask `subtree_size` first.
 
-    With `until_draw`, a line also ends where the last two cards are dealt.
+    With `until_draw`, a line also ends where the last two cards are dealt. With `most_bets`,
+    `limit_raises` applies to every decision below the root.
     """
     players = root.rules.players
     frontier, last = root, np.arange(players)[None]
@@ -131,7 +132,7 @@ def build_tree(root: Batch, until_draw: bool = False) -> Tree:
         stopped.append(stops)
         terminals.append(_terminal_records(frontier, last, stops))
         parents, last = frontier.take(np.flatnonzero(~stops)), last[~stops]
-        frontier, parent_of, taken = _expand(parents)
+        frontier, parent_of, taken = _expand(parents, most_bets)
         made = sum(map(len, actions))
         layer = np.zeros(len(parents), DECISION)
         layer["position"] = parents.actors
@@ -185,12 +186,25 @@ def subtree_sizes(tables: Batch, limit: float = math.inf) -> list[TreeSize]:
     return sizes
 
 
+def limited_size(root: Batch, most_bets: int | None, limit: float) -> TreeSize:
+    """Count the tree that `build_tree` makes with `most_bets`, as `tree_size` does."""
+    return subtree_sizes(root, limit)[0] if most_bets is None else _count(root, limit, most_bets)
+
+
+def limit_raises(tables: Batch, most_bets: int) -> None:
+    """In the last round, leave only the largest raise legal, and none after `most_bets`."""
+    raises = tables.legal >> FIRST_RAISE << FIRST_RAISE
+    largest = raises & ~(raises >> 1)  # the legal sizes have no gap
+    is_open = np.bitwise_count(tables.used_slots >> tables.rules.early_bets) < most_bets
+    tables.legal[:] += largest * is_open - raises
+
+
 @functools.lru_cache(maxsize=8)
 def _known_sizes(rules: Rules, limit: float) -> dict[bytes, TreeSize]:
     return {}
 
 
-def _count(frontier: Batch, limit: float) -> TreeSize:
+def _count(frontier: Batch, limit: float, most_bets: int | None = None) -> TreeSize:
     """Count without building, by merging the states that have the same betting ahead."""
     if frontier.phases[0] == OVER:
         return TreeSize(0, 0, 1)
@@ -198,7 +212,7 @@ def _count(frontier: Batch, limit: float) -> TreeSize:
     while len(frontier) and decisions <= limit:
         early += copies[frontier.drawn == 0].sum()
         decisions += copies.sum()
-        children, parent_of, _ = _expand(frontier)
+        children, parent_of, _ = _expand(frontier, most_bets)
         over, copies = children.phases == OVER, copies[parent_of]
         terminals += copies[over].sum()
         betting = children.betting_states()[~over]
@@ -208,11 +222,13 @@ def _count(frontier: Batch, limit: float) -> TreeSize:
     return TreeSize(int(early), int(decisions), int(terminals))
 
 
-def _expand(parents: Batch) -> tuple[Batch, Ints, Ints]:
+def _expand(parents: Batch, most_bets: int | None = None) -> tuple[Batch, Ints, Ints]:
     """Return the states after each legal action, with the row and the action that led to each."""
     rows, actions = np.nonzero(parents.legal[:, None] >> np.arange(parents.rules.num_actions) & 1)
     children = parents.take(rows)
     children.act(children.rows, actions)
+    if most_bets is not None:
+        limit_raises(children, most_bets)
     return children, rows, actions
 
 

@@ -100,6 +100,13 @@ def terminal_payoffs(tree: Tree, position: int, carried: int, leftover_values: F
     return Payoffs(sure, contested, leftover_values[: tree.rules.players] * float(split))
 
 
+def last_payoffs(tree: Tree, position: int) -> Payoffs:
+    """Return a position's payoffs where whatever stays in the pot is shared equally."""
+    players = tree.rules.players
+    shares = np.arange(tree.terminals["pot"].max() + players) / players
+    return terminal_payoffs(tree, position, 0, shares)
+
+
 def unit_payoffs(tree: Tree) -> Payoffs:
     """Return payoffs of one viso everywhere, whose values are the chances of the terminals."""
     count = len(tree.terminals)

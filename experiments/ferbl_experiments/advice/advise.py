@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ferbl_agents.expert import house_agent
+from ferbl_agents.expert.generations import as_versions, generation_in
 from ferbl_agents.specs import Entrant, resolve
 from ferbl_env.cards import HAND_SIZE, NUM_SUITS, POINTS, parse_cards
 from ferbl_env.core import checked_seed
@@ -16,6 +18,7 @@ from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
 from ferbl_env.views import View
 from ferbl_experiments.advice.odds import Odds, showdown_odds
+from ferbl_experiments.advice.reading import Reading, read_betting
 from ferbl_experiments.advice.spots import check_hand, filled, find_spot, walk
 
 BOT_ASKS = 500  # a bot gives one action at a time, so its probabilities are frequencies
@@ -24,7 +27,7 @@ RARE_REACH = 0.01  # below it, an answer comes with a warning
 
 @dataclass(frozen=True)
 class Advice:
-    """An agent's answer in one information set, with the hand's odds at a showdown."""
+    """An agent's answer in one information set, with the hand's odds and the moves' values."""
 
     agent: str
     view: View
@@ -33,6 +36,9 @@ class Advice:
     reach: float  # the chance that the agent, with these cards, makes this seat's earlier moves
     odds: Odds
     seed: int
+    reader: str  # the agent that every seat is taken to play as
+    reading: Reading
+    expert: int | None  # the generation, if either agent is `expert`
 
     def as_dict(self) -> dict[str, Any]:
         view, whole = self.view, len(self.view.cards) == HAND_SIZE
@@ -47,7 +53,13 @@ class Advice:
             "hand": describe_hand(view.cards, view.rules),
             "strength": strength(view.cards, view.rules.ranking) if whole else None,
             "actions": [
-                {"action": action, "move": move_name(view, action), "probability": chance}
+                {
+                    "action": action,
+                    "move": move_name(view, action),
+                    "probability": chance,
+                    "value": self.reading.values[action].value,
+                    "value_margin": self.reading.values[action].margin,
+                }
                 for action, chance in self.probabilities.items()
             ],
             "asks": self.asks,
@@ -58,9 +70,11 @@ class Advice:
             "exact": not self.odds.samples,
             "samples": self.odds.samples,
             "margin": self.odds.margin,
+            "reading": {"agent": self.reader, **self.reading.as_dict()},
+            "unit": "visos",
             "rules": view.rules.as_dict(),
             "seed": self.seed,
-            "versions": versions(),
+            "versions": versions() | as_versions(self.expert),
         }
 
 
@@ -74,7 +88,20 @@ def advise(agent: Entrant, rules: Rules, cards: str, moves: str = "", seed: int 
     batch, reach, answers = walk(spot, player, np.tile(filled(rules, hand), (asks or 1, 1)))
     view, chances = batch.view(0, spot.view.seat), answers.mean(axis=0)
     by_action = {action: float(chances[action]) for action in view.legal_actions}
-    return Advice(name, view, by_action, asks, float(reach.mean()), showdown_odds(view, seed), seed)
+    model: Entrant = house_agent(rules) if asks else agent
+    reader, reading_as = resolve(model, rules) if asks else (name, player)
+    return Advice(
+        agent=name,
+        view=view,
+        probabilities=by_action,
+        asks=asks,
+        reach=float(reach.mean()),
+        odds=showdown_odds(view, seed),
+        seed=seed,
+        reader=reader,
+        reading=read_betting(batch.take(batch.rows[:1]), cast(Agent, reading_as), seed),
+        expert=generation_in([model], rules),
+    )
 
 
 def describe_hand(cards: Sequence[str], rules: Rules) -> str:

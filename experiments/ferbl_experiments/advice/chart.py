@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ferbl_agents.expert.generations import as_versions, generation_in
 from ferbl_agents.specs import Entrant, resolve
 from ferbl_env.cards import NUM_SUITS, card_names
 from ferbl_env.core import checked_seed
@@ -30,6 +31,7 @@ class Chart:
     entry: tuple[Range, ...]  # each seat's first decision on two cards
     spot: Range
     seed: int
+    expert: int | None = None  # the generation, if the agent is `expert`
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -38,7 +40,7 @@ class Chart:
             "spot": self.spot.as_dict(),
             "rules": self.rules.as_dict(),
             "seed": self.seed,
-            "versions": versions(),
+            "versions": versions() | as_versions(self.expert),
         }
 
 
@@ -58,7 +60,8 @@ def make_chart(agent: Entrant, rules: Rules, moves: str | None = None, seed: int
     name, player = resolve(agent, rules)
     measure = functools.partial(measure_range, player=player, rng=rng)
     entry, line = _first_lap(rules, measure)
-    return Chart(name, rules, entry, measure(chosen or _first_on_four(rules, line)), seed)
+    spot = measure(chosen or _first_on_four(rules, line))
+    return Chart(name, rules, entry, spot, seed, generation_in([agent], rules))
 
 
 def _first_lap(

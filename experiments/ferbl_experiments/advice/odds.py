@@ -15,7 +15,7 @@ from ferbl_env.views import View
 SAMPLES = 400_000
 MAX_WORK = 1_000_000  # rivals' hands looked at; beyond it, sampling is quicker
 
-_Z = 1.959964  # of a 95% interval
+Z = 1.959964  # of a 95% interval
 _PAIR_NUMBERS = np.zeros((NUM_CARDS, NUM_CARDS), np.int64)
 _PAIR_NUMBERS[tuple(PAIRS.T)] = _PAIR_NUMBERS[tuple(PAIRS.T[::-1])] = np.arange(NUM_PAIRS)
 
@@ -131,8 +131,8 @@ def _sample(showdown: _Showdown, seed: int) -> tuple[int, int, int]:
 
 def _margin(share: float, samples: int) -> float:
     """Return the longer arm of Wilson's (1927) interval, which stays sound near 0 and 1."""
-    spread = _Z * math.sqrt(share * (1 - share) * samples + _Z**2 / 4)
-    return (spread + _Z**2 * abs(0.5 - share)) / (samples + _Z**2)
+    spread = Z * math.sqrt(share * (1 - share) * samples + Z**2 / 4)
+    return (spread + Z**2 * abs(0.5 - share)) / (samples + Z**2)
 
 
 def _subsets(cards: Sequence[int], size: int) -> Ints:

@@ -7,19 +7,17 @@ from typing import Any
 import numpy as np
 
 from ferbl_agents.play.bots import Player
+from ferbl_agents.tree.hand_classes import DRAW_ORDERS
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_SUITS, RANKS
 from ferbl_env.hands import ranking_table
 from ferbl_env.moves import move_name
 from ferbl_env.policy import Agent
-from ferbl_env.rules import FACE_UP_PAIRS
 from ferbl_experiments.advice.odds import hand_levels
 from ferbl_experiments.advice.spots import Spot, filled, walk
 
 BOT_ASKS = 8  # for each two-card hand
 _CHUNK = 20_000  # tables at a time
-# The ways in which four cards can have come: which two of them were dealt first.
-_ORDERS = np.array([(*pair, *sorted({*range(HAND_SIZE)} - {*pair})) for pair in FACE_UP_PAIRS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,5 +105,5 @@ def _four_card_hands(spot: Spot, rng: np.random.Generator | None) -> Ints:
     hidden = itertools.combinations(spot.unshown, HAND_SIZE - len(shown))
     hands = np.array([(*shown, *cards) for cards in hidden])
     if rng is None:
-        return hands[:, _ORDERS].reshape(-1, HAND_SIZE)
+        return hands[:, DRAW_ORDERS].reshape(-1, HAND_SIZE)
     return rng.permuted(hands, axis=1)

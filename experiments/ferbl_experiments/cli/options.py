@@ -88,8 +88,9 @@ RayOption = Annotated[
     ),
 ]
 SPECS_HELP = (
-    "A built-in name (expert, tight, loose, bluffer, equity, random, call, raise, pass), a run's "
-    "folder, a stored agent's file or path/to/bot.py:ClassName. Write label=spec to name it."
+    "A built-in name (expert, expert-search, expert-v1, tight, loose, bluffer, equity, random, "
+    "call, raise, pass), a run's folder, a stored agent's file or path/to/bot.py:ClassName. "
+    "Write label=spec to name it."
 )
 
 

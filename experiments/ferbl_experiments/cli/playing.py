@@ -23,7 +23,7 @@ def play(
         typer.Argument(
             metavar="SPEC",
             help="Your opponents, repeated to fill the table. By default expert where there is "
-            f"one, else equity. {options.SPECS_HELP}",
+            f"one, else expert-search. {options.SPECS_HELP}",
         ),
     ] = None,
     deals: Annotated[int | None, typer.Option(help="Leave after this many deals.")] = None,
@@ -65,7 +65,8 @@ def play(
             out or new_run_path("play", ".jsonl"),
         )
         replaces = path.exists()
-        with contextlib.suppress(EOFError), writing_hands(path, game, seed, overwrite) as save:
+        history = writing_hands(path, game, seed, overwrite, seating.expert)
+        with contextlib.suppress(EOFError), history as save:
             screen.welcome(game, path)
             session.run(save, deals)
             if replaces and not session.deals:
@@ -91,7 +92,7 @@ def advise(
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Show what an agent does with one hand in one spot, and the hand's chance to win."""
+    """Show what an agent does with one hand in one spot, what each move is worth, and why."""
     from ferbl_agents.specs import default_rules
     from ferbl_env.moves import move_name
     from ferbl_env.views import describe_history
@@ -108,9 +109,17 @@ def advise(
     output.say(f"Pot {view.pot}, {view.to_call} to call")
     output.say(f"Hand: {' '.join(view.cards)}, {adviser.describe_hand(view.cards, game)}")
     output.say(f"Chance to win: {advice.odds}")
-    rows = ([move_name(view, action), f"{p:.1%}"] for action, p in advice.probabilities.items())
+    reading = advice.reading
+    output.say(f"If all seats play as {advice.reader} does, that chance is {reading.odds()}")
+    for rival in reading.ranges:
+        output.say(f"Seat {rival.seat}: {rival}")
+    rows = (
+        [move_name(view, action), f"{chance:.1%}", reading.worth(action)]
+        for action, chance in advice.probabilities.items()
+    )
     column = f"of {advice.asks} answers" if advice.asks else "probability"
-    output.print_table([f"{printable(advice.agent)} plays", column], rows, left=[0])
+    headers = [f"{printable(advice.agent)} plays", column, "worth in visos"]
+    output.print_table(headers, rows, left=[0])
     if advice.reach < adviser.RARE_REACH:
         output.say(
             f"With these cards it makes this seat's earlier moves {advice.reach:.1%} of the time, "

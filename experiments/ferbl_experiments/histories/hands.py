@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from ferbl_agents.expert.generations import as_versions
 from ferbl_agents.storage import files
 from ferbl_env.cards import NAMES
 from ferbl_env.core import Batch
@@ -71,15 +72,15 @@ class Hand:
         return _line(self.as_dict())
 
 
-def header_line(rules: Rules, seed: int | None) -> str:
-    """Return the first line of a history."""
+def header_line(rules: Rules, seed: int | None, expert: int | None = None) -> str:
+    """Return the first line of a history. `expert` is the generation, if that name played."""
     return _line(
         {
             "format": FORMAT,
             "version": FORMAT_VERSION,
             "rules": rules.as_dict(),
             "seed": seed,
-            "versions": versions(),
+            "versions": versions() | as_versions(expert),
             "unit": UNIT,
         }
     )
@@ -105,7 +106,7 @@ def record_hand(
 
 @contextlib.contextmanager
 def writing_hands(
-    path: Path, rules: Rules, seed: int | None, overwrite: bool = False
+    path: Path, rules: Rules, seed: int | None, overwrite: bool = False, expert: int | None = None
 ) -> Iterator[Callable[[Hand], None]]:
     """Start a history, and yield the function that adds a hand. Each is written at once.
 
@@ -129,7 +130,7 @@ def writing_hands(
         lines += 1
 
     try:
-        write(header_line(rules, seed))
+        write(header_line(rules, seed, expert))
         yield lambda hand: write(hand.line())
     except BaseException:
         with contextlib.suppress(OSError):  # closing tries a failed write again

@@ -15,6 +15,7 @@ from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, Event, View
 from ferbl_experiments.advice.advise import RARE_REACH, describe_hand
 from ferbl_experiments.advice.odds import Odds
+from ferbl_experiments.advice.reading import Reading
 from ferbl_experiments.terminal import Page
 from ferbl_experiments.text import printable
 
@@ -111,6 +112,13 @@ class Screen(Page):
         if reach < RARE_REACH:
             note = "It all but never plays these cards as you have, so this may mean little."
             self.indented(Text(note, "cyan"))
+
+    def reading(self, view: View, reading: Reading) -> None:
+        lines = [f"If all play as it does, your chance to win is {reading.odds()}."]
+        lines += [f"{self._names[rival.seat]}: {rival}." for rival in reading.ranges]
+        worths = [f"{move_name(view, a)} {reading.worth(a)}" for a in view.legal_actions]
+        for line in (*lines, f"Worth in visos: {', '.join(worths)}"):
+            self.indented(Text(line, "cyan"))
 
     def end_deal(self, view: View, result: DealResult) -> None:
         self.follow(view)

@@ -3,18 +3,14 @@
 import itertools
 from collections.abc import Sequence
 
-from ferbl_agents.expert import EXPERT, has_expert
+from ferbl_agents.expert import house_agent
+from ferbl_agents.expert.generations import generation_in
 from ferbl_agents.play.bots import Player
 from ferbl_agents.specs import load, parse_spec
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.rules import Rules
 
 YOU = "you"
-
-
-def house_agent(rules: Rules) -> str:
-    """Return the spec of the default opponent, who also gives the hints."""
-    return EXPERT if has_expert(rules) else "equity"
 
 
 class Seating:
@@ -35,6 +31,7 @@ class Seating:
             number: load(spec, rules) if parse_spec(spec).class_name else self.shared(spec)
             for number, spec in specs_by_player.items()
         }
+        self.expert = generation_in(specs_by_player.values(), rules)
         self.names = _distinct([parse_spec(spec).label for spec in specs_by_player.values()])
 
     def order(self, episode: int) -> list[int]:

@@ -8,6 +8,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from ferbl_agents.expert import house_agent
+from ferbl_agents.expert.generations import as_versions
 from ferbl_agents.play.rollout import Rollout, Step
 from ferbl_agents.play.seats import Seat, describe_without_cards, take_seat
 from ferbl_agents.policies.baselines import surely
@@ -20,10 +22,11 @@ from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View
 from ferbl_experiments.advice.odds import showdown_odds
+from ferbl_experiments.advice.reading import read_betting
 from ferbl_experiments.histories.hands import Hand, record_hand
 from ferbl_experiments.table.keyboard import Keyboard, command_in
 from ferbl_experiments.table.screen import Screen
-from ferbl_experiments.table.seating import Seating, house_agent
+from ferbl_experiments.table.seating import Seating
 
 # Piped input is read only when the person is to act, which some tables never come to.
 MAX_IDLE_DEALS = 100
@@ -71,7 +74,7 @@ class Session(Seat):
             "unit": "visos",
             "rules": self.rules.as_dict(),
             "seed": self.seed,
-            "versions": versions(),
+            "versions": versions() | as_versions(self.seating.expert),
         }
 
     def probabilities(self, rows: Ints) -> Floats:
@@ -138,6 +141,7 @@ class Session(Seat):
         agent, rows = cast(Agent, self.seating.shared(adviser)), self._batch.rows
         reach = math.prod(before.ask(agent, rows)[0, action] for before, action in self._decisions)
         self._screen.hint(view, adviser, self._batch.ask(agent, rows)[0], reach)
+        self._screen.reading(view, read_betting(self._batch, agent, seed=0))
 
     def _wait(self) -> None:
         while line := self._keyboard.read("Press Enter for the next deal, or q to leave > "):

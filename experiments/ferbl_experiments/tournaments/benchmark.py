@@ -13,8 +13,10 @@ from typing import Any
 
 from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.statistics import Interval
-from ferbl_agents.expert import GAMES, game_of
+from ferbl_agents.expert import EXPERT, GAMES, game_of, name_of
+from ferbl_agents.expert.generations import generation_in
 from ferbl_agents.play.faults import BotLimits, checked_limits
+from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.runs.progress import progress_bar
 from ferbl_agents.specs import Entrant, label_of, rules_of
 from ferbl_agents.storage import files
@@ -32,7 +34,7 @@ SCORECARD_FILE = "scorecard.json"
 
 SUITE_VERSION = 1
 CORE_GAMES = ("heads-up", "czech-3", "czech-4", "czech-8", "austrian-4", "hungarian-4")
-OPPONENTS = ("tight", "loose", "bluffer", "equity", "expert")
+OPPONENTS = {**{name: name for name in STYLES}, EXPERT: name_of(1)}  # specs, by their names
 DEALS = 100_000  # with each opponent
 RESPONSE_DEALS, FACE_UP_RESPONSE_DEALS = 120_000, 40_000  # where NashConv is sampled
 
@@ -50,6 +52,7 @@ class GameScore:
     nash_conv: float | None = None  # not measured for a bot that makes faults
     exact: bool = False  # otherwise `nash_conv` is a lower bound
     nash_conv_ci95: Interval | None = None
+    expert: int | None = None  # the generation, if the agent is `expert` itself
 
 
 @dataclass(frozen=True)
@@ -131,9 +134,9 @@ class _Suite:
 
     def _winnings(self, game: str) -> GameScore:
         rules, against, concedes, faults, first_fault = GAMES[game], {}, {}, 0, None
-        for opponent in OPPONENTS:
+        for opponent, spec in OPPONENTS.items():
             result = tournament(
-                {"agent": self.agent, opponent: opponent},
+                {"agent": self.agent, opponent: spec},
                 rules,
                 episodes=DEALS // rules.deals,
                 format=PAIRS,
@@ -144,7 +147,8 @@ class _Suite:
             against[opponent] = own.against[opponent]
             concedes[opponent] = result.standing(opponent).against["agent"]
             faults, first_fault = faults + own.faults, first_fault or own.first_fault
-        return GameScore(game, rules, against, concedes, faults, first_fault)
+        expert = generation_in([self.agent], rules)
+        return GameScore(game, rules, against, concedes, faults, first_fault, expert=expert)
 
     def _with_nash_conv(self, score: GameScore) -> GameScore:
         if score.faults:

@@ -1,6 +1,7 @@
 """A tournament's files: its checkpoint, its results, the bots' logs and the hand history."""
 
 import contextlib
+import dataclasses
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -58,6 +59,15 @@ class TournamentFolder(RunFolder):
     def has_progress(self) -> bool:
         return self._saved_shards > 0
 
+    def plan_with_its_expert(self) -> Plan:
+        """Take up the generation of `expert` that the tournament to resume began with."""
+        path = self.current / self.CHECKPOINT
+        stored = container.read(path, container.TOURNAMENT_CHECKPOINT, with_arrays=False)
+        with container.damage_reported(path):
+            generation = int(stored.details.get("expert") or 1)
+        self._plan = dataclasses.replace(self._plan, expert=generation)
+        return self._plan
+
     def begin(self, resume: bool) -> Tally:
         """Start the tournament's files or take them up again, and return the tally so far."""
         self._identities = {
@@ -73,7 +83,7 @@ class TournamentFolder(RunFolder):
     def add(self, played: Played) -> None:
         """Append a shard's hands, and what its bots printed."""
         if self._plan.histories and not self._sizes[hands.FILE_NAME]:
-            header = hands.header_line(self._plan.rules, self._plan.seed)
+            header = hands.header_line(self._plan.rules, self._plan.seed, self._plan.expert)
             self._append(hands.FILE_NAME, header.encode())
         self._append(hands.FILE_NAME, played.hands.encode())
         for log, printed in zip(self._logs, played.printed, strict=True):
@@ -87,6 +97,7 @@ class TournamentFolder(RunFolder):
                 os.fsync(file.fileno())
         arrays, details = tally.stored()
         details |= {"plan": self._plan.as_dict(), **self._identities, "sizes": self._sizes}
+        details["expert"] = self._plan.expert
         stored = container.Stored("tally", self._plan.rules, arrays, details)
         container.write(self.current / self.CHECKPOINT, container.TOURNAMENT_CHECKPOINT, stored)
         self._saved_shards = tally.shards

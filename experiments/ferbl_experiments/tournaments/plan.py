@@ -26,6 +26,7 @@ class Plan:
     episodes: int  # as asked for
     histories: bool
     limits: BotLimits
+    expert: int | None = None  # the generation, if the plain name is an entrant's
 
     @property
     def block_size(self) -> int:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from ferbl_agents.expert.generations import generation_in, pinned
 from ferbl_agents.play.faults import BotLimits, checked_limits
 from ferbl_agents.runs.inputs import input_files
 from ferbl_agents.runs.loop import run_to_end
@@ -68,11 +69,15 @@ def tournament(
         episodes=whole_number("episodes", episodes, 1, MAX_EPISODES),
         histories=bool(histories),
         limits=checked_limits(limits),
+        expert=generation_in(entrants, rules),
     )
     workers = checked_workers(workers)
     folder = None if out is None else TournamentFolder(Path(out), plan, entrants)
     if folder:
         folder.check(resume, overwrite, input_files(entrants))
+        if resume and plan.expert:
+            plan = folder.plan_with_its_expert()
+            entrants = pinned(entrants, rules, plan.expert)
     elif resume or histories:
         raise InputError(f"--{'resume' if resume else 'histories'} needs a folder; give --out")
     if ray is not None:

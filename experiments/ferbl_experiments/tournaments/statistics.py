@@ -7,7 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ferbl_agents.evaluation.statistics import MISS_RATE, RunningMean, t_margins
+from ferbl_agents.expert.generations import as_versions
 from ferbl_env.arrays import Floats
+from ferbl_env.provenance import versions
 from ferbl_experiments.tournaments.aivat.pilot import pilot_deals
 from ferbl_experiments.tournaments.counting import COLUMNS, CONTROL, DEALS, PLAY_STATS, WON
 from ferbl_experiments.tournaments.plan import Plan
@@ -72,6 +74,7 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
         limits=plan.limits,
         pilot_deals=pilot_deals(plan),
         biggest_pots=tuple(tally.pots),
+        versions=versions() | as_versions(plan.expert),
     )
 
 

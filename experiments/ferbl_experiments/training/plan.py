@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ferbl_agents.expert.generations import generation_in, pinned
 from ferbl_agents.learners import learner_class
 from ferbl_agents.learners.settings import Settings
 from ferbl_env.core import checked_seed
@@ -18,15 +19,22 @@ class Plan:
     rules: Rules
     seed: int
     settings: Settings
+    expert: int | None = None  # the generation, if the plain name is among the opponents
 
     @classmethod
     def make(cls, learner: str, rules: Rules, seed: int, settings: Mapping[str, Any]) -> Self:
         checked = learner_class(learner).SETTINGS.from_dict(settings)
-        return cls(learner, rules, checked_seed(seed), checked)
+        expert = generation_in(checked.opponents, rules)
+        return cls(learner, rules, checked_seed(seed), checked, expert)
 
     @classmethod
     def from_dict(cls, plain: Mapping[str, Any]) -> Self:
-        return cls.make(plain["learner"], Rules(**plain["rules"]), plain["seed"], plain["settings"])
+        plan = cls.make(plain["learner"], Rules(**plain["rules"]), plain["seed"], plain["settings"])
+        return dataclasses.replace(plan, expert=plan.expert and int(plain.get("expert", 1)))
+
+    def opponents(self) -> list[str]:
+        """Return the opponents' specs, in which `expert` is the one that the run began with."""
+        return pinned(self.settings.opponents, self.rules, self.expert)
 
     def as_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

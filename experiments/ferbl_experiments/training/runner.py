@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ferbl_agents.expert.generations import as_versions
 from ferbl_agents.learners import learner_class
 from ferbl_agents.play.bots import Player
 from ferbl_agents.policies.networks import NetworkAgent
@@ -49,15 +50,18 @@ class TrainingResult:
     folder: Path
     assessment: Mapping[str, float]
     agent: NetworkAgent = field(repr=False, compare=False)
+    expert: int | None = None  # the generation, if `expert` was an opponent
 
     def as_dict(self) -> dict[str, Any]:
         """Return the result as plain JSON data."""
         return {
-            **{name: value for name, value in vars(self).items() if name != "agent"},
+            **{
+                name: value for name, value in vars(self).items() if name not in ("agent", "expert")
+            },
             "rules": self.rules.as_dict(),
             "folder": str(self.folder),
             "unit": UNIT,
-            "versions": versions("torch"),
+            "versions": versions("torch") | as_versions(self.expert),
         }
 
 
@@ -84,7 +88,7 @@ def train(
     """
     budget, folder = checked_budget(steps, minutes), TrainingFolder(Path(out))
     plan = plan_for(learner, rules, seed, opponents, settings, folder if resume else None)
-    players = [load(spec, plan.rules) for spec in plan.settings.opponents]
+    players = [load(spec, plan.rules) for spec in plan.opponents()]
     check_device(device)
     folder.check(resume, overwrite, input_files(plan.settings.opponents))
     with folder.opened(resume, overwrite):
@@ -229,6 +233,7 @@ class _TrainingRun:
             folder=self._folder.path,
             assessment=self._assessment,
             agent=self._learner.agent(),
+            expert=self._plan.expert,
         )
 
     def _seconds(self) -> float:

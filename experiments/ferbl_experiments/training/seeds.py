@@ -68,7 +68,7 @@ def train_seeds(
     model = begun_run(Path(out), seeds) if resume else None
     shared = plan_for(learner, rules, None, opponents, settings, model)
     plans = [dataclasses.replace(shared, seed=seed) for seed in seeds]
-    specs = shared.settings.opponents
+    specs = shared.opponents()
     for spec in specs:
         load(spec, shared.rules)
     inputs = input_files(specs)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ferbl_env.actions import actions_in, mask_of
-from ferbl_env.adapters.openspiel.decoding import history_of
+from ferbl_env.adapters.openspiel.decoding import histories_of
 from ferbl_env.adapters.openspiel.game import NAME, FerblGame
 from ferbl_env.adapters.openspiel.nodes import observe
 from ferbl_env.arrays import Bools, Floats
@@ -84,17 +84,13 @@ class PolicyAgent:
                 f"an agent for {self.rules} takes observations of shape (B, {size}), "
                 f"not {observations.shape}"
             )
-        answers: dict[bytes, Floats] = {}
-        probabilities = np.empty((len(observations), self.rules.num_actions))
-        for row, observation in enumerate(observations):
-            if (key := observation.tobytes()) not in answers:
-                answers[key] = self._answer(observation)
-            probabilities[row] = answers[key]
-        return probabilities
+        distinct, copies = np.unique(observations, axis=0, return_inverse=True)
+        answers = [self._answer(history) for history in histories_of(self.rules, distinct)]
+        return np.reshape(answers, (-1, self.rules.num_actions))[copies.ravel()]
 
-    def _answer(self, observation: Floats) -> Floats:
+    def _answer(self, history: list[int]) -> Floats:
         state = self._game.new_initial_state()
-        for move in history_of(self.rules, observation):
+        for move in history:
             state.apply_action(move)
         chances = np.zeros(self.rules.num_actions)
         for action, chance in self._policy.action_probabilities(state).items():
