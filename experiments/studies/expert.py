@@ -11,7 +11,7 @@ from pathlib import Path
 from bounds import MEASURED, measure_expert
 from ferbl_agents import BUILT_IN, exploit
 from ferbl_agents.evaluation.result import Bounds, describe_bounds
-from ferbl_agents.expert import EXPERT, GAMES, file_of
+from ferbl_agents.expert import EXPERT, GAMES, file_of, generations_of, name_of
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.storage import files
 from ferbl_env.provenance import versions
@@ -20,29 +20,43 @@ from machine import Figures
 from recipes import read_recipes
 
 SEED = 1  # of the tournaments; the race used 0
-PAIR_DEALS = 300_000
+DEALS = 300_000  # of each tournament
 
 
-def nash_conv_bounds(game: str) -> Bounds:
+def nash_conv_bounds(spec: str, game: str) -> Bounds:
     """Return what `exploit` finds by default, or with the time that the study of bounds allows."""
     if work := MEASURED.get(f"exploit-{game}"):
-        low, high = measure_expert(work)["bounds"]
+        low, high = measure_expert(work, spec)["bounds"]
         return low, high
-    return exploit(EXPERT, GAMES[game]).nash_conv_bounds
+    return exploit(spec, GAMES[game]).nash_conv_bounds
 
 
-def measure(game: str) -> Figures:
-    rules = GAMES[game]
-    alone, against = {}, {}
-    for name in BUILT_IN:
-        episodes = PAIR_DEALS // rules.deals
+def older(game: str) -> list[str]:
+    return [name_of(generation) for generation in generations_of(game)[:-1]]
+
+
+def pairs(game: str) -> Figures:
+    rules, alone, against = GAMES[game], {}, {}
+    for name in (*BUILT_IN, *older(game)):
+        episodes = DEALS // rules.deals
         result = tournament([EXPERT, name], rules, episodes=episodes, format="pairs", seed=SEED)
         alone[name] = vars(result.standing(name).against[EXPERT])
         against[name] = vars(result.standing(EXPERT).against[name])
+    return {"at a table of experts": alone, "expert at a table of": against}
+
+
+def among_baselines(game: str) -> Figures:
+    rules, baselines = GAMES[game], [name for name in BUILT_IN if name not in STYLES]
+    result = tournament([EXPERT, *baselines], rules, episodes=DEALS // rules.deals, seed=SEED)
+    return {"mean": result.standing(EXPERT).mean, "ci95": result.standing(EXPERT).ci95}
+
+
+def measure(game: str) -> Figures:
     return {
-        "nash_conv_bounds": nash_conv_bounds(game),
-        "at a table of experts": alone,
-        "expert at a table of": against,
+        "generation": generations_of(game)[-1],
+        "nash_conv_bounds": {spec: nash_conv_bounds(spec, game) for spec in (EXPERT, *older(game))},
+        "among baselines": among_baselines(game),
+        **pairs(game),
     }
 
 
@@ -51,13 +65,16 @@ def row(game: str, figures: Figures) -> str:
     alone, against = figures["at a table of experts"], figures["expert at a table of"]
     best = max(alone, key=lambda name: alone[name]["ci95"][1])
     worst = min(STYLES, key=lambda name: against[name]["ci95"][0])
+    bounds = figures["nash_conv_bounds"]
     cells = [
         f"`{game}`",
         read_recipes()[game].method,
         f"{file_of(game).stat().st_size / 1e3:,.0f}",
-        describe_bounds(figures["nash_conv_bounds"]),
+        describe_bounds(bounds[EXPERT]),
+        describe_bounds(bounds[name_of(1)]) if older(game) else "the same agent",
         f"{estimate(alone[best])} `{best}`",
         f"{estimate(against[worst])} `{worst}`",
+        estimate(figures["among baselines"]),
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -4,28 +4,34 @@
 the one in the package does. A network can differ on a processor where torch rounds differently.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
 
-from ferbl_agents.expert import GAMES, file_of
+from ferbl_agents.expert import FOLDERS, file_of
 from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
 from recipes import build, read_recipes
 
 
-def main(folder: Path, games: list[str]) -> None:
-    for game in games:
-        files.prepare_new_file(file_of(game, folder), overwrite=False)
-    for game in games:
-        build(game, read_recipes()[game], file_of(game, folder))
-        new, old = (
-            open_agent(path, None).arrays() for path in (file_of(game, folder), file_of(game))
-        )
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("games", nargs="*", metavar="game")
+    parser.add_argument("--generation", type=int, choices=FOLDERS, help="by default the newest")
+    arguments = parser.parse_args()
+    recipes = read_recipes(arguments.generation)
+    paths = {game: file_of(game, arguments.folder) for game in arguments.games or recipes}
+    for path in paths.values():
+        files.prepare_new_file(path, overwrite=False)
+    for game, path in paths.items():
+        build(game, recipes[game], path)
+        shipped = file_of(game, FOLDERS.get(arguments.generation))
+        new, old = (open_agent(each, None).arrays() for each in (path, shipped))
         same = all(np.array_equal(new[name], old[name]) for name in old)
         print(f"{game}: {'the same' if same else 'different'}", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or list(GAMES))
+    main()

@@ -1,8 +1,8 @@
-"""The race that chose each expert: equal processor time, and the least exploitable is kept.
+"""The race that chose `expert-v1`: equal processor time, and the least exploitable is kept.
 
 `python experiments/studies/expert_race.py FOLDER [GAME...]` takes about an hour of one core. It
 leaves each winner's file in FOLDER, with the figures in `race.json` and the winners' recipes in
-`recipes.json`, and goes on from what it finds there.
+`recipes-v1.json`, and goes on from what it finds there.
 """
 
 import json
@@ -22,7 +22,7 @@ from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
 from ferbl_env import Agent, Rules
 from machine import describe_machine
-from recipes import EXACT, MONTE_CARLO, RECIPES_FILE, Recipe, start_work, store
+from recipes import EXACT, MONTE_CARLO, RECIPES_FILES, Recipe, start_work, store
 from reference_cfr import ReferenceCFR
 
 SEED = 0
@@ -100,7 +100,7 @@ def main(folder: Path, games: list[str]) -> None:
             about = {"unit": "visos a deal", "seed": SEED, **describe_machine("torch")}
             files.write_json(record, {"games": results, **about})
             recipes = {name: results[name]["recipe"] for name in GAMES if name in results}
-            files.write_json(folder / RECIPES_FILE.name, recipes)
+            files.write_json(folder / RECIPES_FILES[1].name, recipes)
         print(game, json.dumps(results[game]), flush=True)
 
 

@@ -3,14 +3,17 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ferbl_agents.expert import GAMES
+from compaction import compacted
+from ferbl_agents import solve
+from ferbl_agents.expert import FOLDERS, GAMES
 from ferbl_agents.learners import learner_class
 from ferbl_agents.policies.buckets import BucketAgent
-from ferbl_agents.policies.table import OrderedTableAgent
+from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
+from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.storage import container
 from ferbl_agents.storage.agents import StoredAgent
@@ -18,20 +21,24 @@ from ferbl_env.arrays import Array, Floats
 from ferbl_env.rules import Rules
 from reference_cfr import ReferenceCFR
 
-RECIPES_FILE = Path(__file__).with_name("recipes.json")
-EXACT, MONTE_CARLO = "cfr", "mccfr"
+RECIPES_FILES = {n: Path(__file__).with_name(f"recipes-v{n}.json") for n in FOLDERS}
+EXACT, MONTE_CARLO, VECTOR = "cfr", "mccfr", "vector-cfr"
 
 _BUCKETS = 2_000_000
+_MEMORY = 8.0  # gigabytes
 _LEVELS = np.iinfo(np.uint8).max
 
 
 class Recipe(NamedTuple):
-    method: str  # EXACT, MONTE_CARLO or a learner's name
+    method: str  # EXACT, MONTE_CARLO, VECTOR or a learner's name
     seed: int
     rounds: int  # a solver's iterations, or a learner's updates with its default settings
     # Options of Monte Carlo CFR:
     sparring: float = 0.0
     small_pots: int = 0
+    # Options of vector CFR. Without `most_by_class` it is `solve`, whose evaluations correct it.
+    target: float | None = None
+    most_by_class: int | None = None
 
 
 class Work(NamedTuple):
@@ -39,8 +46,11 @@ class Work(NamedTuple):
     agent: Callable[[], StoredAgent]
 
 
-def read_recipes() -> dict[str, Recipe]:
-    return {game: Recipe(**each) for game, each in json.loads(RECIPES_FILE.read_text()).items()}
+def read_recipes(generation: int | None = None) -> dict[str, Recipe]:
+    """Return the recipes of one generation, or by default each game's newest."""
+    paths = [RECIPES_FILES[generation]] if generation else RECIPES_FILES.values()
+    recipes = (each for path in paths for each in json.loads(path.read_text()).items())
+    return {game: Recipe(**recipe) for game, recipe in recipes}
 
 
 def start_work(recipe: Recipe, rules: Rules) -> Work:
@@ -60,12 +70,28 @@ def build(game: str, recipe: Recipe, path: Path) -> None:
         solver = ReferenceCFR(GAMES[game])
         solver.run(recipe.rounds)
         agent: StoredAgent = solver.agent()
+    elif recipe.method == VECTOR:
+        agent = compacted(_solved(GAMES[game], recipe))
     else:
         work = start_work(recipe, GAMES[game])
         for _ in range(recipe.rounds):
             work.do_round()
         agent = work.agent()
     store(agent, recipe, path)
+
+
+def _solved(rules: Rules, recipe: Recipe) -> TableAgent:
+    if recipe.most_by_class is None:
+        limits: dict[str, Any] = {
+            "target": recipe.target,
+            "iterations": recipe.rounds,
+            "memory": _MEMORY,
+        }
+        return cast(TableAgent, solve(rules, seed=recipe.seed, **limits).agent)
+    solver = VectorCFR(rules, recipe.most_by_class)
+    for _ in range(recipe.rounds):
+        solver.iterate()
+    return solver.agent()
 
 
 def store(agent: StoredAgent, recipe: Recipe, path: Path) -> None:
@@ -77,7 +103,7 @@ def store(agent: StoredAgent, recipe: Recipe, path: Path) -> None:
 def _quantised(agent: StoredAgent) -> dict[str, Array]:
     if isinstance(agent, BucketAgent):
         return {"keys": agent.keys, "weights": _as_bytes(agent.weights.T).T}
-    if isinstance(agent, OrderedTableAgent):
+    if isinstance(agent, OrderedTableAgent) and agent.weights.dtype != np.uint8:
         weights = np.zeros_like(agent.weights, np.uint8)
         for start, actions, columns in np.column_stack(agent.index[1:]).tolist():
             span = slice(start, start + actions * columns)

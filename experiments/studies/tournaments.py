@@ -15,7 +15,7 @@ import numpy as np
 from scipy.stats import norm
 
 from ferbl_agents import load
-from ferbl_agents.expert import EXPERT, GAMES, load_expert
+from ferbl_agents.expert import GAMES, load_expert, name_of
 from ferbl_agents.play.rollout import Rollout
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_env import Rules, Tables
@@ -135,9 +135,9 @@ def main() -> None:
     use_one_core()
     results = {
         "AIVAT": {
-            "heads-up": aivat_gain([EXPERT, "equity"], Rules.preset("heads-up")),
-            "czech": aivat_gain([EXPERT, "equity"], CZECH),
-            "czech, four agents": aivat_gain([EXPERT, "equity", "tight", "loose"], CZECH),
+            "heads-up": aivat_gain([name_of(1), "equity"], Rules.preset("heads-up")),
+            "czech": aivat_gain([name_of(1), "equity"], CZECH),
+            "czech, four agents": aivat_gain([name_of(1), "equity", "tight", "loose"], CZECH),
         },
         "heuristics": {size: [apart(heuristics, size) for _ in range(REPEATS)] for size in SIZES},
         "trivial bot": trivial_bot(),

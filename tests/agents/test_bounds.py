@@ -178,9 +178,9 @@ def test_the_bounds_hold_over_many_seeds_when_subgames_are_skipped(agent):
 @pytest.mark.parametrize(
     ("agent", "players", "low", "high", "width"),
     [
-        ("expert", 4, 0.0112, 0.0124, 0.004),
+        ("expert-v1", 4, 0.0112, 0.0124, 0.004),
         ("tight", 4, 0.411, 0.417, 0.01),
-        ("expert", 5, 0.031, 0.034, 0.015),
+        ("expert-v1", 5, 0.031, 0.034, 0.015),
     ],
 )
 def test_the_bounds_meet_those_of_an_independent_program(

@@ -5,7 +5,7 @@ import pytest
 
 from commands import ferbl
 from ferbl_agents import exploit, load, solve
-from ferbl_agents.expert import GAMES, file_of, has_expert
+from ferbl_agents.expert import FOLDER, FOLDERS, GAMES, has_expert
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.storage import container
 from ferbl_env import CALL, PASS, Game, InputError, Rules
@@ -15,19 +15,32 @@ from recipes import Recipe, build, read_recipes, start_work, store
 from strength import least_winnings, passing_rates
 
 
-def test_the_files_are_small_and_record_their_recipes():
-    assert len(GAMES) == 18
-    assert sum(file_of(game).stat().st_size for game in GAMES) <= 15_000_000
-    stored = {
-        game: container.read(file_of(game), container.AGENT, with_arrays=False) for game in GAMES
-    }
-    assert {game: each.rules for game, each in stored.items()} == GAMES
-    assert {game: Recipe(**each.details) for game, each in stored.items()} == read_recipes()
+@pytest.mark.parametrize("generation", FOLDERS)
+def test_the_files_record_their_recipes(generation):
+    paths = {path.stem: path for path in FOLDERS[generation].glob("*.safetensors")}
+    for game, recipe in read_recipes(generation).items():
+        stored = container.read(paths.pop(game), container.AGENT, with_arrays=False)
+        assert (stored.rules, Recipe(**stored.details)) == (GAMES[game], recipe)
+    assert not paths
 
 
-@pytest.mark.parametrize(("game", "bound"), [("heads-up", 0.001), ("czech-3", 0.0005)])
-def test_the_tables_are_within_their_nash_conv_as_stored(game, bound):
-    result = exploit("expert", GAMES[game], method="exact")
+def test_the_files_are_small():
+    assert len(GAMES) == len(read_recipes(1)) == 18
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*.safetensors")) <= 30_000_000
+
+
+@pytest.mark.parametrize(
+    ("spec", "game", "bound"),
+    [
+        ("expert-v1", "heads-up", 0.001),
+        ("expert-v1", "czech-3", 0.0005),
+        ("expert", "heads-up", 0.001),
+        ("expert", "czech-3", 0.0005),
+        ("expert", "hungarian-2", 0.002),
+    ],
+)
+def test_the_tables_are_within_their_nash_conv_as_stored(spec, game, bound):
+    result = exploit(spec, GAMES[game], method="exact")
     assert result.exact
     assert bound / 10 < result.nash_conv <= bound
 

@@ -18,10 +18,15 @@ def little_work(monkeypatch):
 
 @pytest.mark.parametrize("rules", [Rules(players=3, **SMALL), CARRIED], ids=str)
 def test_the_bounds_of_a_solution_cover_the_exact_value_of_its_file(rules, tmp_path):
-    solution = solve(rules, out=tmp_path / "strategy", method="bounds", iterations=10)
-    exact, (low, high) = exploit(load(tmp_path / "strategy")), solution.nash_conv_bounds
-    assert (exact.exact, solution.exact) == (True, False)
-    assert low <= exact.nash_conv <= high < exact.nash_conv + 0.1
+    covered = []
+    for seed in range(5):  # a 95% interval may miss for one
+        path = tmp_path / str(seed)
+        solution = solve(rules, out=path, method="bounds", iterations=10, seed=seed)
+        exact, (low, high) = exploit(load(path)), solution.nash_conv_bounds
+        assert (exact.exact, solution.exact) == (True, False)
+        assert high < exact.nash_conv + 0.1
+        covered.append(low <= exact.nash_conv <= high)
+    assert sum(covered) >= 4
 
 
 def test_a_target_is_reached_only_by_the_upper_bound():

@@ -56,6 +56,7 @@ def test_the_manuals_example():
 def test_advice_is_what_the_agent_does_in_a_real_game(monkeypatch):
     monkeypatch.setattr(odds, "SAMPLES", 10)
     monkeypatch.setattr(odds, "_is_cheap", lambda _: False)
+    monkeypatch.setattr("ferbl_experiments.advice.advise.read_betting", lambda *_: None)
     rng = random.Random(1)
     for _ in range(25):
         rules = random_rules(rng, players=rng.randint(2, 4), max_raises=2, ante=1)

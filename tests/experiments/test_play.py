@@ -58,7 +58,9 @@ class Dabbler(io.StringIO):
 @pytest.mark.parametrize(
     "game", ["--players 3", "--rules austrian --players 3", "--rules hungarian --set ties=split"]
 )
-def test_the_screen_shows_all_that_the_seat_may_see_and_no_other_card(play, game):
+def test_the_screen_shows_all_that_the_seat_may_see_and_no_other_card(play, game, monkeypatch):
+    monkeypatch.setattr("ferbl_agents.evaluation.posterior.MAX_DEALS", 200)
+    monkeypatch.setattr("ferbl_agents.solvers.rounds._MOST_ITERATIONS", 5)
     flags = f"loose bluffer {game} --set max_raises=2 --deals 20 --seed 3 --out hands.jsonl"
     status, out, _ = play(flags, Dabbler())
     (rules, hands), screens = history(), re.split(r"^Deal \d+", out, flags=re.MULTILINE)[1:]
@@ -78,7 +80,8 @@ def test_the_screen_shows_all_that_the_seat_may_see_and_no_other_card(play, game
         assert set(re.findall(CARD, before_the_end)) <= set(view.cards).union(*view.face_up)
         outcomes.add(result.outcome)
     assert outcomes >= {"showdown", "uncontested"}
-    assert "equity would play" in out
+    assert "expert-search would play" in out
+    assert "Worth in visos: " in out
     assert ferbl("replay hands.jsonl").status == 0
 
 
@@ -157,7 +160,7 @@ def test_ctrl_c_at_a_terminal_keeps_the_finished_deals():
 def test_the_default_opponent(play):
     assert seating.house_agent(Rules.preset("czech")) == "expert"
     names = [each["name"] for each in play("--players 3 --set ante=7 --json").json["players"]]
-    assert names == ["you", "equity 1", "equity 2"]
+    assert names == ["you", "expert-search 1", "expert-search 2"]
 
 
 BOTS = """

@@ -57,3 +57,4 @@ def test_the_demo_runs_beside_a_users_own_agents_package(source, tmp_path):
     assert {"ppo", "expert"} <= {agent["name"] for agent in result["agents"]}
     assert len(list(project.glob("runs/*/tournament/report.html"))) == 1
     assert len(list(site.glob("ferbl_agents/expert/*.safetensors"))) == 18
+    assert (site / "ferbl_agents/expert/v2/czech-4.safetensors").is_file()

@@ -95,7 +95,7 @@ class Allotter:
         walks = 3 if rules.deals > 1 and rules.can_carry else 1
         self._a_deal = _SECONDS_A_DEAL * max(rules.max_raise / 2, 1) * walks
         self._may_skip, self._memory = rules.deals == 1, memory
-        self._reached = np.vstack([_rivals_reach(profile, start) for start in match.starts])
+        self._reached = np.vstack([rivals_reach(profile, start) for start in match.starts])
         often = np.repeat([chances[start] for start in match.starts], len(match.leaves))
         self._sequences = sequences = np.tile(match.late_sequences, len(match.starts)) * 1.0
         agents = [profile.agent(DealStart(), position) for position in range(rules.players)]
@@ -146,7 +146,7 @@ class Allotter:
         return float(spent)
 
 
-def _rivals_reach(profile: Profile, start: DealStart) -> Floats:
+def rivals_reach(profile: Profile, start: DealStart) -> Floats:
     """Return [leaves, positions]: about how often each position's rivals play toward a leaf."""
     match, classes = profile.match, hand_classes(profile.match.rules)
     masses = profile.early(start) @ classes.project(classes.hand_chances)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from ferbl_agents.evaluation.profile import asked_reach, mean_reach
 from ferbl_agents.evaluation.spot_checks import Sight, ask_checked, sight_of
@@ -73,7 +72,7 @@ def doubted(chances: Floats, doubt: float) -> Floats:
     return np.asarray((1 - doubt) * chances + doubt * max(chances.mean(), _LEAST_CHANCE))
 
 
-def holdings_at(table: Batch, dtype: DTypeLike) -> Holdings:
+def holdings_at(table: Batch, dtype: type) -> Holdings:
     rules = table.rules
     if not rules.face_up:
         return class_holdings(hand_classes(rules), dtype)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.cards import NUM_CARDS
+from ferbl_env.cards import NUM_CARDS, PAIRS
 from ferbl_env.core import EARLY, FIRST_RAISE, Config, pair_of
 from ferbl_env.errors import InputError
 from ferbl_env.jit import inline
@@ -13,6 +13,7 @@ from ferbl_env.layout import VISO, observation_layout
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
 NUM_FACE_UP_CHOICES = len(FACE_UP_PAIRS)
+PAIR_MASKS = (1 << PAIRS.astype(np.int64)).sum(axis=1)  # a bit for each card
 
 
 def checked_inputs(rules: Rules, observations: Any, masks: Any) -> tuple[Floats, Bools]:
@@ -53,6 +54,23 @@ def two_cards(observation: Floats, start: int) -> tuple[int, int]:
         if observation[start + card] > 0:
             low, high = high, card
     return (low, high) if low < high else (0, 1)
+
+
+@inline
+def pair_at(observation: Floats, start: int) -> int:
+    """Return the number of the pair in a field of two cards."""
+    return pair_of(*two_cards(observation, start))
+
+
+@inline
+def face_up_mask(config: Config, observation: Floats) -> int:
+    """Return a bit for each card that lies face up."""
+    mask = 0
+    for position in range(config.players):
+        shown = observation[config.offsets.face_up + position * NUM_CARDS :]
+        for card in range(NUM_CARDS):
+            mask |= int(shown[card] > 0) << card
+    return mask
 
 
 @inline

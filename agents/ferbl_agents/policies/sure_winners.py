@@ -4,18 +4,16 @@ import functools
 
 import numpy as np
 
-from ferbl_agents.policies.observations import hot_index, ones_in, two_cards
+from ferbl_agents.policies.observations import PAIR_MASKS, face_up_mask, hot_index, ones_in, pair_at
 from ferbl_agents.tree.hand_classes import HandClasses, hand_classes
 from ferbl_agents.tree.public_tree import Tree
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, PAIRS, deck
-from ferbl_env.core import BETTING, Config, configure, pair_of
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, deck
+from ferbl_env.core import BETTING, Config, configure
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import inline, kernel
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import PASS, Rules
-
-_PAIR_MASKS = (1 << PAIRS.astype(np.int64)).sum(axis=1)
 
 
 def keep_in_tree(tree: Tree, policy: Floats) -> None:
@@ -86,27 +84,16 @@ def _mark(
     for index in range(len(rows)):
         observation = observations[rows[index]]
         position = hot_index(observation, at.position, config.players)
-        first, second = _pair(observation, at.first_cards), _pair(observation, at.second_cards)
+        first, second = pair_at(observation, at.first_cards), pair_at(observation, at.second_cards)
         level, ties_lost_to = levels[first, second], 0 if splits else position
         if config.face_up:
-            gone = missing | _PAIR_MASKS[first] | _PAIR_MASKS[second] | _shown(config, observation)
+            gone = (
+                missing | PAIR_MASKS[first] | PAIR_MASKS[second] | face_up_mask(config, observation)
+            )
             sure[index] = _beats_all(config, levels, observation, gone, level, ties_lost_to)
         else:
             loses_ties = ones_in(observation, at.live, ties_lost_to) > 0
             sure[index] = 0 <= level < len(margins) and margins[level] >= loses_ties
-
-
-@inline
-def _pair(observation: Floats, start: int) -> int:
-    return pair_of(*two_cards(observation, start))
-
-
-@inline
-def _shown(config: Config, observation: Floats) -> int:
-    mask = 0
-    for index in range(config.players * NUM_CARDS):
-        mask |= int(observation[config.offsets.face_up + index] > 0) << index % NUM_CARDS
-    return mask
 
 
 @inline
@@ -118,9 +105,9 @@ def _beats_all(
     position = hot_index(observation, at.position, config.players)
     for rival in range(config.players):
         if rival != position and observation[at.live + rival] > 0:
-            theirs = levels[_pair(observation, at.face_up + rival * NUM_CARDS)]
+            theirs = levels[pair_at(observation, at.face_up + rival * NUM_CARDS)]
             bar = level + (rival >= ties_lost_to)
             for pair in range(len(theirs)):
-                if theirs[pair] >= bar and not _PAIR_MASKS[pair] & gone:
+                if theirs[pair] >= bar and not PAIR_MASKS[pair] & gone:
                     return False
     return True

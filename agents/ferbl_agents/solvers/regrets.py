@@ -50,7 +50,7 @@ class Step(NamedTuple):
 
     def trembles(self, position: int) -> Floats:
         """Return each position's tremble while `position` is updated."""
-        return self.tremble * (np.arange(len(STEADY)) != position)
+        return np.where(np.arange(len(STEADY)) == position, 0.0, self.tremble)
 
 
 class Regrets:

@@ -58,7 +58,8 @@ def solve_round(
         width = hand_classes(rules).num_levels if plan.by_level else ranges.shape[1]
         cost = live * max(width, _LEAST_COLUMNS)
         most = plan.work / _ENOUGH_ITERATIONS / cost
-        if limited_size(root, plan.most_bets, most).sequences <= most:
+        size = limited_size(root, plan.most_bets, most)
+        if size.decisions + size.terminals <= most:  # so the count did not stop early
             break
     tree = build_tree(root, most_bets=plan.most_bets)
     reach = np.ones((tree.num_sequences, width), np.float32)

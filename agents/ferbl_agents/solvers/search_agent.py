@@ -5,11 +5,10 @@ in their sense, since it trusts the ranges that the blueprint implies. Where a c
 short, its leaves are showdowns, and not continuations of the blueprint.
 """
 
-import copy
 import functools
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +86,7 @@ class SearchAgent:
         """Return an agent that is quick enough to play this table's deal out many times."""
         if table.phases[0] != BETTING:
             return self.blueprint
-        quick: Self = copy.copy(self)
+        quick = SearchAgent(self.rules, self.blueprint)
         quick._solved, quick._refines = self._solved, False
         return quick
 
@@ -100,7 +99,7 @@ class SearchAgent:
         if late.any():
             answers[late] = self._search(_with_public_suits(self.rules, observations[late]))
             keep_in_answers(self.rules, observations, masks, answers)
-        return answers / answers.sum(axis=1, keepdims=True)
+        return np.asarray(answers / answers.sum(axis=1, keepdims=True))
 
     def _search(self, observations: Floats) -> Floats:
         rules, keys = self.rules, decision_keys(self.rules, observations)
@@ -151,7 +150,7 @@ class SearchAgent:
             solved, _, path = self._place(line)
             holdings, ranges, solution = solved.holdings, solved.ranges.copy(), solved.solution
             for row in path:
-                position = solution.tree.decisions["position"][solution.tree.decision_of(row)]
+                position = np.searchsorted(solution.tree.first_rows, row, side="right") - 1
                 ranges[position] *= doubted(solution.policy[row, solution.columns], DOUBT)
         else:
             holdings = holdings_at(table, np.float32)

@@ -76,7 +76,7 @@ def read_betting(table: Batch, agent: Agent, seed: int) -> Reading:
     stops = levels >= levels[:, [own]] if rules.ties == "split" else beats
     return Reading(
         {a: _value(posterior, agent, a, seed) for a in actions_in(int(table.legal[0]))},
-        _mean(~stops[:, rivals].any(axis=1), posterior.weights),
+        _mean(np.asarray(~stops[:, rivals].any(axis=1)), posterior.weights),
         tuple(_range(posterior, rival, levels[:, rival], beats[:, rival]) for rival in rivals),
         len(posterior.weights),
     )

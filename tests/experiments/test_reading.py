@@ -1,0 +1,148 @@
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+from commands import ferbl
+from ferbl_agents import load
+from ferbl_agents.evaluation.posterior import deal_posterior
+from ferbl_env import Rules
+from ferbl_env.cards import deck, parse_cards
+from ferbl_env.core import BETTING, FACE_UP, Batch
+from ferbl_env.layout import observation_layout
+from ferbl_env.moves import parse_moves
+from ferbl_experiments.advice.advise import advise
+from ferbl_experiments.advice.odds import hand_levels
+from ferbl_experiments.advice.reading import read_betting
+from ferbl_experiments.advice.spots import filled, find_spot
+from random_play import decisions, house_rules
+
+
+class Wilful:
+    """Mixes its actions by all that it sees, the order of its cards included."""
+
+    def __init__(self, rules):
+        shape = observation_layout(rules).size, rules.num_actions
+        self.weights = np.random.default_rng(0).normal(0, 0.7, shape)
+
+    def probabilities(self, observations, masks):
+        weights = np.exp(observations @ self.weights) * masks
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+def every_deal(rules, spot, hand, agent):
+    """Return a table for each way to deal the unseen cards, and the chance of the rivals' moves."""
+    own = spot.view.seat
+    rest = [card for card in deck(rules.ranks, rules.suits) if card not in hand]
+
+    def pairs(cards, count):
+        if not count:
+            yield ()
+        for pair in itertools.combinations(cards, 2) if count else ():
+            for more in pairs([card for card in cards if card not in pair], count - 1):
+                yield pair + more
+
+    drawn = np.array(list(pairs(rest, 2 * rules.players - len(hand) // 2)))
+    cards = np.insert(drawn, [4 * own] * len(hand), hand, axis=1).reshape(len(drawn), -1, 4)
+    for seat, shown in enumerate(spot.view.face_up):
+        cards = cards[np.isin(cards[:, seat], parse_cards(shown)).sum(axis=1) == len(shown)]
+    tables, weights = Batch.on_cards(rules, cards), np.ones(len(cards))
+    for seat, action in spot.decisions:
+        actions = np.full(len(tables), action)
+        if tables.phases[0] == FACE_UP:
+            actions = tables.actions_turning_up(parse_cards(spot.view.face_up[seat]))
+        if seat != own:
+            weights *= tables.ask(agent, tables.rows)[tables.rows, actions]
+        tables.act(tables.rows, actions)
+    return tables, weights / weights.sum()
+
+
+def expected_profit(tables, weights, agent, action, seat):
+    """Follow every action of every deal to its end."""
+    tables, total = tables.take(tables.rows), 0.0
+    actions = np.full(len(tables), action)
+    while len(tables):
+        over = tables.act(tables.rows, actions)[1]
+        total += tables.profits()[over, seat] @ weights[over]
+        tables, weights = tables.take(np.flatnonzero(~over)), weights[~over]
+        chances = tables.ask(agent, tables.rows) if len(tables) else np.zeros((0, 1))
+        rows, actions = np.nonzero(chances)
+        tables, weights = tables.take(rows), weights[rows] * chances[rows, actions]
+    return total
+
+
+@pytest.mark.parametrize(
+    ("rules", "cards", "moves"),
+    [
+        (Rules.preset("czech", players=3, ranks=3), "Ah Kb Kh Ol", "viso viso viso bet 2 call"),
+        (Rules.preset("heads-up", ranks=5, suits=2, max_raise=1, max_raises=2), "Kh Tb", "bet 1"),
+        (
+            Rules.preset("austrian", players=3, ranks=3, max_raises=1, ties="split"),
+            "Ah Kb Kh Ol",
+            "check check check turn up Ah Ol turn up Ab Oh turn up Kl Ka check bet 1 pass",
+        ),
+    ],
+    ids=str,
+)
+def test_the_reading_agrees_with_a_walk_over_every_deal(rules, cards, moves):
+    agent, spot = Wilful(rules), find_spot(rules, parse_moves(moves))
+    reading, seat = advise(agent, rules, cards, moves).reading, spot.view.seat
+    tables, weights = every_deal(rules, spot, parse_cards(cards), agent)
+    for action, (value, margin) in reading.values.items():
+        known = expected_profit(tables, weights, agent, action, seat) + spot.view.paid[seat]
+        assert value == pytest.approx(known, abs=1.6 * margin + 1e-9)
+        assert margin < 0.15
+    levels = hand_levels(rules.ranking, tables.cards[:, : rules.players])
+    wins = np.ones(len(tables), bool)
+    for rival in reading.ranges:
+        first = rules.ties == "first"
+        beats = levels[:, rival.seat] + (first and rival.seat < seat) > levels[:, seat]
+        assert rival.beats == pytest.approx(beats @ weights, abs=0.02)
+        wins &= ~beats if first else levels[:, rival.seat] < levels[:, seat]
+    assert reading.win.value == pytest.approx(wins @ weights, abs=1.6 * reading.win.margin + 1e-9)
+
+
+def test_moves_that_an_agent_never_makes_say_nothing_and_are_flagged():
+    advice = advise("pass", Rules.preset("heads-up"), "Ah Kh 9h 7b", "bet 2 call bet 1")
+    assert advice.reading.win.value == pytest.approx(advice.odds.win, abs=0.01)
+    assert str(advice.reading.ranges[0]).startswith("hardly any hand")
+
+
+def test_cards_that_the_seat_cannot_see_have_no_effect():
+    rules = Rules.preset("heads-up")
+    readings = []
+    for rival, draw in (("Ab Al Aa Kb", "9h 8h"), ("7b 8l 9a Tb", "7a 7l")):
+        cards = [[parse_cards(f"Ah Kh {draw}"), filled(rules, parse_cards(rival))]]
+        table = Batch.on_cards(rules, np.array(cards))
+        assert table.phases[0] != BETTING
+        readings.append(read_betting(table, load("equity", rules), 0))
+    assert readings[0] == readings[1]
+
+
+def test_the_command_prints_values_and_ranges_and_keeps_four_aces():
+    asked = "advise expert --cards 'Ah Ab Al Aa' --moves 'pass viso viso bet 1'"
+    answer = json.loads(ferbl(f"{asked} --json").out)
+    passing, calling = answer["actions"][:2]
+    assert (passing["probability"], passing["value"]) == (0, 0)
+    assert calling["value"] >= answer["pot"]
+    assert answer["reading"]["win_chance"] == pytest.approx(1)
+    assert [rival["seat"] for rival in answer["reading"]["ranges"]] == [2, 3]
+    assert answer["versions"]["expert"] == 2
+    assert "worth in visos" in ferbl(asked).out
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_decision_of_any_rules_can_be_read(seed, monkeypatch):
+    monkeypatch.setattr("ferbl_agents.evaluation.posterior.MAX_DEALS", 50)
+    rules = house_rules(seed)
+    agent = load("bluffer", rules)
+    for table in list(decisions(rules, 1, np.random.default_rng(seed)))[seed % 3 :: 3]:
+        posterior = deal_posterior(table, agent, np.random.default_rng(0))
+        seen = posterior.tables.observe(posterior.tables.rows)[0]
+        assert (seen == table.observe(table.rows)[0]).all()
+        cards = np.sort(posterior.tables.cards[:, : rules.players].reshape(len(seen), -1))
+        assert (np.diff(cards) > 0).all()
+        reading = read_betting(table, agent, 0)
+        assert np.isfinite(list(reading.values.values())).all()
+        assert len(reading.ranges) == len(table.live_positions(0)) - 1
