@@ -24,20 +24,15 @@ class Network(nn.Module):
     """A ReLU network from features [B, F] to a score for each action [B, A] and values [B, V]."""
 
     def __init__(
-        self,
-        rules: Rules,
-        hidden: Sequence[int],
-        rng: np.random.Generator,
-        values: int = 1,
-        inputs: int | None = None,
+        self, rules: Rules, hidden: Sequence[int], rng: np.random.Generator, values: int = 1
     ) -> None:
         super().__init__()
         self._actions = rules.num_actions
-        widths = [inputs or num_features(rules), *hidden, rules.num_actions + values]
+        widths = [num_features(rules), *hidden, rules.num_actions + values]
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
-        for depth, (width, outputs) in enumerate(itertools.pairwise(widths)):
+        for depth, (inputs, outputs) in enumerate(itertools.pairwise(widths)):
             gain = _LAST_LAYER_GAIN if depth == len(hidden) else math.sqrt(2)
-            weight = rng.normal(0, gain / math.sqrt(width), (width, outputs))
+            weight = rng.normal(0, gain / math.sqrt(inputs), (inputs, outputs))
             self.weights.append(torch.tensor(weight, dtype=torch.float32))
             self.biases.append(torch.zeros(outputs))
 

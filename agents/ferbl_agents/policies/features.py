@@ -71,24 +71,17 @@ def _write_features(configs: Array, can_carry: bool, observations: Floats, out: 
     at = config.offsets
     for row in range(len(out)):
         observation, written = observations[row], out[row]
-        write_common(config, can_carry, observation, written)
+        _write_hand(config, observation, written)
+        written[POT] = math.log1p(observation[at.pot] / VISO) - _USUAL_LOG_POT
+        written[TO_CALL] = math.log1p(observation[at.to_call] / VISO)
+        written[PRICE] = 4 * observation[at.price]
+        written[DEALS_LEFT] = observation[at.deals_left] * can_carry
+        _write_standing(config, observation, written)
         rest, copied = observation[at.live : at.face_up], written[REST:]
         for index in range(len(rest)):
             copied[index] = rest[index]
         if config.face_up:
             _write_face_up(config, observation, copied[len(rest) :])
-
-
-@inline
-def write_common(config: Config, can_carry: bool, observation: Floats, out: Floats) -> None:
-    """Write the features before REST, which are the same at every size of table."""
-    at = config.offsets
-    _write_hand(config, observation, out)
-    out[POT] = math.log1p(observation[at.pot] / VISO) - _USUAL_LOG_POT
-    out[TO_CALL] = math.log1p(observation[at.to_call] / VISO)
-    out[PRICE] = 4 * observation[at.price]
-    out[DEALS_LEFT] = observation[at.deals_left] * can_carry
-    _write_standing(config, observation, out)
 
 
 @inline

@@ -8,8 +8,6 @@ import numpy as np
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.features import features, num_features
 from ferbl_agents.policies.observations import checked_inputs
-from ferbl_agents.policies.rival_features import num_rival_features, rival_features
-from ferbl_agents.policies.sure_winners import keep_in_answers
 from ferbl_agents.storage.container import Stored
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.errors import InputError
@@ -75,49 +73,14 @@ class NetworkAgent:
         widest = max(len(bias) for _, bias in self.layers)
         chunk = min(_CHUNK, _MAX_ACTIVATIONS // widest + 1)
         for start in range(0, len(masks), chunk):
-            scores[start : start + chunk] = self._outputs(observations[start : start + chunk])
+            signal = self._inputs(observations[start : start + chunk])
+            for depth, (weight, bias) in enumerate(self.layers):
+                if depth:
+                    self._activate(signal)
+                signal = signal @ weight
+                signal += bias
+            scores[start : start + chunk] = signal
         return scores, masks
-
-    def _outputs(self, observations: Floats) -> Floats:
-        return self._forward(self._inputs(observations))
-
-    def _forward(self, signal: Floats) -> Floats:
-        for depth, (weight, bias) in enumerate(self.layers):
-            if depth:
-                self._activate(signal)
-            signal = signal @ weight
-            signal += bias
-        return signal
-
-
-class RivalNetworkAgent(NetworkAgent):
-    """Plays a network that reads `rival_features`, and never passes a sure winner.
-
-    It drops the small chances that only kept an action alive in training.
-    """
-
-    KIND = "rival network"
-    ignores_draw_order = True
-    LEAST_CHANCE = 0.03  # as a share of the likeliest action's
-
-    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        observations, masks = checked_inputs(self.rules, observations, masks)
-        answers = super().probabilities(observations, masks)
-        # Subtracting has no jump, so that rounding cannot tip an answer.
-        answers -= np.minimum(answers, self.LEAST_CHANCE * answers.max(axis=1, keepdims=True))
-        answers /= answers.sum(axis=1, keepdims=True)
-        keep_in_answers(self.rules, observations, masks, answers)
-        return answers
-
-    @staticmethod
-    def _num_inputs(rules: Rules) -> int:
-        return num_rival_features(rules)
-
-    def _outputs(self, observations: Floats) -> Floats:
-        inputs, actions = rival_features(self.rules, observations)
-        scores = np.empty(actions.shape, np.float32)
-        np.put_along_axis(scores, actions, self._forward(inputs), axis=1)
-        return scores
 
 
 class GreedyNetworkAgent(NetworkAgent):

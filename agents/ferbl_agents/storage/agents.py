@@ -10,7 +10,6 @@ from ferbl_agents.policies.networks import (
     NetworkAgent,
     RawNetworkAgent,
     RawTanhNetworkAgent,
-    RivalNetworkAgent,
 )
 from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
 from ferbl_agents.storage import container
@@ -31,7 +30,6 @@ STORED_CLASSES: tuple[type[StoredAgent], ...] = (
     GreedyNetworkAgent,
     RawNetworkAgent,
     RawTanhNetworkAgent,
-    RivalNetworkAgent,
 )
 _KINDS = {kind.KIND: kind for kind in STORED_CLASSES}
 
