@@ -73,6 +73,17 @@ def test_one_solution_serves_a_whole_round_whatever_the_suits_of_the_hidden_card
     assert len(solutions) == 1
 
 
+def test_with_face_up_cards_its_answers_ignore_the_draw_order():
+    rules = Rules.preset("austrian", players=2)
+    agent, answers = load("expert-search", rules), []
+    for hand in ("Kh Oh Al Oa", "Kh Oa Al Oh", "Kh Al Oa Oh"):
+        game = Game(rules, cards=[["Ob 9h 7b 7l", hand]])
+        for shown in (None, None, {"Ob", "9h"}, {"Kh", "Oh"}, None):
+            turn_up(game, shown) if shown else game.apply(CALL)
+        answers.append(agent.probabilities(game.observe(1)[None], game.mask()[None]).tolist())
+    assert answers[0] == answers[1] == answers[2]
+
+
 def turn_up(game, cards):
     held = game.view(game.seat).cards
     places = tuple(place for place, card in enumerate(held) if card in cards)

@@ -22,7 +22,7 @@ from ferbl_agents.tree.holdings import Holdings
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.shared_cards import SharedCards
 from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_RANKS, NUM_SUITS
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_SUITS
 from ferbl_env.core import BETTING, Batch, public_tables
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
@@ -184,13 +184,16 @@ def _lines_of(tables: Batch) -> Iterator[_Line]:
 
 
 def _with_public_suits(rules: Rules, observations: Floats) -> Floats:
-    """Rename the suits by the face-up cards alone, so that all hands share one solution."""
+    """Rename the suits by the face-up cards first, so that all hands share one solution.
+
+    Suits that tie go by the whole hand, since rounding makes a solution slightly asymmetric.
+    """
     if not rules.face_up:
         return observations
     layout, count = observation_layout(rules), len(observations)
-    shown = observations[:, layout.face_up].reshape(count, -1, NUM_SUITS).astype(np.uint64)
-    profiles = (shown << np.arange(rules.players * NUM_RANKS, dtype=np.uint64)[:, None]).sum(axis=1)
-    order, renamed = np.argsort(~profiles, axis=1, kind="stable")[:, None], observations.copy()
+    held = observations[:, layout.first_cards] + observations[:, layout.second_cards]
+    keys = np.hstack([held, observations[:, layout.face_up]]).reshape(count, -1, NUM_SUITS)
+    order, renamed = np.lexsort(keys.swapaxes(0, 1))[:, None], observations.copy()
     for field in (layout.first_cards, layout.second_cards, layout.face_up):
         by_suit = observations[:, field].reshape(count, -1, NUM_SUITS)
         renamed[:, field] = np.take_along_axis(by_suit, order, axis=2).reshape(count, -1)
