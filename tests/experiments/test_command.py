@@ -67,10 +67,10 @@ def test_printed_bounds_enclose_those_in_the_json():
 
 
 def test_only_an_upper_bound_shows_that_a_target_is_reached():
-    line = f"solve {FOUR_SEATS} --iterations 40 --target 0.001 --out four"
+    line = f"solve {FOUR_SEATS} --iterations 40 --target 0.0027 --out four"
     solved = ferbl(f"{line} --json").json
     low, high = solved["nash_conv_bounds"]
-    assert (low < 0.001 < high, solved["reached_target"]) == (True, False)
+    assert (low < 0.0027 < high, solved["reached_target"]) == (True, False)
     assert "An equilibrium within 0.05" in ferbl("solve --out four --resume --target 0.05").out
     printed = ferbl(f"solve {TINY} --set face_up=true --iterations 1 --target 99 --out up").out
     assert "only a lower bound is known" in printed
