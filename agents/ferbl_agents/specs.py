@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, load_expert, name_of
 from ferbl_agents.expert.blueprints import blueprint_for
-from ferbl_agents.play.bots import Bot, Player, hooks_of, load_bot, warn_of_unused_hooks
+from ferbl_agents.play.bots import Player, hooks_of, load_bot, warn_of_unused_hooks
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.solvers.search_agent import SearchAgent
@@ -83,7 +83,7 @@ def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
     """Return an entrant's name and its player, which is loaded if the entrant is a spec."""
     if isinstance(entrant, str | os.PathLike):
         return label_of(entrant), load(entrant, rules)
-    if isinstance(entrant, type) or not isinstance(entrant, Agent | Bot):
+    if isinstance(entrant, type) or not isinstance(entrant, Player):
         raise InputError(
             f"{brief(entrant)} is neither a spec nor an object with a probabilities or act method"
         )

@@ -28,15 +28,18 @@ class Sight(enum.Enum):
     DRAW_ORDER = ""
 
 
+DECLARATIONS = frozenset(sight.value for sight in Sight if sight.value)
+
+
 class RandomAnswersError(InputError):
     """An agent's `probabilities` depends on more than the observation."""
 
 
 def sight_of(agent: Agent, rules: Rules) -> Sight:
     """Return what the agent has declared. Beside face-up cards, strength is never all it sees."""
-    if _declares(agent, Sight.STRENGTH):
+    if declares(agent, Sight.STRENGTH.value):
         return Sight.HAND if rules.face_up else Sight.STRENGTH
-    return Sight.HAND if _declares(agent, Sight.HAND) else Sight.DRAW_ORDER
+    return Sight.HAND if declares(agent, Sight.HAND.value) else Sight.DRAW_ORDER
 
 
 def ask_checked(agent: Agent, tables: Batch, position: int, rng: np.random.Generator) -> Floats:
@@ -69,12 +72,12 @@ def ask_checked(agent: Agent, tables: Batch, position: int, rng: np.random.Gener
     return answers
 
 
-def _declares(agent: Agent, sight: Sight) -> bool:
+def declares(agent: object, name: str) -> bool:
     """A class's declaration does not reach a subclass that has `probabilities` of its own."""
     for owner in (agent, *type(agent).__mro__):
         members = getattr(owner, "__dict__", {})
-        if sight.value in members:
-            return getattr(agent, sight.value) is True
+        if name in members:
+            return getattr(agent, name) is True
         if "probabilities" in members:
             break
     return False

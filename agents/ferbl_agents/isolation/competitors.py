@@ -25,7 +25,7 @@ class Competitor:
     """A loaded entrant. If it is an `agent` in this process, one seat can serve all its places."""
 
     def __init__(self, player: Player | IsolatedBot) -> None:
-        self._player = player
+        self.player = player
         self.agent = player if isinstance(player, Agent) else None
         self.isolated = isinstance(player, IsolatedBot)
 
@@ -38,14 +38,14 @@ class Competitor:
         An isolated bot gets a new process, which `seed` seeds. It can remember all that it sees
         there, so the tables must have different cards, and `seed` must not give the deals away.
         """
-        if isinstance(self._player, IsolatedBot):
-            isolated = IsolatedSeat(self._player, batch, tables, seat, seed, faults)
+        if isinstance(self.player, IsolatedBot):
+            isolated = IsolatedSeat(self.player, batch, tables, seat, seed, faults)
             with contextlib.closing(isolated):
                 yield isolated
         else:
             places = np.zeros((len(batch), batch.rules.players), np.bool_)
             places[tables, seat] = True
-            yield take_seat(self._player, batch, places, faults)
+            yield take_seat(self.player, batch, places, faults)
 
 
 @contextlib.contextmanager

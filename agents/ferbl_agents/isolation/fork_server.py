@@ -25,6 +25,7 @@ import numpy as np
 import psutil
 from numba.np.ufunc.parallel import threading_layer
 
+from ferbl_agents.evaluation.spot_checks import DECLARATIONS, declares
 from ferbl_agents.isolation import bot_process
 from ferbl_agents.isolation.processes import PID_BYTES, Preload
 from ferbl_agents.isolation.supervisor import die_with_parent
@@ -86,6 +87,7 @@ def _preload(load: Callable[[], Callable[[], Player]], wanted: int) -> dict[str,
         trial = load()()
         safe = Preload.TRIAL if safe and _fork_hazards() <= before else safe
         facts = {"batched": isinstance(trial, Agent), "hooks": hooks_of(trial)}
+        facts["declarations"] = [name for name in DECLARATIONS if declares(trial, name)]
         del trial
     return {**facts, "safe": safe, "rss": psutil.Process().memory_info().rss}
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ferbl_agents.evaluation.methods import GIGABYTE
+from ferbl_agents.evaluation.spot_checks import DECLARATIONS
 from ferbl_agents.isolation import mailbox
 from ferbl_agents.isolation.mailbox import (
     CAPACITY,
@@ -35,6 +36,7 @@ class IsolatedBot:
         self.server, self.limits = ForkServer(bot, Preload.TRIAL), bot.limits
         facts = self.server.facts
         self.batched, self.hooks = bool(facts["batched"]), list(facts["hooks"])
+        self.declarations = DECLARATIONS.intersection(facts["declarations"])
         self.most_memory = facts["rss"] + bot.limits.gigabytes * GIGABYTE
         self.living_server()
 
@@ -71,7 +73,7 @@ class IsolatedSeat(Seat):
         legal = self._batch.legal[rows]
         masks = legal[:, None] >> np.arange(self._batch.rules.num_actions) & 1 == 1
         out = surely(masks.argmax(axis=1), masks.shape[1])
-        for part in _requests(len(rows)):
+        for part in requests(len(rows)):
             settled = (
                 0 if self._faults.retired else self._decide(rows[part], masks[part], out[part])
             )
@@ -86,7 +88,7 @@ class IsolatedSeat(Seat):
         self._finished_deals += 1
         self._rewards = np.asarray(rewards[self._tables], np.float64)
         self._returns = self._returns + self._rewards
-        for part in _requests(len(self._tables) if self._hears_results else 0):
+        for part in requests(len(self._tables) if self._hears_results else 0):
             self._post_tables(places := np.arange(len(self._tables))[part])
             done = 0
             while done < len(places) and not self._faults.retired:
@@ -183,5 +185,6 @@ class IsolatedSeat(Seat):
         faults.retired = failure.final or faults.count >= self._bot.limits.faults
 
 
-def _requests(count: int) -> Iterator[slice]:
+def requests(count: int) -> Iterator[slice]:
+    """Yield the parts in which so many rows go through the mailbox."""
     return (slice(start, start + CAPACITY) for start in range(0, count, CAPACITY))

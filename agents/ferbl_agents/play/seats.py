@@ -1,11 +1,11 @@
 """The `Seat` protocol, through which every command asks a player, and its in-process forms."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
-from ferbl_agents.play.bots import Bot, Player
+from ferbl_agents.play.bots import Bot, Player, Seater
 from ferbl_agents.play.faults import BotError, Faults
 from ferbl_agents.play.imports import imports_of
 from ferbl_agents.play.instances import Instances
@@ -43,6 +43,8 @@ def take_seat(
     """
     if isinstance(player, Agent):
         return AgentSeat(player, batch, describe)
+    if isinstance(player, Seater):
+        return cast(Seat, player.sit(batch, places))
     return BotSeat(player, batch, places, faults, describe)
 
 

@@ -38,11 +38,14 @@ def benchmark(
     seed: options.SeedOption = 0,
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
+    suite: Annotated[
+        int, typer.Option(metavar="N", help="The version of the suite; 1 is that of release 0.2.")
+    ] = 2,
 ) -> None:
     """Score one agent on a fixed suite: the heuristics, expert and a best response."""
     from ferbl_agents.expert import GAMES
     from ferbl_agents.specs import default_rules
-    from ferbl_experiments.tournaments import benchmark as suite
+    from ferbl_experiments.tournaments import benchmark as suites
 
     games: list[Rules] = list(GAMES.values()) if everything else []
     if rules is not None or players is not None or changes:
@@ -50,7 +53,7 @@ def benchmark(
             raise typer.BadParameter("--all excludes --rules, --players and --set")
         games = [options.chosen_rules(rules, players, changes, lambda: default_rules([spec]))]
     with output.results_only():
-        scorecard = suite.benchmark(
+        scorecard = suites.benchmark(
             spec,
             games,
             seed=seed,
@@ -59,6 +62,7 @@ def benchmark(
             workers=workers,
             overwrite=overwrite,
             progress=True,
+            suite=suite,
         )
     if as_json:
         output.print_json(scorecard.as_dict())
@@ -82,7 +86,7 @@ def _print(scorecard: "Scorecard") -> None:
             ),
             left=[0],
         )
-    if any(score.nash_conv_ci95 for score in scorecard.games):
+    if any(score.method == "sampled" for score in scorecard.games):
         output.say()
         output.say("A sampled lower bound can be far below NashConv; `ferbl exploit` comes closer")
 
@@ -92,11 +96,15 @@ def _figure(estimate: "Estimate") -> str:
 
 
 def _nash_conv(score: "GameScore") -> str:
-    if score.nash_conv is None:
-        return f"no NashConv, because of {score.faults:,} faults. The first: {score.first_fault}"
+    from ferbl_agents.evaluation.result import SAMPLED, describe_bounds
+
+    if score.nash_conv_bounds is None:
+        return f"no NashConv, because of faults ({score.faults:,}). The first: {score.first_fault}"
     if score.exact:
         return f"NashConv {score.nash_conv:.4f}, exact"
-    return f"NashConv at least {score.nash_conv:.4f}, a sampled lower bound"
+    if score.method == SAMPLED:
+        return f"NashConv at least {score.nash_conv:.4f}, a sampled lower bound"
+    return f"NashConv {describe_bounds(score.nash_conv_bounds)}, with 95% confidence"
 
 
 COMMANDS = (benchmark,)

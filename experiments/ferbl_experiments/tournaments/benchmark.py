@@ -5,23 +5,28 @@ Any change to what the suite plays or measures, the opponents' play included, ne
 
 import contextlib
 import dataclasses
+import math
+import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ferbl_agents.evaluation.exploitability import exploit
+from ferbl_agents.evaluation.result import Bounds
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.expert import EXPERT, GAMES, game_of, name_of
 from ferbl_agents.expert.generations import generation_in
+from ferbl_agents.isolation.stand_ins import within_limits
 from ferbl_agents.play.faults import BotLimits, checked_limits
 from ferbl_agents.policies.heuristics import STYLES
-from ferbl_agents.runs.progress import progress_bar
+from ferbl_agents.runs.progress import Report, notify, progress_bar
 from ferbl_agents.specs import Entrant, label_of, rules_of
 from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
-from ferbl_env.errors import InputError, unknown
+from ferbl_env.errors import InputError, unknown, whole_number
+from ferbl_env.policy import Agent
 from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.runner import tournament
@@ -32,11 +37,13 @@ from ferbl_experiments.workers import checked_workers, results_of
 FORMAT, FORMAT_VERSION = "scorecard", 1
 SCORECARD_FILE = "scorecard.json"
 
-SUITE_VERSION = 1
+SUITE_VERSION = 2  # a suite meets the experts of the generation with its number
 CORE_GAMES = ("heads-up", "czech-3", "czech-4", "czech-8", "austrian-4", "hungarian-4")
-OPPONENTS = {**{name: name for name in STYLES}, EXPERT: name_of(1)}  # specs, by their names
+OPPONENTS = (*STYLES, EXPERT)
 DEALS = 100_000  # with each opponent
 RESPONSE_DEALS, FACE_UP_RESPONSE_DEALS = 120_000, 40_000  # where NashConv is sampled
+# Rough times for a quick agent, from which the estimate starts.
+_SECONDS_A_SEAT, _SECONDS_TO_EXPLOIT = 0.5, 30.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +60,8 @@ class GameScore:
     exact: bool = False  # otherwise `nash_conv` is a lower bound
     nash_conv_ci95: Interval | None = None
     expert: int | None = None  # the generation, if the agent is `expert` itself
+    method: str | None = None  # of `exploit`
+    nash_conv_bounds: Bounds | None = None
 
 
 @dataclass(frozen=True)
@@ -81,25 +90,32 @@ def benchmark(
     workers: int = 1,
     overwrite: bool = False,
     progress: bool = False,
+    suite: int = SUITE_VERSION,
 ) -> Scorecard:
     """Score `agent` in `games`, such as "czech-5": by default its own, or else the six core ones.
 
     A game's figures do not depend on which others are played. JSON goes to the folder `out`.
+    `suite=1` gives the scorecard of release 0.2.
     """
     name, own = label_of(agent), rules_of(agent)
     wanted = [games] if isinstance(games, str | Rules) else games or ([own] if own else CORE_GAMES)
     chosen = list(dict.fromkeys(map(_name_in_suite, wanted)))
-    suite = _Suite(agent, chosen, checked_seed(seed), checked_limits(limits))
-    workers, jobs, scores = checked_workers(workers), range(len(chosen)), []
+    version, workers = whole_number("suite", suite, 1, SUITE_VERSION), checked_workers(workers)
+    meetings = [_Job(game, opponent) for game in chosen for opponent in OPPONENTS]
+    jobs = [*meetings, *map(_Job, chosen)]
+    work = _Suite(agent, jobs, version, checked_seed(seed), checked_limits(limits))
     if out is not None:
         files.prepare_new_file(Path(out, SCORECARD_FILE), overwrite)
-    with results_of(suite, jobs, workers) as results, progress_bar("benchmark", progress) as report:
-        for score, cautions in results:
-            for caution in cautions:
-                warnings.warn(caution, stacklevel=1)
-            scores.append(score)
-            report(len(scores) / len(chosen), score.game)
-    scorecard = Scorecard(name, suite.seed, suite.limits, tuple(scores))
+    scores = {game: GameScore(game, GAMES[game], {}, {}, 0, None) for game in chosen}
+    with progress_bar("benchmark", progress) as report:
+        clock = _Clock(jobs, report)
+        if progress:
+            notify(f"suite {version} takes a quick agent {_about(clock.total / workers)}")
+        _play(work, meetings, workers, scores, clock)
+        sound = [_Job(game) for game in chosen if not scores[game].faults]
+        _play(work, sound, workers, scores, clock)
+        report(1, "")
+    scorecard = Scorecard(name, work.seed, work.limits, tuple(scores.values()), version)
     if out is not None:
         files.write_json(Path(out, SCORECARD_FILE), scorecard.as_dict())
     return scorecard
@@ -115,10 +131,56 @@ def _name_in_suite(game: str | Rules) -> str:
     return game
 
 
+class _Job(NamedTuple):
+    game: str
+    opponent: str | None = None  # without one, the job measures NashConv
+
+    @property
+    def seconds(self) -> float:
+        return _SECONDS_A_SEAT * GAMES[self.game].players if self.opponent else _SECONDS_TO_EXPLOIT
+
+
+class _Clock:
+    """Reports each finished job, with the time that the rest will take at the pace so far."""
+
+    def __init__(self, jobs: Sequence[_Job], report: Report) -> None:
+        self.total, self._done = sum(job.seconds for job in jobs), 0.0
+        self._report, self._start = report, time.monotonic()
+
+    def finish(self, job: _Job) -> None:
+        self._done += job.seconds
+        left = (time.monotonic() - self._start) * (self.total / self._done - 1)
+        self._report(self._done / self.total, f"{job.game}; {_about(left)} left" if left else "")
+
+
+def _about(seconds: float) -> str:
+    return f"about {math.ceil(seconds / 60)} min"
+
+
+def _play(
+    work: "_Suite", jobs: Sequence[_Job], workers: int, scores: dict[str, GameScore], clock: _Clock
+) -> None:
+    """Do some jobs, and add what each finds to its game's score."""
+    with results_of(work, [work.jobs.index(job) for job in jobs], workers) as results:
+        for job, (new, cautions) in zip(jobs, results, strict=True):
+            for caution in cautions:
+                warnings.warn(caution, stacklevel=1)
+            old = scores[job.game]
+            scores[job.game] = dataclasses.replace(
+                new,
+                against={**old.against, **new.against},
+                concedes={**old.concedes, **new.concedes},
+                faults=old.faults + new.faults,
+                first_fault=old.first_fault or new.first_fault,
+            )
+            clock.finish(job)
+
+
 @dataclass(frozen=True)
 class _Suite:
     agent: Entrant
-    games: list[str]
+    jobs: list[_Job]
+    version: int
     seed: int
     limits: BotLimits
 
@@ -126,39 +188,47 @@ class _Suite:
     def opened(self) -> Iterator[Callable[[int], tuple[GameScore, list[Warning | str]]]]:
         yield self._score
 
-    def _score(self, job: int) -> tuple[GameScore, list[Warning | str]]:
-        """Return a game's score and its warnings, which only the caller's process should show."""
+    def _score(self, number: int) -> tuple[GameScore, list[Warning | str]]:
+        """Return part of a score and its warnings, which only the caller's process should show."""
+        game, opponent = self.jobs[number]
+        expert = generation_in([self.agent], GAMES[game])
+        blank = GameScore(game, GAMES[game], {}, {}, 0, None, expert=expert)
         with warnings.catch_warnings(record=True) as caught:
-            score = self._with_nash_conv(self._winnings(self.games[job]))
-        return score, [each.message for each in caught]
-
-    def _winnings(self, game: str) -> GameScore:
-        rules, against, concedes, faults, first_fault = GAMES[game], {}, {}, 0, None
-        for opponent, spec in OPPONENTS.items():
-            result = tournament(
-                {"agent": self.agent, opponent: spec},
-                rules,
-                episodes=DEALS // rules.deals,
-                format=PAIRS,
-                seed=self.seed,
-                limits=self.limits,
+            found = (
+                self._winnings(blank.rules, opponent) if opponent else self._nash_conv(blank.rules)
             )
-            own = result.standing("agent")
-            against[opponent] = own.against[opponent]
-            concedes[opponent] = result.standing(opponent).against["agent"]
-            faults, first_fault = faults + own.faults, first_fault or own.first_fault
-        expert = generation_in([self.agent], rules)
-        return GameScore(game, rules, against, concedes, faults, first_fault, expert=expert)
+        return dataclasses.replace(blank, **found), [each.message for each in caught]
 
-    def _with_nash_conv(self, score: GameScore) -> GameScore:
-        if score.faults:
-            return score
-        deals = FACE_UP_RESPONSE_DEALS if score.rules.face_up else RESPONSE_DEALS
-        samples = deals // score.rules.players
-        try:
-            found = exploit(self.agent, score.rules, samples=samples, seed=self.seed)
-        except InputError as fault:  # a response leads a bot where no opponent did
-            return dataclasses.replace(score, faults=1, first_fault=str(fault))
-        return dataclasses.replace(
-            score, nash_conv=found.nash_conv, exact=found.exact, nash_conv_ci95=found.nash_conv_ci95
+    def _winnings(self, rules: Rules, opponent: str) -> dict[str, Any]:
+        result = tournament(
+            {
+                "agent": self.agent,
+                opponent: name_of(self.version) if opponent == EXPERT else opponent,
+            },
+            rules,
+            episodes=DEALS // rules.deals,
+            format=PAIRS,
+            seed=self.seed,
+            limits=self.limits,
         )
+        own = result.standing("agent")
+        return {
+            "against": {opponent: own.against[opponent]},
+            "concedes": {opponent: result.standing(opponent).against["agent"]},
+            "faults": own.faults,
+            "first_fault": own.first_fault,
+        }
+
+    def _nash_conv(self, rules: Rules) -> dict[str, Any]:
+        samples = (FACE_UP_RESPONSE_DEALS if rules.face_up else RESPONSE_DEALS) // rules.players
+        try:
+            if self.version == 1:
+                found = exploit(self.agent, rules, samples=samples, seed=self.seed)
+            else:
+                with within_limits(self.agent, rules, self.limits, self.seed) as player:
+                    sampled = None if isinstance(player, Agent) else samples
+                    found = exploit(player, rules, samples=sampled, seed=self.seed)
+        except InputError as fault:  # a response leads a bot where no opponent did
+            return {"faults": 1, "first_fault": str(fault)}
+        names = ("nash_conv", "exact", "nash_conv_ci95", "method", "nash_conv_bounds")
+        return {name: getattr(found, name) for name in names}
