@@ -1,5 +1,6 @@
 """Making an expert's file from its recipe."""
 
+import functools
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +23,7 @@ from ferbl_env.rules import Rules
 from reference_cfr import ReferenceCFR
 
 RECIPES_FILES = {n: Path(__file__).with_name(f"recipes-v{n}.json") for n in FOLDERS}
-EXACT, MONTE_CARLO, VECTOR = "cfr", "mccfr", "vector-cfr"
+EXACT, MONTE_CARLO, VECTOR, RANGES = "cfr", "mccfr", "vector-cfr", "range-learning"
 
 _BUCKETS = 2_000_000
 _MEMORY = 8.0  # gigabytes
@@ -30,15 +31,18 @@ _LEVELS = np.iinfo(np.uint8).max
 
 
 class Recipe(NamedTuple):
-    method: str  # EXACT, MONTE_CARLO, VECTOR or a learner's name
+    method: str  # EXACT, MONTE_CARLO, VECTOR, RANGES or a learner's name
     seed: int
     rounds: int  # a solver's iterations, or a learner's updates with its default settings
-    # Options of Monte Carlo CFR:
-    sparring: float = 0.0
-    small_pots: int = 0
+    sparring: float = 0.0  # how much Monte Carlo CFR or range learning meets fixed opponents
+    small_pots: int = 0  # an option of Monte Carlo CFR
     # Options of vector CFR. Without `most_by_class` it is `solve`, whose evaluations correct it.
     target: float | None = None
     most_by_class: int | None = None
+    # Options of range learning, where one network serves the sizes from so many seats up.
+    least_seats: int | None = None
+    traversals: int | None = None
+    sparring_rounds: int | None = None  # that follow the others, with the weight `sparring`
 
 
 class Work(NamedTuple):
@@ -72,6 +76,8 @@ def build(game: str, recipe: Recipe, path: Path) -> None:
         agent: StoredAgent = solver.agent()
     elif recipe.method == VECTOR:
         agent = compacted(_solved(GAMES[game], recipe))
+    elif recipe.method == RANGES:
+        agent = _learnt(game.rpartition("-")[0], recipe)(GAMES[game])
     else:
         work = start_work(recipe, GAMES[game])
         for _ in range(recipe.rounds):
@@ -92,6 +98,22 @@ def _solved(rules: Rules, recipe: Recipe) -> TableAgent:
     for _ in range(recipe.rounds):
         solver.iterate()
     return solver.agent()
+
+
+@functools.cache
+def _learnt(preset: str, recipe: Recipe) -> Callable[[Rules], StoredAgent]:
+    from range_learning.learner import Settings, trained, without_rare_losers
+
+    assert recipe.least_seats
+    assert recipe.traversals
+    sizes = [rules for game, rules in GAMES.items() if game.startswith(preset)]
+    games = [rules for rules in sizes if rules.players >= recipe.least_seats]
+    settings = Settings(traversals=recipe.traversals)
+    learner = trained(games, recipe.seed, recipe.rounds, settings)
+    if recipe.sparring_rounds:
+        start, settings = learner.agent(games[0]), settings.going_on(recipe.sparring)
+        learner = trained(games, recipe.seed, recipe.sparring_rounds, settings, start)
+    return lambda rules: without_rare_losers(learner.agent(rules))
 
 
 def store(agent: StoredAgent, recipe: Recipe, path: Path) -> None:

@@ -27,7 +27,7 @@ from ferbl_env.rules import CHOICES, RANGES
 SAMPLES = Path(__file__).parents[1] / "samples"
 NAMES = ["table", "response", "buckets", "ppo/agent", "dqn/agent"]
 FILES = [SAMPLES / "v1" / f"{name}.safetensors" for name in NAMES]
-FILES += [SAMPLES / "v2" / "raw-tanh.safetensors"]
+FILES += [SAMPLES / "v2" / f"{name}.safetensors" for name in ("public", "raw-tanh")]
 MAX_SECONDS, MAX_BYTES = 10, 100_000_000  # tracing memory slows Python several times
 
 fuzz = settings(

@@ -42,19 +42,8 @@ class NetworkAgent:
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
-        layers, inputs = [], cls._num_inputs(stored.rules)
-        for depth in itertools.count():
-            last = f"weight.{depth + 1}" not in stored.arrays
-            outputs = stored.rules.num_actions if last else None
-            weight = stored.array(f"weight.{depth}", (inputs, outputs))
-            inputs = weight.shape[1]
-            bias = stored.array(f"bias.{depth}", (inputs,))
-            if max(np.abs(part).max(initial=0) for part in (weight, bias)) > _LARGEST:
-                raise InputError("its weights are too large for 32-bit floats")
-            layers.append((weight.astype(np.float32), bias.astype(np.float32)))
-            if last:
-                break
-        return cls(stored.rules, layers)
+        rules = stored.rules
+        return cls(rules, read_layers(stored, cls._num_inputs(rules), rules.num_actions))
 
     @staticmethod
     def _num_inputs(rules: Rules) -> int:
@@ -73,14 +62,19 @@ class NetworkAgent:
         widest = max(len(bias) for _, bias in self.layers)
         chunk = min(_CHUNK, _MAX_ACTIVATIONS // widest + 1)
         for start in range(0, len(masks), chunk):
-            signal = self._inputs(observations[start : start + chunk])
-            for depth, (weight, bias) in enumerate(self.layers):
-                if depth:
-                    self._activate(signal)
-                signal = signal @ weight
-                signal += bias
-            scores[start : start + chunk] = signal
+            scores[start : start + chunk] = self._outputs(observations[start : start + chunk])
         return scores, masks
+
+    def _outputs(self, observations: Floats) -> Floats:
+        return self._forward(self._inputs(observations))
+
+    def _forward(self, signal: Floats) -> Floats:
+        for depth, (weight, bias) in enumerate(self.layers):
+            if depth:
+                self._activate(signal)
+            signal = signal @ weight
+            signal += bias
+        return signal
 
 
 class GreedyNetworkAgent(NetworkAgent):
@@ -117,6 +111,25 @@ class RawTanhNetworkAgent(RawNetworkAgent):
 
     def _activate(self, signal: Floats) -> None:
         np.tanh(signal, out=signal)
+
+
+def read_layers(stored: Stored, inputs: int, outputs: int) -> list[Layer]:
+    layers: list[Layer] = []
+    for depth in itertools.count():
+        last = f"weight.{depth + 1}" not in stored.arrays
+        weight = read_weights(stored, f"weight.{depth}", (inputs, outputs if last else None))
+        inputs = weight.shape[1]
+        layers.append((weight, read_weights(stored, f"bias.{depth}", (inputs,))))
+        if last:
+            break
+    return layers
+
+
+def read_weights(stored: Stored, name: str, shape: tuple[int | None, ...]) -> Floats:
+    weights = stored.array(name, shape)
+    if np.abs(weights).max(initial=0) > _LARGEST:
+        raise InputError("its weights are too large for 32-bit floats")
+    return weights.astype(np.float32)
 
 
 def masked_softmax(logits: Floats, masks: Bools) -> Floats:

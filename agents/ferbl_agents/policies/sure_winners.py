@@ -32,10 +32,13 @@ def keep_in_tree(tree: Tree, policy: Floats) -> None:
         policy[rows, columns] = 0
 
 
-def keep_in_answers(rules: Rules, observations: Floats, masks: Bools, answers: Floats) -> None:
+def keep_in_answers(
+    rules: Rules, observations: Floats, masks: Bools, answers: Floats, also: Bools | None = None
+) -> None:
     """Move each sure winner's chance of passing to the next legal action, in `answers` [B, A].
 
-    Without face-up cards this goes by level, as `keep_in_tree` does.
+    Without face-up cards this goes by level, as `keep_in_tree` does. The rows that `also` [B] marks
+    count as sure winners too.
     """
     betting = observations[:, observation_layout(rules).phase.start + BETTING] > 0
     rows = np.flatnonzero(betting & (answers[:, PASS] > 0))
@@ -45,7 +48,7 @@ def keep_in_answers(rules: Rules, observations: Floats, masks: Bools, answers: F
     in_deck = sum(1 << card for card in deck(rules.ranks, rules.suits))
     levels, splits = ranking_table(rules.ranking).levels, rules.ties == "split"
     _mark(configure(rules), levels, margins, ~in_deck, splits, observations, rows, sure)
-    rows = rows[sure]
+    rows = rows[sure if also is None else sure | also[rows]]
     answers[rows, PASS + 1 + masks[rows, PASS + 1 :].argmax(axis=1)] += answers[rows, PASS]
     answers[rows, PASS] = 0
 

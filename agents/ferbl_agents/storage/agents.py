@@ -11,6 +11,7 @@ from ferbl_agents.policies.networks import (
     RawNetworkAgent,
     RawTanhNetworkAgent,
 )
+from ferbl_agents.policies.public_network import PublicNetworkAgent
 from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
 from ferbl_agents.storage import container
 from ferbl_agents.storage.files import PathLike, prepare_new_file
@@ -30,6 +31,7 @@ STORED_CLASSES: tuple[type[StoredAgent], ...] = (
     GreedyNetworkAgent,
     RawNetworkAgent,
     RawTanhNetworkAgent,
+    PublicNetworkAgent,
 )
 _KINDS = {kind.KIND: kind for kind in STORED_CLASSES}
 
