@@ -1,4 +1,4 @@
-"""What the disputed rules do to the game at three seats: the figures of `docs/rules-study.md`.
+"""What the disputed rules do to the game: the figures of `docs/rules-study.md`.
 
 `python experiments/studies/rules.py` prints the tables and draws `docs/images/rules-*.png`. It
 takes about 16 minutes of one core. Each result is kept in a folder with its rules, seed, versions

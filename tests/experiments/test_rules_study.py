@@ -6,23 +6,15 @@ import pytest
 
 import naive
 from brute_force import ORDERS, BruteForce
-from ferbl_agents.evaluation.statistics import RunningMean
-from ferbl_agents.play.rollout import Rollout, draws_by_table
 from ferbl_agents.policies.table import OrderedTableAgent
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.match_tree import match_tree
 from ferbl_agents.tree.public_tree import states_below
 from ferbl_env import Rules, observation_layout
-from ferbl_env.batch import Batch
-from ferbl_env.cards import parse_cards
-from ferbl_env.engine.streams import make_streams
 from ferbl_env.hands import ACE, strength
 from rules_study import play_stats, rankings
-from rules_study.face_up_cfr import FaceUpCFR
-from rules_study.face_up_model import ABSTRACTIONS, BUCKETS, Model, bucket_of
 
 SMALL = Rules(players=3, ante=1, max_raise=1, max_raises=2, ranks=3)
-FACE_UP = SMALL.replace(ranks=8, face_up=True)
 DEALS = 40_000
 
 
@@ -142,42 +134,3 @@ def test_a_bluff_is_what_tournaments_call_one():
     weak = play_stats.is_weak(rules)
     assert weak[strength("Ah 8h 7b 7l")]  # 19 points, of strength 0.44
     assert not weak[strength("Ah 9h 7b 7l")]
-
-
-def modelled(rules, buckets, iterations, seed=None):
-    solver = FaceUpCFR(Model(rules, buckets), seed)
-    for _ in range(iterations):
-        solver.iterate()
-    return solver
-
-
-def test_each_bucket():
-    pairs = ["Ah Th", "Kb Ub", "Al 8l", "7h 7a", "Ah 7b", "Kh Ob", "Th 9l", "9h 8a"]
-    assert [bucket_of(*parse_cards(pair)) for pair in pairs] == list(range(len(BUCKETS)))
-
-
-@pytest.mark.parametrize("buckets", ABSTRACTIONS)
-def test_a_model_tells_its_number_of_buckets_apart(buckets):
-    assert np.unique(Model(FACE_UP, buckets).bucket).tolist() == list(range(buckets))
-
-
-def test_the_model_of_hidden_cards_finds_the_known_equilibrium_of_czech():
-    values, nash_conv = modelled(Rules(players=3, face_up=True), 1, 120).measure()
-    assert 0 < nash_conv < 0.003
-    # Dealing hands independently moves the values by 0.004.
-    assert values == pytest.approx([0, -0.091, 0.091], abs=0.005)
-
-
-def test_the_model_earns_its_values_in_the_engine_when_hands_are_independent():
-    rules = FACE_UP
-    solver = modelled(rules, 8, 4, seed=0)
-    batch, *others = (Batch.start(rules, make_streams(seed, 2 * DEALS)) for seed in range(3))
-    for seat, other in enumerate(others, start=1):
-        batch.states["cards"][:, seat] = other.states["cards"][:, seat]
-    rollout = Rollout.between(batch, [solver.agent()], np.zeros((len(batch), 3), int))
-    earned = RunningMean.empty(3)
-    earned.add(rollout.play(draws_by_table(batch, np.random.default_rng(0))))
-    values, nash_conv = solver.measure()
-    assert (abs(earned.mean - values) < 2 * earned.margins).all()
-    assert sum(values) == pytest.approx(0, abs=1e-5)
-    assert modelled(rules, 8, 20).measure()[1] < nash_conv / 3

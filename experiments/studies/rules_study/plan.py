@@ -10,8 +10,7 @@ from rules_study.runs import Figures, Runs
 
 ANTES = (0, 1)
 CZECH = Rules.preset("czech", players=3)
-# A third bet makes the larger trees too slow. It would also make Monte Carlo CFR forget the order
-# of the betting with face-up cards, and not without them.
+# A third bet makes the larger trees too slow.
 SHORT = CZECH.replace(max_raises=2)
 RUNS = 3  # of a game. The first exact run starts evenly, and the others at random.
 
@@ -20,7 +19,6 @@ class Game(NamedTuple):
     rules: Rules
     iterations: tuple[int, int] = (150, 250)  # by ante
     runs: int = RUNS
-    buckets: int = 1  # of face-up cards, that a model tells apart
 
 
 BEGUN = "baseline, one iteration"  # shows how far apart the starts are
@@ -38,15 +36,13 @@ EXACT = {
     "three bets, raising=anyone": Game(CZECH.replace(raising="anyone"), runs=1),
     BEGUN: Game(SHORT, (1, 1)),
 }
-FACE_UP = SHORT.replace(face_up=True)
-SAMPLED = {
-    "Monte Carlo, hidden": Game(SHORT, (48, 48), runs=1),
-    "Monte Carlo, face up": Game(FACE_UP, (48, 48), runs=1),
+FOUR_SEATS = {
+    f"four seats, {name}": Game(game.rules.replace(players=4), (160, 160), runs=1)
+    for name, game in {"baseline": Game(SHORT), **CHANGES}.items()
 }
-MODELLED = {
-    "model, hidden": Game(FACE_UP, (250, 400)),
-    "model, 8 buckets": Game(FACE_UP, (250, 400), buckets=8),
-    "model, 15 buckets": Game(FACE_UP, (250, 400), runs=1, buckets=15),
+LEARNT = {
+    "cards hidden": Game(SHORT, (2000, 2000), runs=1),
+    "cards face up": Game(SHORT.replace(face_up=True), (2000, 2000), runs=1),
 }
 
 
@@ -62,16 +58,14 @@ def carry_out(runs: Runs, seed: int) -> Results:
     def solve(name: str, rules: Rules, start: int | None, iterations: int) -> Figures:
         if name in EXACT:
             return runs.exact(rules, start, iterations)
-        if name in SAMPLED:
-            return runs.sampled(rules, sampling, iterations)
-        return runs.modelled(rules, MODELLED[name].buckets, start, iterations, sampling)
+        return (runs.bounded if name in FOUR_SEATS else runs.learnt)(rules, sampling, iterations)
 
     done = {
         (name, ante): [
             solve(name, game.rules.replace(ante=ante), start, iterations)
             for start in [None, *starts][: game.runs]
         ]
-        for name, game in (EXACT | SAMPLED | MODELLED).items()
+        for name, game in (EXACT | FOUR_SEATS | LEARNT).items()
         for ante, iterations in zip(ANTES, game.iterations, strict=True)
     }
     groups = ((CZECH.ranking,), *rankings.GROUPS)

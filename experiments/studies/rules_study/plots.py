@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ferbl_env.hands import RANKINGS
 from ferbl_env.rules import Rules
 from ferbl_experiments.rulebook import HandKind, hand_kinds
-from rules_study.plan import ANTES, MODELLED, Results
+from rules_study.plan import ANTES, LEARNT, Results
 from rules_study.tables import over_runs, per_hundred
 
 _BLUE, _SKY, _ORANGE, _GREEN, _GREY = "#0072b2", "#56b4e9", "#e69f00", "#009e73", "#999999"
@@ -82,8 +82,8 @@ def _seats(results: Results) -> Figure:
 def _face_up(results: Results) -> Figure:
     figure = Figure((10, 3.2), layout="constrained")
     names = ("bets", "bluffs", "steals", "showdowns")
-    labels = ("cards hidden", "face up, 8 buckets", "face up, 15 buckets")
-    sides = list(zip(MODELLED, labels, (_GREY, _SKY, _BLUE), strict=True))
+    labels = ("hidden, solved exactly", "hidden, network", "face up, network")
+    sides = list(zip(("baseline", *LEARNT), labels, (_GREY, _SKY, _BLUE), strict=True))
     panels = figure.subplots(1, len(names))
     for axes, name in zip(panels, names, strict=True):
         for side, (game, label, colour) in enumerate(sides):

@@ -7,24 +7,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ferbl_agents import exploit, save
+from ferbl_agents import exploit, save, solve
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.runs.progress import notify
-from ferbl_agents.solvers.mccfr import MonteCarloCFR
 from ferbl_agents.storage import files
 from ferbl_agents.storage.agents import open_agent
 from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
+from range_learning.learner import Settings, trained
 from reference_cfr import ReferenceCFR
 from rules_study import play_stats, rankings
-from rules_study.face_up_cfr import FaceUpCFR
-from rules_study.face_up_model import Model
 
 Figures = dict[str, Any]
 
 DEALS = 200_000  # played wherever statistics or showdowns are sampled
-RESPONSE_DEALS = 100_000  # for each seat, to fit and to score a sampled response
-_BUCKETS = 1_000_000
+_LEARNING = Settings(traversals=192, rounds=48)
 
 
 class Runs:
@@ -49,45 +46,33 @@ class Runs:
 
         return self._kept("exact", work, rules, seed=seed, iterations=iterations)
 
-    def sampled(self, rules: Rules, seed: int, iterations: int) -> Figures:
-        """Run Monte Carlo CFR. With face-up cards its NashConv is a lower bound."""
+    def bounded(self, rules: Rules, seed: int, iterations: int) -> Figures:
+        """Run `solve` at four seats, where NashConv has bounds and the rest is sampled."""
 
-        def work(path: Path) -> Figures:
-            solver = MonteCarloCFR(rules, seed, _BUCKETS)
-            for _ in range(iterations):
-                solver.iterate()
-            agent = solver.agent()
-            save(agent, path, overwrite=True)
-            method = "sampled" if rules.face_up else "exact"
-            found = exploit(agent, rules, method=method, samples=RESPONSE_DEALS, seed=seed)
+        def work(_: Path) -> Figures:
+            found = solve(rules, iterations=iterations, seed=seed)
+            assert found.values_ci95
             return {
-                "agent": path.name,
-                "nash_conv": found.nash_conv,
-                "nash_conv_ci95": found.nash_conv_ci95,
+                "values": found.values,
+                "margin": max(high - low for low, high in found.values_ci95) / 2,
+                "nash_conv_bounds": found.nash_conv_bounds,
+                **play_stats.sampled(rules, found.agent, DEALS, seed),
+            }
+
+        return self._kept("bounded", work, rules, seed=seed, iterations=iterations, deals=DEALS)
+
+    def learnt(self, rules: Rules, seed: int, updates: int) -> Figures:
+        """Train a network as the `austrian` experts were, and measure it in the real game."""
+
+        def work(_: Path) -> Figures:
+            agent = trained([rules], seed, updates, _LEARNING).agent(rules)
+            found = exploit(agent, rules, seed=seed)
+            return {
+                "nash_conv_bounds": found.nash_conv_bounds,
                 **play_stats.sampled(rules, agent, DEALS, seed),
             }
 
-        sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
-        return self._kept("sampled", work, rules, seed=seed, **sizes)
-
-    def modelled(
-        self, rules: Rules, buckets: int, start: int | None, iterations: int, seed: int
-    ) -> Figures:
-        """Solve the model of face-up cards, and then play it on real deals from `seed`."""
-
-        def work(_: Path) -> Figures:
-            solver = FaceUpCFR(Model(rules, buckets), start)
-            for _iteration in range(iterations):
-                solver.iterate()
-            agent, (values, nash_conv) = solver.agent(), solver.measure()
-            figures: Figures = {"model_values": values, "model_nash_conv": nash_conv}
-            if start is None:  # a sampled response takes as long as the solving
-                found = exploit(agent, rules, method="sampled", samples=RESPONSE_DEALS, seed=seed)
-                figures |= {"nash_conv": found.nash_conv, "nash_conv_ci95": found.nash_conv_ci95}
-            return figures | play_stats.sampled(rules, agent, DEALS, seed)
-
-        sizes = {"iterations": iterations, "deals": DEALS, "samples": RESPONSE_DEALS}
-        return self._kept("model", work, rules, looks=buckets, start=start, seed=seed, **sizes)
+        return self._kept("learnt", work, rules, seed=seed, updates=updates, deals=DEALS)
 
     def common_wins(self, rules: Rules, group: tuple[str, ...]) -> list[float]:
         def work(_: Path) -> Figures:

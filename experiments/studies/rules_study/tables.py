@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from ferbl_agents.evaluation.result import describe_bounds
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env.arrays import Floats
 from ferbl_env.hands import RANKINGS, ranking_table
@@ -15,8 +16,8 @@ from rules_study.plan import (
     CHANGES,
     CZECH,
     EXACT,
-    MODELLED,
-    SAMPLED,
+    FOUR_SEATS,
+    LEARNT,
     Results,
 )
 from rules_study.runs import Figures
@@ -39,6 +40,7 @@ def report(results: Results) -> Iterator[str]:
     yield _disputes(results)
     yield _forced_viso(results)
     yield _exact_stats(results)
+    yield _four_seats(results)
     yield _face_up(results)
 
 
@@ -126,22 +128,26 @@ def _exact_stats(results: Results) -> str:
     )
 
 
-def _face_up(results: Results) -> str:
-    def nash_convs(runs: list[Figures]) -> list[str]:
-        run = runs[0]
-        bounds = run["nash_conv_ci95"]
-        real = "≥ {:.3f} to {:.3f}".format(*bounds) if bounds else f"{run['nash_conv']:.3f}"
-        modelled = "model_nash_conv" in run
-        return [real, f"{over_runs(runs, 'model_nash_conv').max():.4f}" if modelled else ""]
+def _four_seats(results: Results) -> str:
+    def cells(runs: list[Figures]) -> list[str]:
+        values = ", ".join(f"{value:z.3f}" for value in runs[0]["values"])
+        return [f"{values} ± {runs[0]['margin']:.4f}", *_sampled_cells(runs)]
 
     return _table(
-        ["in 100 deals", "ante", *_STAT_COLUMNS, "NashConv", "in the model"],
-        (
-            [name, str(ante), *_stat_cells(runs := results.runs[name, ante]), *nash_convs(runs)]
-            for ante in ANTES
-            for name in (*SAMPLED, *MODELLED)
-        ),
+        ["game", "ante", "values", *_STAT_COLUMNS, "NashConv"],
+        ([name, str(a), *cells(results.runs[name, a])] for a in ANTES for name in FOUR_SEATS),
     )
+
+
+def _face_up(results: Results) -> str:
+    return _table(
+        ["in 100 deals", "ante", *_STAT_COLUMNS, "NashConv"],
+        ([name, str(a), *_sampled_cells(results.runs[name, a])] for a in ANTES for name in LEARNT),
+    )
+
+
+def _sampled_cells(runs: list[Figures]) -> list[str]:
+    return [*_stat_cells(runs), describe_bounds(runs[0]["nash_conv_bounds"])]
 
 
 def _stat_cells(runs: list[Figures]) -> list[str]:
