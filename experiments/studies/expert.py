@@ -1,6 +1,6 @@
 """How strong each expert is, as its file is stored.
 
-`python experiments/studies/expert.py FILE [GAME...]` takes about an hour on two cores. It keeps
+`python experiments/studies/expert.py FILE [GAME...]` takes about two hours on two cores. It keeps
 its figures in the JSON file FILE, goes on from what that holds, and prints the manual's table.
 """
 
@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from bounds import MEASURED, measure_expert
+from bounds import MEASURED, MEMORY, measure_expert
 from ferbl_agents import BUILT_IN, exploit
 from ferbl_agents.evaluation.result import Bounds, describe_bounds
 from ferbl_agents.expert import EXPERT, GAMES, file_of, generations_of, name_of
@@ -28,6 +28,8 @@ def nash_conv_bounds(spec: str, game: str) -> Bounds:
     if work := MEASURED.get(f"exploit-{game}"):
         low, high = measure_expert(work, spec)["bounds"]
         return low, high
+    if game == "hungarian-3":  # by default, the table of `expert` would be too large to bound
+        return exploit(spec, GAMES[game], method="bounds", memory=MEMORY).nash_conv_bounds
     return exploit(spec, GAMES[game]).nash_conv_bounds
 
 

@@ -53,7 +53,7 @@ def test_each_expert_wins_at_a_table_of_loose_players(game):
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_each_expert_knows_its_hands_and_beats_a_baseline_that_it_never_met(game):
+def test_each_expert_knows_its_hands_and_beats_a_baseline(game):
     rules = GAMES[game]
     with_best, with_worst = passing_rates(load("expert", rules), rules)
     assert with_best < 0.05

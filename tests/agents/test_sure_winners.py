@@ -4,16 +4,14 @@ import numpy as np
 import pytest
 
 from ferbl_agents import load, solve
-from ferbl_agents.expert import GAMES, generations_of
+from ferbl_agents.expert import GAMES
 from ferbl_agents.policies.sure_winners import keep_in_answers
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_env import PASS, Rules, strength
-from ferbl_env.cards import NAMES, deck
+from ferbl_env.cards import NAMES, deck, parse_cards
 from ferbl_env.core import BETTING, Batch
 from ferbl_env.policy import draw_actions
 from players import table_strategies
-
-NEW = [game for game in GAMES if generations_of(game)[-1] > 1]
 
 
 def spots_to_pass_in(rules, tables, rng):
@@ -84,7 +82,7 @@ def test_no_solution_passes_a_sure_winner_however_short_its_run(rules, method):
     assert others.any()
 
 
-@pytest.mark.parametrize("game", NEW)
+@pytest.mark.parametrize("game", GAMES)
 def test_no_expert_passes_four_aces_in_spots_that_random_rivals_lead_to(game):
     rules, rng, asked = GAMES[game], np.random.default_rng(0), 0
     expert = load("expert", rules)
@@ -97,9 +95,35 @@ def test_no_expert_passes_four_aces_in_spots_that_random_rivals_lead_to(game):
     assert asked > 1000
 
 
+@pytest.mark.parametrize("game", [game for game, rules in GAMES.items() if rules.face_up])
+def test_no_expert_passes_a_hand_that_the_face_up_cards_make_a_sure_winner(game):
+    expert = load("expert", GAMES[game])
+    sure, others = answers_of_sure_winners(GAMES[game], expert.probabilities, 400)
+    assert not sure.any()
+    assert others.mean() > 0.3
+
+
 def test_a_solution_has_no_even_split_where_play_never_goes():
     solver = VectorCFR(Rules.preset("czech", players=3))
     for _ in range(40):
         solver.iterate()
     even = [np.ptp(strategy, axis=0) < 1e-3 for strategy in table_strategies(solver.agent())]
     assert np.concatenate(even).mean() < 0.002
+
+
+def mean_passes(game, cards):
+    """Return the expert's mean chance to pass `cards` in spots that random rivals lead to."""
+    rules, rng, passes = GAMES[game], np.random.default_rng(0), []
+    expert = load("expert", rules)
+    for spots in spots_to_pass_in(rules, Batch.draw(rules, 1000, rng), rng):
+        for position in range(rules.players):
+            own = spots.take(np.flatnonzero(spots.actors == position))
+            own.give(position, np.tile(parse_cards(cards), (len(own), 1)))
+            passes += expert.probabilities(*own.observe(own.rows))[:, PASS].tolist()
+    return np.mean(passes)
+
+
+@pytest.mark.parametrize("players", range(4, 8))
+def test_the_hungarian_network_plays_the_rarest_hands_sensibly(players):
+    assert mean_passes(f"hungarian-{players}", "Kh Kb Kl Ka") == 0
+    assert mean_passes(f"hungarian-{players}", "7h 8b 9l 7a") > 0.85
