@@ -7,6 +7,7 @@ from ferbl_env.actions import action_name
 from ferbl_env.adapters.aec import env
 from ferbl_env.errors import InputError
 from ferbl_env.game import Game
+from ferbl_env.global_state import state_layout
 from ferbl_env.hands import hand_name, strength
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent, random_actions
@@ -35,6 +36,7 @@ __all__ = [
     "observation_layout",
     "random_actions",
     "render_text",
+    "state_layout",
     "strength",
 ]
 

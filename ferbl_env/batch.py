@@ -5,16 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from ferbl_env.actions import actions_in, as_actions, illegal_action
+from ferbl_env.actions import as_actions, illegal_action
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import OVER, STATE, configure
+from ferbl_env.engine.records import STATE, configure
 from ferbl_env.engine.seats import NOBODY
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.errors import InputError
 from ferbl_env.layout import observation_layout
 from ferbl_env.narration import make_result, make_view
 from ferbl_env.policy import Agent, ask
+from ferbl_env.rebuilding import states_on_cards
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View, describe_information_set
 
@@ -81,12 +82,7 @@ class Batch:
     @classmethod
     def on_cards(cls, rules: Rules, cards: Ints, deal: int = 0, carried: int = 0) -> Self:
         """Start deal number `deal` on `cards` [tables, seats, 4], with `carried` in the pot."""
-        batch = cls(rules, np.zeros(len(cards), STATE))
-        batch.cards[:, : rules.players] = np.roll(cards, -deal, axis=1)
-        if deal:  # the engine deals on from the end of the deal before
-            batch.phases[:], batch.deal_numbers[:], batch.pots[:] = OVER, deal - 1, carried
-        batch.deal(batch.rows, shuffled=False)
-        return batch
+        return cls(rules, states_on_cards(rules, cards, deal, carried))
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> Self:
@@ -112,6 +108,11 @@ class Batch:
         self.cards[:, position] = cards
         kernels.rank_rows(self.config, self.states)
 
+    def replace_cards(self, rows: Ints, cards: Ints) -> None:
+        """Put `cards` [rows, positions, 4] on the tables at `rows`, where none lie face up yet."""
+        self.cards[rows, : self.rules.players] = cards
+        kernels.rank_rows(self.config, self.states)
+
     def move_to_deal(self, deal: int | Ints, carried: int | Ints) -> None:
         """Give every table's deal this number, as if it had begun with `carried` in the pot."""
         self.pots[:] += carried - self.carried
@@ -119,12 +120,9 @@ class Batch:
         self.first_seats[:] = deal % self.rules.players
 
     def actions_turning_up(self, cards: Sequence[int] | Ints) -> Ints:
-        """Return [tables]: the action that shows `cards`. One position must act at them all."""
-        actions = np.zeros(len(self), np.int64)
-        for action in actions_in(int(self.legal[0])):
-            trial = self.take(self.rows)
-            trial.act(trial.rows, np.full(len(trial), action))
-            actions[(trial.face_up[:, self.actors[0]] == sorted(cards)).all(axis=1)] = action
+        """Return [tables]: the action that shows `cards`, or 0 where the actor lacks one."""
+        actions = np.empty(len(self), np.int64)
+        kernels.actions_turning_up(self.config, self.states, int(cards[0]), int(cards[1]), actions)
         return actions
 
     def live_positions(self, row: int) -> list[int]:

@@ -57,6 +57,7 @@ from ferbl_env.engine.streams import (
 )
 from ferbl_env.narration import make_result, make_view
 from ferbl_env.redaction import redact_ends, redact_turns
+from ferbl_env.tables import batch_of
 
 __all__ = [
     "BETTING",
@@ -83,6 +84,7 @@ __all__ = [
     "Config",
     "State",
     "act",
+    "batch_of",
     "begin_deal",
     "carried_on",
     "checked_seed",

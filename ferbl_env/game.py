@@ -1,6 +1,7 @@
 """One game, a decision at a time."""
 
 import copy
+import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -8,15 +9,18 @@ import numpy as np
 
 from ferbl_env.actions import actions_in, as_action, illegal_action, mask_of
 from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.batch import Batch
 from ferbl_env.cards import NAMES, deck, parse_hand
 from ferbl_env.engine import kernels
 from ferbl_env.engine.records import STATE, configure, new_state
 from ferbl_env.engine.seats import NOBODY
+from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import InputError, brief, whole_number
+from ferbl_env.global_state import global_states
 from ferbl_env.layout import observation_layout
 from ferbl_env.narration import make_result, make_view
 from ferbl_env.rules import Rules, as_rules
-from ferbl_env.views import DealResult, View
+from ferbl_env.views import DealResult, View, rebuilt_state
 
 Deals = Sequence[Sequence[str | Iterable[str]]]
 
@@ -36,10 +40,29 @@ class Game:
         self._rules = rules = as_rules(rules)
         self._config = configure(rules)
         self._observation = np.empty(observation_layout(rules).size, np.float32)
-        self._cards = None if cards is None else _parse_deals(rules, cards)
+        self._cards = None if cards is None else parse_deals(rules, cards)
         self._states = new_state(seed)
         self._rewards = np.empty(rules.players)
         self._start()
+
+    @classmethod
+    def from_view(cls, view: View, seed: int | None = None) -> Self:
+        """Return a game that the view's seat cannot tell from the real one.
+
+        The hidden cards and the later deals come from `seed`. Every placing of the unseen cards is
+        equally likely, whatever the betting suggests. `results` begins with `view.last_deal`.
+        """
+        if not isinstance(view, View):
+            raise InputError(f"from_view takes a View, not {brief(view)}")
+        rng = np.random.default_rng(None if seed is None else checked_seed(seed))
+        game = cls(view.rules, int(rng.integers(2**63)))
+        stream, game._states = game._states["stream"], rebuilt_state(view, rng)
+        game._states["stream"] = stream
+        game._seat, game._legal = kernels.turn_one(game._config, game._states, game._observation)
+        game._first_deal, game._returns = view.deal, tuple(map(float, view.returns))
+        game._earlier = (view.last_deal,) if view.last_deal else ()
+        _check_agreement(view, game.view(view.seat))
+        return game
 
     @property
     def rules(self) -> Rules:
@@ -62,7 +85,7 @@ class Game:
     @property
     def results(self) -> tuple[DealResult, ...]:
         """The public record of each finished deal."""
-        return tuple(self._result(deal) for deal in range(len(self._paid_out)))
+        return (*self._earlier, *map(self._result, range(len(self._paid_out))))
 
     def reset(self) -> None:
         """Start another episode, on the next shuffles of the same seed or on the given cards."""
@@ -93,9 +116,16 @@ class Game:
         kernels.observe_one(self._config, self._states, self._checked_seat(seat), observation)
         return observation
 
+    def state(self) -> Floats:
+        """Return the whole table [S], hidden cards included, as `state_layout` lays it out."""
+        return np.asarray(global_states(Batch(self._rules, self._states))[0])
+
     def view(self, seat: int) -> View:
         """Return all that `seat` may know, and nothing else, as a readable `View`."""
-        last_deal = self._result(len(self._paid_out) - 1) if self._paid_out else None
+        if self._paid_out:
+            last_deal: DealResult | None = self._result(len(self._paid_out) - 1)
+        else:
+            last_deal = self._earlier[-1] if self._earlier else None
         seat = self._checked_seat(seat)
         return make_view(self._rules, self._states, seat, self._returns, last_deal)
 
@@ -111,6 +141,9 @@ class Game:
 
     def _start(self) -> None:
         self._returns = (0.0,) * self._rules.players
+        # A game that is made from a view begins part of the way through its episode.
+        self._first_deal = 0
+        self._earlier: tuple[DealResult, ...] = ()
         self._paid_out: list[tuple[float, ...]] = []
         self._ends: list[bytes] = []  # the final states of all deals before the one in `_states`
         self._deal()
@@ -126,7 +159,7 @@ class Game:
         rewards = tuple(self._rewards.tolist())
         self._returns = tuple(map(float.__add__, self._returns, rewards))
         self._paid_out.append(rewards)
-        if len(self._paid_out) < self._rules.deals:
+        if self._first_deal + len(self._paid_out) < self._rules.deals:
             self._ends.append(self._states.tobytes())
             self._deal()
         return rewards
@@ -149,7 +182,21 @@ class Game:
         return whole_number("seat", seat, 0, self._rules.players - 1)
 
 
-def _parse_deals(rules: Rules, deals: Deals) -> Ints:
+def _check_agreement(given: View, rebuilt: View) -> None:
+    if len(given.returns) != given.rules.players:
+        raise InputError(
+            f"the view is impossible: it needs returns for {given.rules.players} seats"
+        )
+    for field in dataclasses.fields(View):
+        stated, implied = getattr(given, field.name), getattr(rebuilt, field.name)
+        if stated != implied and field.name != "cards":  # each pair may be given in either order
+            raise InputError(
+                f"the view is impossible: its {field.name} is {brief(stated)}, "
+                f"where its moves lead to {brief(implied)}"
+            )
+
+
+def parse_deals(rules: Rules, deals: Deals) -> Ints:
     """Return the cards [deals, positions, 4], given the hands by deal and seat."""
     if not _has_length(deals, rules.deals):
         raise InputError(f"cards must list {rules.deals} deal(s), each a list of hands by seat")

@@ -45,6 +45,7 @@ _POKER_STYLE = {
     "opening": "check",
     "raising": "anyone",
 }
+DEFAULT_RULES = "czech"
 PRESETS: dict[str, dict[str, Any]] = {
     "czech": {},
     "austrian": {**_POKER_STYLE, "ranking": "austrian", "face_up": True},

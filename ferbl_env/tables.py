@@ -10,7 +10,8 @@ from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.engine import kernels
 from ferbl_env.engine.streams import make_streams
-from ferbl_env.errors import whole_number
+from ferbl_env.errors import InputError, whole_number
+from ferbl_env.global_state import global_states
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules, as_rules
 
@@ -71,5 +72,24 @@ class Tables:
         self._untouched = False
         return step
 
+    def observe(self, seat: int | ArrayLike) -> Floats:
+        """Return the observations [B, D] of one seat, or of a seat [B] for each table."""
+        seats, last = np.asarray(seat), self._rules.players - 1
+        if not seats.ndim:
+            seats = np.full(len(self), whole_number("seat", seats.item(), 0, last))
+        elif seats.shape != (len(self),) or not np.isin(seats, range(last + 1)).all():
+            raise InputError(
+                f"give one seat from 0 to {last}, or one for each of {len(self)} tables"
+            )
+        return self._batch.observe(self._batch.rows, seats.astype(np.int64))[0]
+
+    def state(self) -> Floats:
+        """Return the whole of each table [B, S], hidden cards included, as `state_layout` says."""
+        return global_states(self._batch)
+
     def _no_outcome(self) -> tuple[Floats, Bools]:
         return np.zeros((len(self), self._rules.players)), np.zeros(len(self), np.bool_)
+
+
+def batch_of(tables: Tables) -> Batch:
+    return tables._batch

@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ferbl_env.rules import Rules
+import numpy as np
+
+from ferbl_env.arrays import Array, Floats
+from ferbl_env.cards import HAND_SIZE, parse_cards
+from ferbl_env.engine import kernels
+from ferbl_env.engine.records import configure
+from ferbl_env.errors import InputError, whole_number
+from ferbl_env.layout import observation_layout
+from ferbl_env.rebuilding import play_on, states_on_cards, whole_hands
+from ferbl_env.rules import CALL, PASS, Rules
+
+_FORCED = ("ante", "forced viso", "penalty")
 
 
 class Event(NamedTuple):
@@ -17,6 +28,13 @@ class Event(NamedTuple):
     paid: int = 0
     size: int = 0  # of a bet or raise
     cards: tuple[str, ...] = ()  # those turned up, sorted
+
+    @property
+    def action(self) -> int | None:
+        """The action played. A forced payment has none, and that of "turn up" is secret."""
+        if self.kind in _FORCED or self.kind == "turn up":
+            return None
+        return PASS if self.kind == "pass" else CALL + self.size
 
     @property
     def move(self) -> str:
@@ -60,6 +78,46 @@ class View:
     history: tuple[Event, ...]  # of this deal
     returns: tuple[float, ...]  # over the finished deals
     last_deal: DealResult | None
+
+    def observation(self) -> Floats:
+        """Return the array [D] that `Game.observe` gives this seat at this moment."""
+        states = rebuilt_state(self)
+        observation = np.zeros(observation_layout(self.rules).size, np.float32)
+        kernels.observe_one(configure(self.rules), states, int(self.seat), observation)
+        return observation
+
+
+def rebuilt_state(view: View, rng: np.random.Generator | None = None) -> Array:
+    """Return an array of one state that agrees with `view`. `rng` draws the hidden cards."""
+    rules = view.rules
+    try:
+        seat = whole_number("its seat", view.seat, 0, rules.players - 1)
+        deal = whole_number("its deal", view.deal, 0, rules.deals - 1)
+        most = deal * rules.players * rules.max_cost
+        carried = whole_number("its pot less the payments", view.pot - sum(view.paid), 0, most)
+        hands = whole_hands(rules, _known_cards(view), seat, rng)
+        states = states_on_cards(rules, hands[None], deal, carried)
+        chosen = [event for event in view.history if event.kind not in _FORCED]
+        play_on(
+            rules, states, (parse_cards(e.cards) if e.action is None else e.action for e in chosen)
+        )
+        held = HAND_SIZE if states["drawn"][0] >> (seat - deal) % rules.players & 1 else 2
+        if len(view.cards) != held:
+            raise InputError(f"its seat must hold {held} cards, not {len(view.cards)}")
+    except InputError as error:
+        raise InputError(f"the view is impossible: {error}") from None
+    return states
+
+
+def _known_cards(view: View) -> list[list[int]]:
+    """Return the cards that the seat has seen in each seat's hand."""
+    known = list(view.face_up)
+    if len(known) != view.rules.players:
+        raise InputError(f"it has {len(known)} seats, but its rules have {view.rules.players}")
+    if view.phase == "over" and view.last_deal:
+        known = [shown or up for shown, up in zip(view.last_deal.shown, known, strict=False)]
+    known[view.seat] = view.cards
+    return [parse_cards(cards)[:HAND_SIZE] for cards in known]
 
 
 def describe_history(history: tuple[Event, ...]) -> str:

@@ -11,7 +11,8 @@ from ferbl_env.adapters import common
 from ferbl_env.arrays import Array
 from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.game import Game
-from ferbl_env.rules import Rules
+from ferbl_env.global_state import state_high
+from ferbl_env.rules import PASS, Rules
 from ferbl_env.views import View
 
 
@@ -38,6 +39,7 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
             seen, self.action_spaces[agent] = self._spaces()
             mask = spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
             self.observation_spaces[agent] = spaces.Dict(observation=seen, action_mask=mask)
+        self.state_space = spaces.Box(0, state_high(self.rules), dtype=np.float32)
         self._seeds = random.Random()
         self._game: Game | None = None
 
@@ -76,7 +78,12 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
             mask = game.mask().view(np.int8)
         else:
             mask = np.zeros(self.rules.num_actions, np.int8)
+            mask[PASS] = game.done  # some libraries draw an action from the last mask too
         return {"observation": game.observe(seat), "action_mask": mask}
+
+    def state(self) -> Array:
+        """Return the whole table, hidden cards included, as `state_layout` lays it out."""
+        return self.game.state()
 
     def view(self, agent: str) -> View:
         return self.game.view(self._seat_of(agent))

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 from ferbl_env.adapters.common import Opponents
 from ferbl_env.adapters.vector import FerblVectorEnv
@@ -20,7 +21,7 @@ _METHODS = ("action_masks", "render")  # those that answer for each table
 
 
 class FerblVecEnv(VecEnv):  # type: ignore[misc]
-    """Works as `FerblVectorEnv` does, except that a table which ends restarts in the same step."""
+    """Works as `FerblVectorEnv` does, with tables that restart in the step that ends them."""
 
     def __init__(
         self,
@@ -32,7 +33,13 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         render_mode: str | None = None,
     ) -> None:
         self._tables = tables = FerblVectorEnv(
-            num_envs, rules, opponents, seat, strict, render_mode
+            num_envs,
+            rules,
+            opponents,
+            seat,
+            strict,
+            render_mode,
+            autoreset_mode=AutoresetMode.SAME_STEP,
         )
         self.rules = tables.rules
         self._actions: Any = None
@@ -54,16 +61,22 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         observations, rewards, dones, _, batched = self._tables.step(self._actions)
         infos = _by_table(batched)
         if dones.any():
-            last, (observations, fresh) = observations, self._tables.restart_ended()
-            seats = fresh["seat"].tolist()
+            last, fresh, ending = batched["final_obs"], infos, batched["final_info"]
+            infos = _by_table(ending)
             for row in np.flatnonzero(dones).tolist():
                 infos[row] |= {"terminal_observation": last[row], "TimeLimit.truncated": False}
-                self.reset_infos[row] = {"seat": seats[row], "illegal": False}
+                self.reset_infos[row] = fresh[row]
         return observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Bools:
         """Return the legal actions [num_envs, A] for the observations last given."""
         return self._tables.action_masks()
+
+    def render(self, mode: str | None = None) -> Any:
+        """Return every table as text in the mode "ansi", and otherwise do as any `VecEnv` does."""
+        if self.render_mode == "ansi" and mode in (None, "ansi"):
+            return "\n\n".join(self._tables.render())
+        return super().render(mode)
 
     def get_images(self) -> list[Any]:
         return list(self._tables.render())
@@ -78,9 +91,17 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise InputError(f"{brief(attr_name)} cannot be set; make a new FerblVecEnv")
 
-    def env_method(self, method_name: str, *, indices: VecEnvIndices = None) -> list[Any]:
+    def env_method(
+        self,
+        method_name: str,
+        *method_args: Any,
+        indices: VecEnvIndices = None,
+        **method_kwargs: Any,
+    ) -> list[Any]:
         if method_name not in _METHODS:
             raise unknown("method", method_name, _METHODS)
+        if method_args or method_kwargs:
+            raise InputError(f"the method {method_name} takes no arguments")
         answers = getattr(self._tables, method_name)()
         return [answers[row] for row in self._get_indices(indices)]
 

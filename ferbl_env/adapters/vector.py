@@ -1,5 +1,6 @@
 """The Gymnasium vector environment: many learners' tables in one compiled batch."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,15 @@ from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.engine.seats import NOBODY
 from ferbl_env.engine.streams import checked_seed, make_streams
-from ferbl_env.errors import InputError, whole_number
+from ferbl_env.errors import InputError, brief, whole_number
+from ferbl_env.game import parse_deals
 from ferbl_env.policy import draw_actions
 from ferbl_env.rules import PASS, Rules
 from ferbl_env.tables import MAX_TABLES
 
 
 class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
-    """Runs `num_envs` copies of `FerblEnv`. A table that ends restarts in the next step."""
+    """Runs `num_envs` copies of `FerblEnv`. A table that ends restarts as `autoreset_mode` says."""
 
     metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -31,12 +33,19 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         seat: int | None = None,
         strict: bool = False,
         render_mode: str | None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_TABLES)
         super().__init__(rules, opponents, seat, strict, render_mode)
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.metadata = self.metadata | {"autoreset_mode": _checked_mode(autoreset_mode)}
+        self._max_steps = np.inf
+        if max_episode_steps is not None:
+            self._max_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         self._started: Batch | None = None
 
     @property
@@ -46,39 +55,58 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start a new episode at every table. One seed serves them all."""
+        """Start a new episode at every table. One seed serves them all, as do given cards."""
         if common.option(options, "reset_mask") is not None:
             raise InputError("reset_mask is not supported: tables restart by themselves")
         if isinstance(seed, list):
             raise InputError("give one seed: each table draws a stream of its own from it")
+        cards = common.option(options, "cards")
+        self._cards = None if cards is None else parse_deals(self.rules, cards)
         super().reset(seed=None if seed is None else checked_seed(seed))
         streams = make_streams(int(self.np_random.integers(2**63)), self.num_envs)
         self._started = Batch.start(self.rules, streams)
+        self._on_cards = np.full(self.num_envs, cards is not None)
+        if self._cards is not None:
+            self._batch.replace_cards(self._batch.rows, self._cards[0])
         self._seats = self._draw_seats(self.num_envs)
         self._owed = np.zeros(self.num_envs)
-        self._terminated = np.zeros(self.num_envs, np.bool_)
+        self._steps = np.zeros(self.num_envs, np.int64)
+        self._ended = np.zeros(self.num_envs, np.bool_)
         self._let_opponents_play()
         return self._look(np.zeros(self.num_envs, np.bool_))
 
     def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
-        batch, restarting = self._batch, self._terminated
+        batch, restarting = self._batch, self._ended
         actions, illegal = self._refereed(actions)
-        acting = np.flatnonzero(batch.seats(batch.rows) != NOBODY)
+        acting = np.flatnonzero((batch.seats(batch.rows) != NOBODY) & ~restarting)
         self._play(acting, actions[acting])
-        self._deal(restarting)
+        self._steps += 1
+        self._restart(restarting)
 
         # A fresh episode pays nothing and never ends in the step that starts it.
         rewards = np.where(restarting, 0.0, self._owed)
         self._owed -= rewards
-        self._terminated = (batch.seats(batch.rows) == NOBODY) & ~restarting
+        terminated = (batch.seats(batch.rows) == NOBODY) & ~restarting
+        truncated = self._steps >= self._max_steps
+        self._ended = ended = terminated | truncated
         observations, infos = self._look(illegal)
-        return observations, rewards, self._terminated.copy(), np.zeros_like(restarting), infos
+        if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP and ended.any():
+            final = _final(observations, infos, ended)
+            self._restart(ended)
+            observations, infos = self._look(illegal & ~ended)
+            infos |= final
+        return observations, rewards, terminated, truncated, infos
 
     def restart_ended(self) -> tuple[Floats, dict[str, Any]]:
         """Restart at once the tables that the last step ended, and return what `reset` does."""
         common.started(self._started)
-        self._deal(self._terminated)
-        self._terminated = np.zeros(self.num_envs, np.bool_)
+        if self._ended.any():
+            warnings.warn(
+                "Gymnasium's wrappers do not see restart_ended(), and drop the reward of the step "
+                "after it; pass autoreset_mode=AutoresetMode.SAME_STEP instead",
+                stacklevel=2,
+            )
+        self._restart(self._ended)
         return self._look(np.zeros(self.num_envs, np.bool_))
 
     def action_masks(self) -> Bools:
@@ -91,10 +119,12 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         views = (self._batch.view(row, int(self._seats[row])) for row in range(self.num_envs))
         return tuple(common.render(view, self.render_mode) for view in views)
 
-    def _deal(self, restarting: Bools) -> None:
+    def _restart(self, restarting: Bools) -> None:
         """Start new episodes where `restarting`, and play on to every learner's turn."""
         self._batch.deal(np.flatnonzero(restarting))
         self._seats[restarting] = self._draw_seats(int(restarting.sum()))
+        self._steps[restarting], self._on_cards[restarting] = 0, False
+        self._ended = np.zeros(self.num_envs, np.bool_)
         self._let_opponents_play()
 
     def _draw_seats(self, count: int) -> Ints:
@@ -108,7 +138,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         outside = (actions < 0) | (actions >= self.rules.num_actions)
         if outside.any():
             raise self._objection(actions, int(outside.argmax()))
-        illegal = ~self._masks[self._batch.rows, actions] & ~self._terminated
+        illegal = ~self._masks[self._batch.rows, actions] & ~self._ended
         if illegal.any():
             self._referee.object_to(self._objection(actions, int(illegal.argmax())))
             actions = np.where(illegal, self._masks.argmax(axis=1), actions)
@@ -120,7 +150,11 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         return illegal_action(self.rules, seat, action, legal, f" at table {row}")
 
     def _play(self, rows: Ints, actions: Ints) -> None:
-        rewards, _ = self._batch.play(rows, actions)
+        batch, deals = self._batch, self._batch.deal_numbers[rows]
+        rewards, _ = batch.play(rows, actions)
+        if self._cards is not None:
+            dealt = rows[self._on_cards[rows] & (batch.deal_numbers[rows] != deals)]
+            batch.replace_cards(dealt, self._cards[batch.deal_numbers[dealt]])
         self._owed[rows] += rewards[np.arange(len(rows)), self._seats[rows]]
 
     def _let_opponents_play(self) -> None:
@@ -147,3 +181,20 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         }
         everywhere = {f"_{key}": np.ones(self.num_envs, np.bool_) for key in infos}
         return observations, infos | everywhere
+
+
+def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    for offered in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP):
+        if mode in (offered, offered.value):
+            return offered
+    raise InputError(f"autoreset_mode must be NEXT_STEP or SAME_STEP, not {brief(mode)}")
+
+
+def _final(observations: Floats, infos: dict[str, Any], ended: Bools) -> dict[str, Any]:
+    """Return the infos in which Gymnasium keeps the ends of episodes that restart at once."""
+    last = np.full(len(ended), None, object)
+    for row in np.flatnonzero(ended).tolist():
+        last[row] = observations[row]
+    last_infos = {key: ended.copy() if key[0] == "_" else value for key, value in infos.items()}
+    marks = {"_final_obs": ended.copy(), "_final_info": ended.copy()}
+    return {"final_obs": last, "final_info": last_infos, **marks}

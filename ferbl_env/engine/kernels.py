@@ -1,9 +1,9 @@
 """The entry points that Python calls. `configs` is the one-record array from `configure`."""
 
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.engine.dealing import listed_card, rank_hands, shuffle, suit_names
-from ferbl_env.engine.encoding import clear, write_mask, write_observation
-from ferbl_env.engine.play import act, begin_deal, to_call
+from ferbl_env.engine.dealing import level_of, listed_card, rank_hands, shuffle, suit_names
+from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
+from ferbl_env.engine.play import act, action_turning_up, begin_deal, to_call
 from ferbl_env.engine.records import MAX_ACTIONS, OVER, Config, State
 from ferbl_env.engine.seats import NOBODY, has, position_of, seat_of
 from ferbl_env.engine.settling import deal_profit, is_last_deal, leftover, write_rewards
@@ -62,6 +62,12 @@ def act_one(
     if state.phase == OVER:
         write_rewards(config, state, rewards)
     return _next_turn(config, state, observation)
+
+
+@kernel
+def turn_one(configs: Array, states: Array, observation: Floats) -> tuple[int, int]:
+    """Give what `deal_one` does for the first table as it stands."""
+    return _next_turn(configs[0], states[0], observation)
 
 
 @kernel
@@ -137,6 +143,22 @@ def write_profits(configs: Array, states: Array, profits: Floats) -> None:
         state = states[row]
         for position in range(config.players):
             profits[row, seat_of(config, state, position)] = deal_profit(config, state, position)
+
+
+@kernel
+def write_strengths(configs: Array, states: Array, strengths: Floats) -> None:
+    """Write the strength of each position's four cards, whether or not it has drawn them yet."""
+    config = configs[0]
+    for row in range(len(states)):
+        for position in range(config.players):
+            level = level_of(config, states[row], position)
+            strengths[row, position] = level_strength(config, level)
+
+
+@kernel
+def actions_turning_up(configs: Array, states: Array, card: int, other: int, actions: Ints) -> None:
+    for row in range(len(states)):
+        actions[row] = action_turning_up(configs[0], states[row], card, other)
 
 
 @kernel

@@ -92,6 +92,18 @@ def to_call(state: State, position: int) -> int:
 
 
 @inline
+def action_turning_up(config: Config, state: State, card: int, other: int) -> int:
+    """Return the action by which the player to act shows two cards, or PASS if it lacks one."""
+    names, action = suit_names(config, state, state.actor), PASS
+    for choice, (place, other_place) in enumerate(FACE_UP_PAIRS):
+        one = listed_card(state, state.actor, names, place)
+        two = listed_card(state, state.actor, names, other_place)
+        if min(one, two) == min(card, other) and max(one, two) == max(card, other):
+            action = FIRST_RAISE + config.max_raise + choice
+    return action
+
+
+@inline
 def _legal_actions(config: Config, state: State) -> int:
     if state.phase == OVER:
         return 0

@@ -8,6 +8,7 @@ import pyspiel
 import pytest
 from open_spiel.python import policy, rl_environment
 from open_spiel.python.algorithms.exploitability import nash_conv
+from open_spiel.python.algorithms.generate_playthrough import playthrough
 from open_spiel.python.observation import make_observation
 
 from commands import ferbl
@@ -180,21 +181,26 @@ def test_game_strings_and_the_learning_environment():
     assert sum(step.rewards) == 0 < max(step.rewards)
 
 
+def test_an_observer_that_the_game_lacks_is_none_so_a_playthrough_can_be_made():
+    public = pyspiel.IIGObservationType(
+        perfect_recall=False, private_info=pyspiel.PrivateInfoType.NONE
+    )
+    assert make_observation(load_game(TINY), public) is None
+    assert "IsTerminal() = True" in playthrough("python_ferbl(players=2)", None, seed=0)
+
+
 def test_bad_input_is_refused():
     game, czech = load_game(TINY), load_game()
     uniform, state = policy.UniformRandomPolicy(game), game.new_initial_state()
     state.apply_action(state.legal_actions()[0])
     deciding = state.child(state.legal_actions()[0])
-    public = pyspiel.IIGObservationType(
-        perfect_recall=False, private_info=pyspiel.PrivateInfoType.NONE
-    )
     nonsense = np.zeros((1, game.observation_tensor_size()))
     for attempt, message in [
         (lambda: pyspiel.load_game("python_ferbl(players=9)"), "players must be"),
         (lambda: state.apply_action(state.history()[0]), "not among the cards left"),
         (lambda: deciding.apply_action(0), "is not legal"),
         (lambda: deciding.apply_action(99), "outside 0 to 2"),
-        (lambda: make_observation(game, public), "one seat's cards"),
+        (lambda: make_observation(game, params={"x": 1}), "no parameters"),
         (lambda: AgentPolicy(game, CallingBot()), "probabilities method"),
         (lambda: AgentPolicy(game, load("tight", "czech")), "made for"),
         (lambda: AgentPolicy(pyspiel.load_game("kuhn_poker"), load("random")), "python_ferbl"),

@@ -94,6 +94,16 @@ def test_the_rest_of_the_interface():
         envs.set_attr("rules", "czech")
     with pytest.raises(InputError, match="unknown method"):
         envs.env_method("reset")
+    with pytest.raises(InputError, match="takes no arguments"):
+        envs.env_method("render", "human", indices=0)
+
+
+def test_text_is_rendered_for_every_table():
+    envs = FerblVecEnv(2, "heads-up", render_mode="ansi")
+    envs.reset()
+    first, second = envs.env_method("render")
+    assert envs.render() == f"{first}\n\n{second}"
+    assert "pot" in first.lower()
 
 
 def test_maskable_ppo_beats_random_and_enters_every_measurement(tmp_path):

@@ -62,16 +62,15 @@ class FerblGame(pyspiel.Game):  # type: ignore[misc]
     def max_chance_nodes_in_history(self) -> int:
         return 2 * self.rules.players * self.rules.deals
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer | None:
+        """Return an observer, or None, as OpenSpiel expects, for a type that the game lacks."""
         if isinstance(iig_obs_type, dict):  # without a type, C++ passes the parameters first
             iig_obs_type, params = None, iig_obs_type
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         own_cards = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or not (own_cards and kind.public_info):
-            raise InputError(
-                "Ferbl's observers take no parameters, and show one seat's cards and the table"
-            )
-        return Observer(self.rules, kind.perfect_recall)
+        if params:
+            raise InputError("Ferbl's observers take no parameters")
+        return Observer(self.rules, kind.perfect_recall) if own_cards and kind.public_info else None
 
 
 class FerblState(pyspiel.State):  # type: ignore[misc]
