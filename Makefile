@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# The libraries of the examples refuse some of the pinned versions.
+APART := .venv/examples
 PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --constraint requirements.txt --editable
 
@@ -19,12 +21,15 @@ demo: setup
 	$(BIN)/ferbl demo
 
 test: setup
-	$(PYTEST) --ignore tests/extras
+	$(PYTEST) --ignore tests/extras --ignore tests/libraries
 
-# Also the tests that need Stable-Baselines3 and OpenSpiel, and those that install the package.
+# Also the tests that need other libraries, and those that install the package.
 test-all: setup
-	$(INSTALL) '.[sb3,openspiel]'
-	$(PYTEST)
+	$(INSTALL) '.[sb3,openspiel]' cvxpy
+	$(PYTEST) --ignore tests/libraries
+	$(PYTHON) -m venv $(APART)
+	$(APART)/bin/python -m pip install --quiet --editable '.[examples]' pytest $(shell grep ^torch= requirements.txt)
+	$(APART)/bin/pytest --quiet tests/libraries
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,20 +1,23 @@
 """The manual's snippets run, and its tables agree with the code."""
 
 import dataclasses
+import itertools
 import re
 from pathlib import Path
 
 import pytest
 
-from ferbl_agents import exploit
+from ferbl_agents import Settings, exploit
 from ferbl_agents.expert import file_of
-from ferbl_agents.learners import LEARNERS, learner_class
+from ferbl_agents.learners import LEARNERS
+from ferbl_agents.learners.choosing import learner_class
 from ferbl_agents.storage import container
-from ferbl_env import Rules, observation_layout
+from ferbl_env import Rules, observation_layout, state_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
 from ferbl_env.rules import CHOICES, OPTIONS, PRESETS, RANGES
 from ferbl_experiments.histories import hands
-from ferbl_experiments.tournaments import benchmark, standings
+from ferbl_experiments.ranking import result as ranking
+from ferbl_experiments.tournaments import scorecard, standings
 from ferbl_experiments.training import folder
 from recipes import read_recipes
 
@@ -94,7 +97,7 @@ def test_the_table_of_observation_fields(preset):
     ]
 
 
-@pytest.mark.parametrize(("column", "learner"), list(enumerate(LEARNERS, start=1)))
+@pytest.mark.parametrize(("column", "learner"), list(enumerate([*LEARNERS][:-1], start=1)))
 def test_the_table_of_settings(column, learner):
     documented = {
         row[0]: eval(row[column]) for row in table("training.md", "setting") if row[column]
@@ -105,6 +108,17 @@ def test_the_table_of_settings(column, learner):
     }
 
 
+def test_the_table_of_psro_settings():
+    documented = {row[0]: eval(row[1]) for row in table("training.md", "setting of `psro`")}
+    defaults = dataclasses.asdict(learner_class("psro").SETTINGS())
+    assert documented == {name: defaults[name] for name in defaults.keys() - vars(Settings())}
+
+
+def test_the_table_of_state_fields():
+    names = [re.findall(r"\w+", row[0]) for row in table("algorithms.md", "state field")]
+    assert tuple(itertools.chain(*names)) == state_layout("czech")._fields
+
+
 def test_the_table_of_formats():
     documented = {
         row[0].strip("[").split("]")[0]: int(row[1]) for row in table("formats.md", "format")
@@ -113,7 +127,8 @@ def test_the_table_of_formats():
         **container.FORMAT_VERSIONS,
         folder.FORMAT: folder.FORMAT_VERSION,
         standings.FORMAT: standings.FORMAT_VERSION,
-        benchmark.FORMAT: benchmark.FORMAT_VERSION,
+        scorecard.FORMAT: scorecard.FORMAT_VERSION,
+        ranking.FORMAT: ranking.FORMAT_VERSION,
         hands.FORMAT: hands.FORMAT_VERSION,
         "observation": OBSERVATION_VERSION,
     }

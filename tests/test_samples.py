@@ -14,15 +14,17 @@ from ferbl_agents.learners import LEARNERS
 from ferbl_agents.policies.table import OrderedTableAgent, Part, make_table
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.storage import container
+from ferbl_agents.storage.agents import as_stored
 from ferbl_env import Game, Rules
+from ferbl_experiments import rank
 from reference_cfr import ReferenceCFR
 
 SAMPLES = Path(__file__).parent / "samples" / "v1"
-SECOND = SAMPLES.with_name("v2")
+SECOND, THIRD = SAMPLES.with_name("v2"), SAMPLES.with_name("v3")
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
 PLAY = {
     f"{folder.name}/{spec}": episodes
-    for folder in (SAMPLES, SECOND)
+    for folder in (SAMPLES, SECOND, THIRD)
     for spec, episodes in json.loads((folder / "expected.json").read_text())["agents"].items()
 }
 
@@ -55,9 +57,12 @@ def test_agents_play_as_they_did(spec):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_training_runs_resume(learner, tmp_path):
-    shutil.copytree(SAMPLES / learner, tmp_path / "run")
+    sample = (THIRD if learner == "psro" else SAMPLES) / learner
+    shutil.copytree(sample, tmp_path / "run")
     stored = ferbl(f"train {learner} --out {tmp_path}/run --resume --steps 1 --json").json["steps"]
-    np.testing.assert_equal(load(tmp_path / "run").arrays(), load(SAMPLES / learner).arrays())
+    np.testing.assert_equal(
+        *(as_stored(load(run), {}).arrays for run in (tmp_path / "run", sample))
+    )
     further = ferbl(f"train {learner} --out {tmp_path}/run --resume --steps {stored + 1} --json")
     assert 1 < stored < further.json["steps"]
 
@@ -161,3 +166,11 @@ def test_a_tournaments_checkpoint_outlives_a_new_rule_option(tmp_path):
     line = f"tournament tight call --players 3 --episodes 60 --out {tmp_path} --resume"
     assert ferbl(line).status == 0
     assert "has ties='first'" in ferbl(f"{line} --set ties=split").err
+
+
+def test_a_ranking_keeps_its_fields_and_figures():
+    stored = json.loads((THIRD / "ranking.json").read_text())
+    again = rank(stored["agents"], Rules(**stored["rules"])).as_dict()
+    assert stored.keys() <= again.keys()
+    for field in ("payoffs", "alpha_rank", "nash_average", "nash_mixture"):
+        np.testing.assert_allclose(again[field], stored[field], atol=1e-7)

@@ -1,22 +1,43 @@
 """Who plays Ferbl: heuristics, solvers, best responses and learners."""
 
+from typing import TYPE_CHECKING, Any
+
 from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.leaks import Leak
 from ferbl_agents.evaluation.result import Exploitability
+from ferbl_agents.evaluation.values import Values, values
+from ferbl_agents.learners.settings import Settings
 from ferbl_agents.play.bots import Bot
 from ferbl_agents.solvers.solution import Solution
 from ferbl_agents.solvers.solve import solve
-from ferbl_agents.specs import BUILT_IN, load
+from ferbl_agents.specs import BUILT_IN, Mixture, load
 from ferbl_agents.storage.agents import save
+
+if TYPE_CHECKING:
+    from ferbl_agents.learners.base import Learner
 
 __all__ = [
     "BUILT_IN",
     "Bot",
     "Exploitability",
     "Leak",
+    "Learner",
+    "Mixture",
+    "Settings",
     "Solution",
+    "Values",
     "exploit",
     "load",
     "save",
     "solve",
+    "values",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import `Learner` on first use, since it needs torch."""
+    if name != "Learner":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ferbl_agents.learners.base import Learner
+
+    return Learner

@@ -2,40 +2,33 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, load_expert, name_of
 from ferbl_agents.expert.blueprints import blueprint_for
 from ferbl_agents.play.bots import Player, hooks_of, load_bot, warn_of_unused_hooks
-from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
-from ferbl_agents.policies.heuristics import STYLES, Heuristic
+from ferbl_agents.policies.mixtures import MixedAgent
+from ferbl_agents.policies.named import ANY_RULES
 from ferbl_agents.solvers.search_agent import SearchAgent
 from ferbl_agents.storage.agents import AGENT_FILE, open_agent, own_rules
 from ferbl_agents.storage.files import PathLike
 from ferbl_env.errors import InputError, brief, unknown
-from ferbl_env.policy import Agent, RandomAgent, check_own_rules
-from ferbl_env.rules import Rules, as_rules
+from ferbl_env.policy import Agent, check_own_rules
+from ferbl_env.rules import DEFAULT_RULES, Rules, as_rules
 
 # Where an agent is expected, a spec or the player itself will do.
 Entrant: TypeAlias = PathLike | Player
 
+BUILT_IN = tuple(ANY_RULES)  # those that play any rules, and at once
 _BUILT_IN: dict[str, Callable[[Rules], Agent]] = {
-    **{name: functools.partial(Heuristic, style=style) for name, style in STYLES.items()},
-    "random": lambda _: RandomAgent(),
-    "call": lambda _: CallAgent(),
-    "raise": lambda _: RaiseAgent(),
-    "pass": lambda _: PassAgent(),
-}
-BUILT_IN = tuple(_BUILT_IN)  # those that play any rules, and at once
-_BUILT_IN |= {
+    **ANY_RULES,
     EXPERT: load_expert,
     **{name_of(n): functools.partial(load_expert, generation=n) for n in FOLDERS},
     EXPERT_SEARCH: lambda rules: SearchAgent(rules, blueprint_for(rules)),
 }
 NAMES = tuple(_BUILT_IN)
-DEFAULT_RULES = "czech"
 
 
 class Spec(NamedTuple):
@@ -47,6 +40,29 @@ class Spec(NamedTuple):
     class_name: str | None = None
 
 
+class Mixture(MixedAgent):
+    """An agent that plays as if it had drawn one of `agents` for the deal, by their `weights`.
+
+    The members are specs, or objects with `probabilities`. This is not the mean of their answers:
+    each member counts by how likely it was to have made the seat's moves so far.
+    """
+
+    def __init__(
+        self, agents: Sequence[Entrant], weights: Any, rules: Rules | str | None = None
+    ) -> None:
+        if not isinstance(agents, list | tuple):
+            raise InputError(f"a mixture takes a list of agents, not {brief(agents)}")
+        rules = default_rules(agents) if rules is None else as_rules(rules)
+        super().__init__([resolve(agent, rules)[1] for agent in agents], weights, rules)
+
+
+class Seating(NamedTuple):
+    entrants: list[Any]  # as they were given
+    rules: Rules
+    names: tuple[str, ...]  # by seat
+    players: tuple[Any, ...]  # by seat
+
+
 def parse_spec(spec: PathLike) -> Spec:
     """Split a spec into its parts, and check that what it names exists."""
     if not isinstance(spec, str | os.PathLike):
@@ -54,7 +70,7 @@ def parse_spec(spec: PathLike) -> Spec:
     if not isinstance(spec, str):
         return _parse_path(os.fspath(spec))
     label, separator, target = spec.partition("=")
-    bare_path = spec.rpartition(":")[0] if _names_a_bot(spec) else spec
+    bare_path = spec.rpartition(":")[0] if names_a_class(spec) else spec
     if separator and "/" not in label and not _exists(bare_path):
         if not label.strip():
             raise InputError(f"the label in {brief(spec)} is empty")
@@ -76,7 +92,10 @@ def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
         return _hooks_checked(
             load_bot(parsed.path, parsed.class_name, wanted or as_rules(DEFAULT_RULES))
         )
-    return open_agent(parsed.path, wanted)
+    agent = open_agent(parsed.path, wanted)
+    if isinstance(agent, MixedAgent):
+        return Mixture(agent.agents, agent.weights, agent.rules)
+    return agent
 
 
 def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
@@ -89,6 +108,16 @@ def resolve(entrant: Entrant, rules: Rules) -> tuple[str, Player]:
         )
     check_own_rules(entrant, rules)
     return label_of(entrant), _hooks_checked(entrant)
+
+
+def resolve_seats(agents: Entrant | Sequence[Entrant], rules: Rules | str | None) -> Seating:
+    """Load one entrant for all the seats, or one for each."""
+    entrants: list[Any] = list(agents) if isinstance(agents, list | tuple) else [agents]
+    rules = default_rules(entrants) if rules is None else as_rules(rules)
+    if len(entrants) not in (1, rules.players):
+        raise InputError(f"give 1 agent or {rules.players}, one for each seat, not {len(entrants)}")
+    loaded = [resolve(entrant, rules) for entrant in entrants]
+    return Seating(entrants, rules, *zip(*loaded * (rules.players // len(entrants)), strict=True))
 
 
 def label_of(entrant: Entrant) -> str:
@@ -119,7 +148,7 @@ def _parse_target(target: str) -> Spec:
     if target in _BUILT_IN:
         return Spec(target, target)
     file, _, class_name = target.rpartition(":")
-    if _names_a_bot(target):
+    if names_a_class(target):
         if not _exists(file):
             raise InputError(f"there is no file {brief(file)}")
         return Spec(class_name, target, Path(file).expanduser(), class_name)
@@ -143,7 +172,7 @@ def _parse_path(target: str) -> Spec:
     return Spec(path.resolve().name, target, path / AGENT_FILE)
 
 
-def _names_a_bot(text: str) -> bool:
+def names_a_class(text: str) -> bool:
     return text.rpartition(":")[0].lower().endswith(".py")
 
 

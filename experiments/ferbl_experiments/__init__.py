@@ -5,20 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ferbl_agents.play.faults import BotLimits
-    from ferbl_experiments.tournaments.benchmark import Scorecard, benchmark
+    from ferbl_experiments.histories.arrays import Decisions, read_decisions
+    from ferbl_experiments.ranking.result import Ranking
+    from ferbl_experiments.ranking.runner import rank
+    from ferbl_experiments.tournaments.benchmark import benchmark
     from ferbl_experiments.tournaments.results import TournamentResult
     from ferbl_experiments.tournaments.runner import tournament
+    from ferbl_experiments.tournaments.scorecard import Scorecard
     from ferbl_experiments.tournaments.standings import Standing
     from ferbl_experiments.training.runner import TrainingResult, train
     from ferbl_experiments.training.seeds import train_seeds
 
 __all__ = [
     "BotLimits",
+    "Decisions",
+    "Ranking",
     "Scorecard",
     "Standing",
     "TournamentResult",
     "TrainingResult",
     "benchmark",
+    "rank",
+    "read_decisions",
     "tournament",
     "train",
     "train_seeds",
@@ -27,7 +35,11 @@ __all__ = [
 # Imported on first use, so that `ferbl --help` does not wait for numba.
 _HOMES = {
     "BotLimits": "tournaments.runner",
-    "Scorecard": "tournaments.benchmark",
+    "Decisions": "histories.arrays",
+    "read_decisions": "histories.arrays",
+    "Ranking": "ranking.result",
+    "rank": "ranking.runner",
+    "Scorecard": "tournaments.scorecard",
     "benchmark": "tournaments.benchmark",
     "Standing": "tournaments.standings",
     "TournamentResult": "tournaments.results",

@@ -11,7 +11,7 @@ import numpy as np
 
 from ferbl_agents.expert import FOLDERS, file_of
 from ferbl_agents.storage import files
-from ferbl_agents.storage.agents import open_agent
+from ferbl_agents.storage.agents import as_stored, open_agent
 from recipes import build, read_recipes
 
 
@@ -28,7 +28,7 @@ def main() -> None:
     for game, path in paths.items():
         build(game, recipes[game], path)
         shipped = file_of(game, FOLDERS.get(arguments.generation))
-        new, old = (open_agent(each, None).arrays() for each in (path, shipped))
+        new, old = (as_stored(open_agent(each, None), {}).arrays for each in (path, shipped))
         same = all(np.array_equal(new[name], old[name]) for name in old)
         print(f"{game}: {'the same' if same else 'different'}", flush=True)
 

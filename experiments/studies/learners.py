@@ -21,10 +21,10 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ferbl_agents import exploit, load
-from ferbl_agents.learners import learner_class
+from ferbl_agents.learners.choosing import learner_class
 from ferbl_agents.storage.files import write_text
 from ferbl_env import Rules
-from ferbl_experiments.training.plan import Plan
+from ferbl_experiments.training.plan import Objects, Plan
 from machine import describe_machine
 
 FOLDER = Path("runs/learners")
@@ -132,7 +132,7 @@ def speeds() -> dict[str, float]:
     from sb3_contrib import MaskablePPO
 
     torch.set_num_threads(1)
-    plan = Plan.make("ppo", Rules.preset("heads-up"), 0, {})
+    plan = Plan.make("ppo", Rules.preset("heads-up"), 0, {}, Objects())
     ours = learner_class("ppo")(plan.rules, plan.settings, plan.seed)
     network = {"net_arch": list(plan.settings.hidden), "activation_fn": torch.nn.ReLU}
     theirs = MaskablePPO("MlpPolicy", Leduc(), policy_kwargs=network, seed=0, device="cpu")

@@ -11,7 +11,7 @@ import numpy as np
 from compaction import compacted
 from ferbl_agents import solve
 from ferbl_agents.expert import FOLDERS, GAMES
-from ferbl_agents.learners import learner_class
+from ferbl_agents.learners.choosing import learner_class
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
 from ferbl_agents.solvers.cfr import VectorCFR

@@ -120,3 +120,15 @@ def test_a_bot_that_only_acts_is_sampled_in_its_own_processes():
     (score,) = benchmark("bot.py:Caller", "heads-up").games
     assert (score.method, score.faults) == ("sampled", 0)
     assert score.nash_conv == pytest.approx(exploit("call", "heads-up").nash_conv, rel=0.25)
+
+
+@pytest.mark.usefixtures("_few_deals")
+def test_a_scorecard_gives_rows_and_tables():
+    card = benchmark("tight", ["heads-up"])
+    (score,), rows = card.games, card.rows()
+    assert {row["opponent"]: row["mean"] for row in rows} == {
+        opponent: won.mean for opponent, won in score.against.items()
+    }
+    assert {type(cell) for row in rows for cell in row.values()} <= {str, int, float}
+    assert f"{score.against['expert'].mean:+.4f} ± " in card.to_markdown()
+    assert f"heads-up & {score.nash_conv:.4f} & $" in card.to_latex()

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from ferbl_env import InputError, Rules
 from ferbl_experiments import tournament
 from ferbl_experiments.tournaments import plan, shards
 from ferbl_experiments.workers.contract import WorkerError
+from namespaces import apart
 
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)
 OUTPUTS = ("results.json", "results.csv", "report.html", "hands.jsonl")
@@ -163,11 +163,7 @@ def test_each_of_many_seeds_trains_as_it_would_alone():
 
 @pytest.mark.usefixtures("_dice")
 def test_a_two_node_ray_cluster_gives_the_results_of_one_process():
-    apart = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
-    if not (shutil.which("unshare") and shutil.which("ip")):
-        pytest.skip("unshare or ip is not installed")
-    if subprocess.run([*apart, "true"], capture_output=True).returncode:
-        pytest.skip("this system allows no network namespace")
+    prefix = apart()
     Path("bots/steady.py").write_text(BOT.replace("random.random()", "1"))
     lines = [
         f"{LINE} --episodes 100000 --out",
@@ -177,7 +173,7 @@ def test_a_two_node_ray_cluster_gives_the_results_of_one_process():
     script = Path(__file__).parents[1] / "ray_cluster.py"
     on_ray = [f"{line} ray-{number}" for number, line in enumerate(lines)]
     done = subprocess.run(
-        [*apart, sys.executable, script, *on_ray], capture_output=True, text=True, timeout=400
+        [*prefix, sys.executable, script, *on_ray], capture_output=True, text=True, timeout=400
     )
     assert done.returncode == 0, done.stderr
     for number, line in enumerate(lines):

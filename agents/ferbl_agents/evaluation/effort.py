@@ -12,6 +12,7 @@ import numpy as np
 
 from ferbl_agents.evaluation.profile import Profile
 from ferbl_agents.evaluation.spot_checks import Sight, sight_of
+from ferbl_agents.policies.mixtures import is_mixture, members_of
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.threads import cores
 from ferbl_agents.tree.hand_classes import NUM_ORDERS, hand_classes
@@ -49,6 +50,8 @@ def questions_a_decision(agent: Agent, rules: Rules) -> int:
     """Return how many hands an agent is asked about at a decision on four cards."""
     classes, sight = hand_classes(rules), sight_of(agent, rules)
     orders = NUM_ORDERS if sight is Sight.DRAW_ORDER else 1
+    if is_mixture(agent):
+        return sum(questions_a_decision(member, rules) for member, _ in members_of(agent))
     if rules.face_up:
         return math.comb(classes.deck_size - 4, 2) * orders
     if sight is Sight.STRENGTH or isinstance(agent, TableAgent):  # a table is read, not asked

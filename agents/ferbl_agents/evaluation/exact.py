@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ferbl_agents.evaluation.induction import ESTIMATE, Answer, Task
+from ferbl_agents.evaluation.induction import ESTIMATE, FIRST_SCORE, Answer, Task
 from ferbl_agents.evaluation.profile import Profile
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.sequence_form import best_response, expected
@@ -50,3 +50,13 @@ class Exact:
         choices = best_response(subgame.tree.own_decisions[position], values)
         by_channel = np.array([values[0], values[0], values[0], own])
         return Answer(by_channel, choices, values) if len(values) > 1 else Answer(by_channel)
+
+
+class ExactValues(Exact):
+    """Finds the agents' own values alone, and gives them in every channel."""
+
+    def answer(self, task: Task) -> Answer:
+        subgame, position = task.subgame, task.position
+        values = self._terminals.values(subgame, position, task.payoffs()[-1])
+        own = expected(values, subgame.reach[subgame.tree.rows[position]], subgame.columns)
+        return Answer(np.tile(own, (FIRST_SCORE + 2, 1)))

@@ -86,6 +86,11 @@ def choose(
     return Choice(BOUNDS, reason)
 
 
+def can_be_exact(rules: Rules, players: Sequence[Player], limits: Limits) -> bool:
+    """Return whether "auto" means the exact method."""
+    return choose(AUTO, rules, players, limits).method == EXACT
+
+
 def check_sampling_fits(rules: Rules, samples: int, limit: float, adjustable: bool = True) -> None:
     """Refuse a sampled response whose buckets could outgrow `limit`."""
     per_sample = rules.players * (rules.num_actions + 4) * _BYTES_PER_SAMPLED_ACTION

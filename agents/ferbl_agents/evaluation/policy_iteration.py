@@ -43,7 +43,7 @@ class Field:
         self.players = list({id(player): player for player in players}.values())
         self._lineup = [[id(p) for p in self.players].index(id(player)) for player in players]
 
-    def match(self, tables: Batch, responder: Agent | None, seats: Ints) -> Rollout:
+    def match(self, tables: Batch, responder: Player | None, seats: Ints) -> Rollout:
         """Seat the players at `tables`, with `responder` in `seats` [tables] unless it is None."""
         lineup = np.tile(self._lineup, (len(tables), 1))
         if responder is None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ferbl_agents.evaluation.spot_checks import Sight, ask_checked, sight_of
+from ferbl_agents.policies.mixtures import is_mixture, members_of
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.storage.agents import STORED_CLASSES
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes
@@ -28,6 +29,7 @@ class Profile:
         self.match, self._agents, self._dtype = match, agents, dtype
         self._classes = hand_classes(match.rules)
         self._early: dict[DealStart, Floats] = {}
+        self._on_pairs: dict[tuple[int, DealStart, int], Floats] = {}  # by the agent's id
         self._rng = np.random.default_rng(0)
 
     def agent(self, start: DealStart, position: int) -> Agent:
@@ -36,9 +38,8 @@ class Profile:
     def early(self, start: DealStart) -> Floats:
         """Return the reach on two cards, [sequences, P]."""
         if start not in self._early:
-            cards = np.tile(self._classes.pairs, 2)  # the last two are not dealt yet
-            tree, positions = self.match.early, range(len(self._agents))
-            blocks = [self._reach(tree, start, position, cards) for position in positions]
+            positions = range(len(self._agents))
+            blocks = [self._early_reach(self.agent(start, at), start, at) for at in positions]
             self._early[start] = np.vstack(blocks)
         return self._early[start]
 
@@ -50,30 +51,68 @@ class Profile:
         classes, pairs = self._classes, self.early(start)[self.match.leaf_sequences(leaf)]
         ranges = classes.lift(pairs)
         blocks = {
-            position: self._late_reach(tree, start, position, pairs[position])
+            position: self._late_reach(self.agent(start, position), tree, start, leaf, position)
             for position, numbers in enumerate(tree.numbers)
             if len(numbers)
         }
         width = max((block.shape[1] for block in blocks.values()), default=classes.num_levels)
         reach = np.ones((tree.num_sequences, width), self._dtype)
         for position, block in blocks.items():
-            fits = block.shape[1] == width
-            reach[tree.rows[position]] = block if fits else block[:, classes.level_columns]
+            reach[tree.rows[position]] = self._widened(block, width)
         holdings = class_holdings(classes, reach.dtype)
         return Subgame(tree, holdings, ranges.astype(self._dtype), reach, pairs)
 
-    def _late_reach(self, tree: Tree, start: DealStart, position: int, pairs: Floats) -> Floats:
-        classes, sight = self._classes, sight_of(self.agent(start, position), tree.rules)
+    def _widened(self, reach: Floats, width: int) -> Floats:
+        return reach if reach.shape[1] == width else reach[:, self._classes.level_columns]
+
+    def _early_reach(self, agent: Agent, start: DealStart, position: int) -> Floats:
+        if (key := (id(agent), start, position)) in self._on_pairs:
+            return self._on_pairs[key]
+        if is_mixture(agent):
+            members = members_of(agent)
+            reach = np.sum([w * self._early_reach(m, start, position) for m, w in members], axis=0)
+        else:
+            cards = np.tile(self._classes.pairs, 2)  # the last two are not dealt yet
+            reach = self._reach(agent, self.match.early, start, position, cards)
+        return self._on_pairs.setdefault(key, reach)
+
+    def _range(self, agent: Agent, start: DealStart, leaf: int, position: int) -> Floats:
+        """Return the agent's reach [P] at a leaf."""
+        row = self.match.leaf_sequences(leaf)[position] - self.match.early.rows[position].start
+        return np.asarray(self._early_reach(agent, start, position)[row])
+
+    def _late_reach(
+        self, agent: Agent, tree: Tree, start: DealStart, leaf: int, position: int
+    ) -> Floats:
+        classes, sight = self._classes, sight_of(agent, tree.rules)
+        if is_mixture(agent):
+            return self._mixed_reach(agent, tree, start, leaf, position)
         if sight is Sight.DRAW_ORDER:
-            weights = pairs[classes.first_pairs.T]
-            agent, hands = self.agent(start, position), classes.hands
-            return mean_reach(agent, tree, start, position, hands, weights, self._rng)
+            weights = self._range(agent, start, leaf, position)[classes.first_pairs.T]
+            return mean_reach(agent, tree, start, position, classes.hands, weights, self._rng)
         by_level = sight is Sight.STRENGTH
         cards = level_holdings(classes, np.float64).cards[0] if by_level else classes.hands
-        return self._reach(tree, start, position, cards)
+        return self._reach(agent, tree, start, position, cards)
 
-    def _reach(self, tree: Tree, start: DealStart, position: int, cards: Ints) -> Floats:
-        agent = self.agent(start, position)
+    def _mixed_reach(
+        self, mixture: Agent, tree: Tree, start: DealStart, leaf: int, position: int
+    ) -> Floats:
+        """Weigh the members by their ranges, which spares playing each deal again for them."""
+        classes, members = self._classes, members_of(mixture)
+        weights = np.array([[weight] for _, weight in members])
+        pairs = np.array([self._range(member, start, leaf, position) for member, _ in members])
+        shares = weights * pairs[:, classes.first_pairs].sum(axis=2)
+        shares = np.where(shares.any(axis=0), shares, weights)
+        reach = np.zeros((len(tree.actions[tree.rows[position]]), len(classes.hands)))
+        for (member, _), share in zip(members, shares / shares.sum(axis=0), strict=True):
+            if share.any():
+                own = self._late_reach(member, tree, start, leaf, position)
+                reach += share * self._widened(own, len(share))
+        return reach
+
+    def _reach(
+        self, agent: Agent, tree: Tree, start: DealStart, position: int, cards: Ints
+    ) -> Floats:
         is_table = isinstance(agent, TableAgent) and type(agent) in STORED_CLASSES
         if (
             is_table

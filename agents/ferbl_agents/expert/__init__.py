@@ -5,6 +5,7 @@ A game has one file for each generation, and the plain name means the newest.
 
 from pathlib import Path
 
+from ferbl_agents.policies.mixtures import MixedAgent
 from ferbl_agents.storage.agents import StoredAgent, open_agent
 from ferbl_env.errors import InputError
 from ferbl_env.rules import PRESETS, Rules, check_playable
@@ -33,7 +34,7 @@ def house_agent(rules: Rules) -> str:
     return EXPERT if has_expert(rules) else EXPERT_SEARCH
 
 
-def load_expert(rules: Rules, generation: int | None = None) -> StoredAgent:
+def load_expert(rules: Rules, generation: int | None = None) -> StoredAgent | MixedAgent:
     """Return the expert for `rules`, by default the newest."""
     if (game := game_of(rules)) is None:
         raise InputError(

@@ -1,21 +1,22 @@
-"""What the training loop needs of a learner, and the saving of all that a learner holds."""
+"""What the training loop needs of a learner, whether it is ours or a user's."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-import torch
 
-from ferbl_agents.learners.buffers import Buffer
-from ferbl_agents.learners.networks import Network, Optimiser
+from ferbl_agents.learners.experience import draw_lineup
+from ferbl_agents.learners.networks import Network
 from ferbl_agents.learners.settings import Settings
+from ferbl_agents.learners.state import as_arrays, restored
+from ferbl_agents.learners.warm_start import fits, imitate
 from ferbl_agents.play.bots import Player
 from ferbl_agents.policies.networks import NetworkAgent
 from ferbl_agents.runs.logs import Metrics
-from ferbl_env.arrays import Array
-from ferbl_env.core import STATE, Batch
+from ferbl_agents.runs.progress import Report
+from ferbl_env.arrays import Array, Ints
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 
@@ -26,14 +27,15 @@ _GIVEN = ("rules", "settings", "opponents", "device")
 
 
 class Learner(ABC, Generic[OwnSettings]):
-    """A learner keeps all its state in attributes, and draws only from `rng`.
+    """The base of a learning algorithm, which `train` runs, logs, assesses and resumes.
 
-    `state` saves every attribute that is a network, an optimiser, a buffer, a batch, a generator,
-    an array, a tensor, a number or plain JSON data, and refuses any other. So a resumed run goes
-    on exactly, with no code for it in each learner.
+    A subclass writes `set_up`, `update` and `agent`, and keeps all its state in attributes. A
+    checkpoint holds every attribute that is a torch module or optimiser, a `Tables`, a numpy
+    generator, an array, a tensor, a number or plain JSON data, and any other is refused. The global
+    generators are seeded before each update. So a resumed run goes on exactly.
     """
 
-    SETTINGS: ClassVar[type[Settings]]
+    SETTINGS: ClassVar[type[Settings]] = Settings
 
     def __init__(
         self,
@@ -55,17 +57,39 @@ class Learner(ABC, Generic[OwnSettings]):
 
     @abstractmethod
     def update(self) -> Metrics:
-        """Play some deals and learn from them, counting both in `steps` and `updates`."""
+        """Play some deals and learn from them, add the decisions to `steps`, and return logs."""
 
     @abstractmethod
-    def agent(self) -> NetworkAgent:
-        """Return the agent that has been learnt so far, and change nothing."""
+    def agent(self) -> Any:
+        """Return what has been learnt, as a torch module or an agent that `save` takes."""
+
+    def is_finished(self) -> bool:
+        """Return whether the run should end before its budget is spent."""
+        return False
+
+    def start_from(self, agent: Player, report: Report) -> None:
+        """Take the weights of `agent` if they fit the learner's network, or else imitate it."""
+        if not (networks := self.policy_networks()):
+            raise InputError(f"{type(self).__name__} has no start_from, so it cannot use --init")
+        if isinstance(agent, NetworkAgent) and fits(networks[0], agent, type(self.agent())):
+            networks[0].load_layers(agent.layers)
+        else:
+            imitate(networks[0], agent, self.rules, self.settings.init_deals, self.rng, report)
+        for copy in networks[1:]:
+            copy.load_state_dict(networks[0].state_dict())
+
+    def policy_networks(self) -> list[Network]:
+        """Return the trained network that the agent comes from, and then its copies."""
+        return []
 
     def new_network(self, values: int = 1) -> Network:
         return Network(self.rules, self.settings.hidden, self.rng, values).to(self.device)
 
     def new_tables(self, count: int) -> Batch:
         return Batch.draw(self.rules, count, self.rng)
+
+    def new_lineup(self, tables: Batch) -> Ints:
+        return draw_lineup(tables, len(self.opponents), self.rng, self.settings.opponent_chances())
 
     def decay(self, horizon: int) -> float:
         """Return a factor that falls from 1 to 1/2 at `horizon` steps, and on toward 0."""
@@ -80,7 +104,7 @@ class Learner(ABC, Generic[OwnSettings]):
         state: dict[str, Array] = {}
         for name, part in vars(self).items():
             try:
-                saved = {} if name in _GIVEN else _saved(part)
+                saved = {} if name in _GIVEN else as_arrays(part)
             except (TypeError, ValueError):
                 raise InputError(
                     f"a checkpoint cannot hold {type(self).__name__}.{name}, which is "
@@ -97,64 +121,4 @@ class Learner(ABC, Generic[OwnSettings]):
             by_name.setdefault(name, {})[inner] = array
         for name, saved in by_name.items():
             if name not in _GIVEN:
-                setattr(self, name, _restored(vars(self).get(name), saved, self.device))
-
-
-def _saved(part: Any) -> dict[str, Array]:
-    """Return the arrays that stand for one attribute, or raise a TypeError or a ValueError."""
-    match part:
-        case np.ndarray() | np.generic() if part.dtype.kind in "biuf":
-            return {"array" if isinstance(part, np.ndarray) else "scalar": np.array(part)}
-        case int() if abs(part) < 2**63:
-            return {"value": np.array(part)}
-        case torch.Tensor() if not part.requires_grad:
-            return {"tensor": part.cpu().numpy()}
-        case torch.nn.Module():
-            return {key: tensor.cpu().numpy() for key, tensor in part.state_dict().items()}
-        case Optimiser():
-            moments = part.adam.state_dict()["state"]
-            return {f"{i}/{k}": t.cpu().numpy() for i in moments for k, t in moments[i].items()}
-        case Buffer():
-            return part.state()
-        case Batch():
-            return {"states": part.states.view(np.uint8)}
-        case np.random.Generator():
-            return {"state": _as_json(part.bit_generator.state)}
-    return {"json": _as_json(part)}
-
-
-def _as_json(data: object) -> Array:
-    text = json.dumps(data)
-    if (read := json.loads(text)) != data and repr(read) != repr(data):  # NaN equals nothing
-        raise ValueError("JSON would change it")
-    return np.frombuffer(text.encode(), np.uint8)
-
-
-def _restored(part: Any, saved: dict[str, Array], device: str) -> Any:
-    """Return an attribute as it was saved. `part` is its value in a new learner, if it has one."""
-    match part:
-        case torch.nn.Module():
-            part.load_state_dict({key: torch.tensor(array) for key, array in saved.items()})
-        case Optimiser():
-            moments: dict[int, dict[str, torch.Tensor]] = {}
-            for key, array in saved.items():
-                index, name = key.split("/")
-                moments.setdefault(int(index), {})[name] = torch.tensor(array)
-            part.adam.load_state_dict({**part.adam.state_dict(), "state": moments})
-        case Buffer():
-            part.restore(saved)
-        case Batch():
-            part.states[:] = saved["states"].view(STATE)
-        case np.random.Generator():
-            part.bit_generator.state = json.loads(saved["state"].tobytes())
-        case _ if "array" in saved:
-            return saved["array"].copy()
-        case _ if "scalar" in saved:
-            return saved["scalar"][()]
-        case _ if "tensor" in saved:
-            return torch.tensor(saved["tensor"], device=device)
-        case _ if "json" in saved:
-            return json.loads(saved["json"].tobytes())
-        case _:
-            return saved["value"].item()
-    return part
+                setattr(self, name, restored(vars(self).get(name), saved, self.device))

@@ -15,7 +15,7 @@ from torch import Tensor
 from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import Reservoir, halved
 from ferbl_agents.learners.experience import draw_lineup, play_deals, reward_unit, scaled_profits
-from ferbl_agents.learners.networks import Optimiser, imitation_loss
+from ferbl_agents.learners.networks import Network, Optimiser, imitation_loss
 from ferbl_agents.learners.settings import Settings, within
 from ferbl_agents.policies.baselines import CallAgent, surely
 from ferbl_agents.policies.features import features, pots
@@ -82,6 +82,9 @@ class DeepCFR(Learner[DeepCFRSettings]):
 
     def agent(self) -> NetworkAgent:
         return NetworkAgent(self.rules, self.average.layers())
+
+    def policy_networks(self) -> list[Network]:
+        return [self.policy, self.average]
 
     def update(self) -> Metrics:
         self.updates += 1

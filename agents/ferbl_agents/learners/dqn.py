@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import ReplayBuffer, halved
-from ferbl_agents.learners.experience import LAST, Experience, Turns, draw_lineup, play_deals
+from ferbl_agents.learners.experience import LAST, Experience, Turns, play_deals
 from ferbl_agents.learners.networks import Network, Optimiser
 from ferbl_agents.learners.settings import Settings, within
 from ferbl_agents.policies.baselines import surely
@@ -104,6 +104,9 @@ class DQN(QLearner[DQNSettings]):
     def agent(self) -> NetworkAgent:
         return GreedyNetworkAgent(self.rules, self.average.layers())
 
+    def policy_networks(self) -> list[Network]:
+        return [self.q_network, self.target, self.average]
+
     def greedy(self, features: Floats, masks: Bools) -> Floats:
         best = masked_argmax(self.q_network.predict(features)[0], masks)
         return surely(best, self.rules.num_actions)
@@ -112,7 +115,7 @@ class DQN(QLearner[DQNSettings]):
         def policy(turns: Turns) -> Floats:
             return self.exploring(self.greedy(turns.features, turns.masks), turns.masks)
 
-        lineup = draw_lineup(self.tables, len(self.opponents), self.rng)
+        lineup = self.new_lineup(self.tables)
         experience = play_deals(self.tables, policy, self.opponents, lineup, self.rng)
         metrics = self.learn_values(experience)
         self.steps += len(experience.actions)

@@ -56,12 +56,14 @@ def scaled_profits(batch: Batch) -> Floats:
     return batch.profits() / reward_unit(batch.rules)
 
 
-def draw_lineup(batch: Batch, opponents: int, rng: np.random.Generator) -> Ints:
+def draw_lineup(
+    batch: Batch, opponents: int, rng: np.random.Generator, chances: Floats | None = None
+) -> Ints:
     """Return a lineup [tables, seats] of the learner alone, or in one seat among `opponents`."""
     shape = (len(batch), batch.rules.players)
     if not opponents:
         return np.full(shape, LEARNER)
-    lineup = rng.integers(opponents, size=shape)
+    lineup = rng.choice(opponents, shape, p=chances)
     lineup[batch.rows, rng.integers(batch.rules.players, size=len(batch))] = LEARNER
     return lineup
 

@@ -66,6 +66,12 @@ class Network(nn.Module):
         ]
         return [*inner, (weight[:, : self._actions].copy(), bias[: self._actions].copy())]
 
+    @torch.no_grad()
+    def load_layers(self, layers: Sequence[Layer]) -> None:
+        """Take the weights that give the scores from a `NetworkAgent`."""
+        for (weight, bias), weights, biases in zip(layers, self.weights, self.biases, strict=True):
+            weights[:, : len(bias)], biases[: len(bias)] = self.tensor(weight), self.tensor(bias)
+
     def frozen_copy(self) -> "Network":
         return copy.deepcopy(self).requires_grad_(False)
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from ferbl_agents.learners.buffers import Reservoir, halved
 from ferbl_agents.learners.dqn import DQNSettings, QLearner
-from ferbl_agents.learners.experience import Turns, draw_lineup, play_deals
-from ferbl_agents.learners.networks import Optimiser, imitation_loss
+from ferbl_agents.learners.experience import Turns, play_deals
+from ferbl_agents.learners.networks import Network, Optimiser, imitation_loss
 from ferbl_agents.learners.settings import within
 from ferbl_agents.policies.networks import NetworkAgent, masked_softmax
 from ferbl_agents.runs.logs import Metrics, mean_metrics
@@ -45,9 +45,12 @@ class NFSP(QLearner[NFSPSettings]):
     def agent(self) -> NetworkAgent:
         return NetworkAgent(self.rules, self.average.layers())
 
+    def policy_networks(self) -> list[Network]:
+        return [self.policy, self.average]
+
     def update(self) -> Metrics:
         self.updates += 1
-        lineup = draw_lineup(self.tables, len(self.opponents), self.rng)
+        lineup = self.new_lineup(self.tables)
         responding = self.rng.random(lineup.shape) < self.settings.anticipation
 
         def policy(turns: Turns) -> Floats:

@@ -126,6 +126,9 @@ class PPO(Learner[PPOSettings]):
     def agent(self) -> NetworkAgent:
         return NetworkAgent(self.rules, self.average.layers())
 
+    def policy_networks(self) -> list[Network]:
+        return [self.network, self.reference, self.average]
+
     def update(self) -> Metrics:
         settings = self.settings
 
@@ -171,7 +174,7 @@ class PPO(Learner[PPOSettings]):
     def _seat_opponents(self) -> tuple[list[Player], Ints]:
         """Return the opponents and the lineup, in which some tables may meet a past self."""
         settings, opponents = self.settings, list(self.opponents)
-        lineup = draw_lineup(self.tables, len(opponents), self.rng)
+        lineup = self.new_lineup(self.tables)
         if past := min(settings.pool, self.updates // settings.pool_interval):
             rival = self.pool[int(self.rng.integers(past))]
             assert isinstance(rival, Network)

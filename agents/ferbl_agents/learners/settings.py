@@ -8,16 +8,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
+from ferbl_agents.policies.mixtures import checked_weights
+from ferbl_env.arrays import Floats
 from ferbl_env.errors import InputError, brief, unknown, whole_number
 
 Number = TypeVar("Number", int, float)
 
 MAX_LAYERS, MAX_WIDTH = 8, 4096
 
+_NUMBERS = (int, float, "int", "float")  # as annotations
+
 
 def within(default: Number, low: float, high: float = math.inf) -> Number:
     """Declare a numeric setting that must lie from `low` to `high`."""
     field: Number = dataclasses.field(default=default, metadata={"range": (low, high)})
+    return field
+
+
+def one_of(*choices: str) -> str:
+    """Declare a setting that is one of some words, and by default the first."""
+    field: str = dataclasses.field(default=choices[0], metadata={"choices": choices})
     return field
 
 
@@ -28,11 +38,17 @@ class Settings:
     hidden: tuple[int, ...] = (64, 64, 64)  # the widths of each network's hidden layers
     threads: int = within(1, 1, 256)  # torch's; results repeat exactly for the same number
     opponents: tuple[str, ...] = ()  # agent specs that fill the other seats; none for self-play
+    weights: tuple[float, ...] = ()  # how often each opponent is drawn; none for equal chances
+    init: str = ""  # the spec of the agent to start from
+    init_deals: int = within(500_000, 1)  # for imitating it, where its weights do not fit
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            if "range" in field.metadata:
+            if field.type in _NUMBERS:
                 object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+            choices, value = field.metadata.get("choices"), getattr(self, field.name)
+            if choices and value not in choices:
+                raise unknown(field.name, value, choices)
         widths = [whole_number("hidden", width, 1, MAX_WIDTH) for width in _listed(self.hidden)]
         if not 1 <= len(widths) <= MAX_LAYERS:
             raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths")
@@ -40,6 +56,15 @@ class Settings:
         if not all(isinstance(spec, str | os.PathLike) for spec in _listed(self.opponents)):
             raise InputError("opponents must be specs, which a run can store and load again")
         object.__setattr__(self, "opponents", tuple(map(os.fspath, _listed(self.opponents))))
+        if weights := _listed(self.weights):
+            checked_weights(weights, len(self.opponents))
+        object.__setattr__(self, "weights", tuple(map(float, weights)))
+        if not isinstance(self.init, str):
+            raise InputError(f"init must be a spec, not {brief(self.init)}")
+
+    def opponent_chances(self) -> Floats | None:
+        """Return the chance of drawing each opponent, or None if no weights are given."""
+        return checked_weights(self.weights, len(self.opponents)) if self.weights else None
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
@@ -55,13 +80,16 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> float:
-    low, high = field.metadata["range"]
-    if field.type is int:
+    low, high = field.metadata.get("range", (-math.inf, math.inf))
+    if field.type in (int, "int"):
         if isinstance(value, float) and value.is_integer():
             value = int(value)
+        low = max(low, -(2**63))
         return whole_number(field.name, value, low, None if high == math.inf else high)
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not (is_number and low <= value <= high and abs(value) < 1e300):
-        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise InputError(f"{field.name} must be a number {span}, not {brief(value)}")
+        span = f" of at least {low}" if high == math.inf else f" from {low} to {high}"
+        raise InputError(
+            f"{field.name} must be a number{span * (low > -math.inf)}, not {brief(value)}"
+        )
     return float(value)

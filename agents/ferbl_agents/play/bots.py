@@ -82,7 +82,7 @@ def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Playe
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     classes: dict[str, Any] = {
-        name: item for name, item in _run(path).items() if inspect.isclass(item)
+        name: item for name, item in run_file(path).items() if inspect.isclass(item)
     }
     players = [name for name, item in classes.items() if _can_play(item)]
     if class_name not in classes and players:
@@ -96,7 +96,7 @@ def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Playe
         try:
             return kind(**arguments)
         except (Exception, SystemExit) as error:
-            raise InputError(f"{class_name}() in {path} {_raised(error, path)}") from error
+            raise InputError(f"{class_name}() in {path} {what_raised(error, path)}") from error
 
     return build
 
@@ -117,7 +117,7 @@ def _module_name(path: Path) -> str:
     return f"ferbl_bot_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}"
 
 
-def _run(path: Path) -> dict[str, object]:
+def run_file(path: Path) -> dict[str, object]:
     name = _module_name(path)
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
@@ -125,11 +125,11 @@ def _run(path: Path) -> dict[str, object]:
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise InputError(f"running {path} {_raised(error, path)}") from error
+        raise InputError(f"running {path} {what_raised(error, path)}") from error
     return vars(module)
 
 
-def _raised(error: BaseException, path: Path) -> str:
+def what_raised(error: BaseException, path: Path) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     return f"raised {describe_error(error)}" + (f" (line {lines[-1]})" if lines else "")

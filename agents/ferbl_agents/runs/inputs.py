@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ferbl_agents.play.bot_files import bot_files
 from ferbl_agents.policies.heuristics import Heuristic
+from ferbl_agents.policies.mixtures import MixedAgent
 from ferbl_agents.specs import Entrant, spec_of
 from ferbl_agents.storage.agents import StoredAgent
 from ferbl_env.errors import InputError
@@ -36,6 +37,9 @@ def fingerprint(entrant: Entrant) -> str:
     """Return a text that changes when an entrant does. Of a user's object, it names the class."""
     if isinstance(entrant, Heuristic):
         return repr(entrant.style)
+    if isinstance(entrant, MixedAgent):
+        members = (fingerprint(member).encode() for member in entrant.agents)
+        return _digest_of_parts(repr(entrant.weights.tolist()), members)
     if isinstance(entrant, StoredAgent):
         return _digest_of_parts(entrant.KIND, (a.tobytes() for a in entrant.arrays().values()))
     if not (spec := spec_of(entrant)):

@@ -17,12 +17,11 @@ from ferbl_agents.solvers.planning import is_measured_exactly, plan_solver
 from ferbl_agents.solvers.run import Solver, SolverFolder, SolverRun
 from ferbl_agents.solvers.schedules import Evaluator, ScheduledMonteCarloCFR, ScheduledVectorCFR
 from ferbl_agents.solvers.solution import Solution
-from ferbl_agents.specs import DEFAULT_RULES
 from ferbl_agents.storage import container, files
 from ferbl_agents.storage.agents import save
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, positive_number
-from ferbl_env.rules import Rules, as_rules
+from ferbl_env.rules import DEFAULT_RULES, Rules, as_rules
 
 DEFAULT_TARGET = 0.001
 # The limits where none is given: toward a target, without one, and of Monte Carlo CFR.

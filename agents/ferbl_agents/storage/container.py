@@ -25,7 +25,7 @@ SOLVER_CHECKPOINT = "solver checkpoint"
 TOURNAMENT_CHECKPOINT = "tournament checkpoint"
 FORMAT_VERSIONS = {AGENT: 2, TRAINING_CHECKPOINT: 1, SOLVER_CHECKPOINT: 2, TOURNAMENT_CHECKPOINT: 1}
 
-_HEADER_KEY = "ferbl"
+HEADER_KEY = "ferbl"
 _UNPACKED_VERSION = 1  # of an agent that needs no more, so that older releases open it
 
 
@@ -53,9 +53,8 @@ class Stored:
         return array
 
 
-def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
-    """Write `stored` atomically, in one of the FORMAT_VERSIONS. Agents can be `packed`."""
-    header = {
+def header_of(form: str, stored: Stored, packed: bool = False) -> dict[str, Any]:
+    return {
         "format": form,
         "version": _UNPACKED_VERSION if form == AGENT and not packed else FORMAT_VERSIONS[form],
         "kind": stored.kind,
@@ -63,6 +62,11 @@ def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
         "versions": versions(),
         "details": stored.details,
     }
+
+
+def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
+    """Write `stored` atomically, in one of the FORMAT_VERSIONS. Agents can be `packed`."""
+    header = header_of(form, stored, packed)
     arrays = {name: np.require(array, requirements="C") for name, array in stored.arrays.items()}
     if packed:
         arrays, header["packed"] = packing.pack(arrays)
@@ -70,7 +74,7 @@ def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
         scratch.touch()
         mode = scratch.stat().st_mode
         try:
-            safetensors.numpy.save_file(arrays, scratch, {_HEADER_KEY: json.dumps(header)})
+            safetensors.numpy.save_file(arrays, scratch, {HEADER_KEY: json.dumps(header)})
         except safetensors.SafetensorError as error:
             raise OSError(error) from None
         scratch.chmod(mode)  # safetensors leaves its files private to their owner
@@ -82,7 +86,7 @@ def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
         if path.exists() and not path.is_file():  # opening a pipe would wait for ever
             raise InputError(f"{path} is not a regular file")
         with safetensors.safe_open(path, "numpy") as file:
-            header = _checked_header(path, form, (file.metadata() or {}).get(_HEADER_KEY))
+            header = checked_header(path, form, (file.metadata() or {}).get(HEADER_KEY))
             names = file.keys() if with_arrays else []
             arrays = {name: file.get_tensor(name) for name in names}
     except InputError:
@@ -106,8 +110,12 @@ def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
     if with_arrays and "packed" in header:
         with damage_reported(path):
             arrays = packing.unpack(arrays, header["packed"])
+    return Stored(header["kind"], rules_in(path, header), arrays, header["details"])
+
+
+def rules_in(path: Path, header: Mapping[str, Any]) -> Rules:
     try:
-        return Stored(header["kind"], Rules(**header["rules"]), arrays, header["details"])
+        return Rules(**header["rules"])
     except InputError as error:
         raise InputError(f"{path} holds unknown rules: {error}") from None
 
@@ -123,7 +131,7 @@ def damage_reported(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged: {str(error).splitlines()[0]}") from None
 
 
-def _checked_header(path: Path, form: str, text: str | None) -> dict[str, Any]:
+def checked_header(path: Path, form: str, text: str | None) -> dict[str, Any]:
     try:
         header = json.loads(text or "null")
     except (ValueError, RecursionError):
@@ -131,7 +139,7 @@ def _checked_header(path: Path, form: str, text: str | None) -> dict[str, Any]:
     types = {"format": str, "version": int, "kind": str}
     types |= dict.fromkeys(["rules", "versions", "details"], dict)
     if not isinstance(header, dict) or any(type(header.get(k)) is not t for k, t in types.items()):
-        raise InputError(f"{path} is a safetensors file, but not a Ferbl {form}")
+        raise InputError(f"{path} is not a Ferbl {form}: its header is missing or damaged")
     if header["format"] != form:
         raise InputError(f"{path} has the format {brief(header['format'])}, not '{form}'")
     for part, found, known in [

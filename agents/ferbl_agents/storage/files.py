@@ -72,8 +72,7 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
-def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """Return the text of a small file in UTF-8, or in UTF-16 with a byte order mark."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)
@@ -81,6 +80,12 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > limit:
         raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
+    return content
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Return the text of a small file in UTF-8, or in UTF-16 with a byte order mark."""
+    content = read_bytes(path, limit)
     try:
         text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
     except UnicodeDecodeError:

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +12,12 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from ferbl_agents.storage.files import replacing
 from ferbl_env.arrays import Bools
 from ferbl_env.cards import RANKS
 from ferbl_env.rules import CALL
 from ferbl_experiments.advice.chart import Chart
 from ferbl_experiments.advice.ranges import Range
+from ferbl_experiments.pictures import save_picture, set_title
 
 RARE = 0.005  # of the highest reach; hands that get to a spot less often are left blank
 WIDTH, GRID_HEIGHT, SPOT_HEIGHT, CAPTION_HEIGHT = 12.0, 3.3, 5.4, 1.0  # inches
@@ -36,14 +35,12 @@ def draw_chart(chart: Chart, path: Path) -> None:
     title = f"{chart.agent[:60]} on {chart.rules}"
     if chart.spot.sampled:
         title += " (shares of the bot's answers)"
-    figure.suptitle(textwrap.fill(title, 110), fontsize=14, fontweight="bold", parse_math=False)
+    set_title(figure, title)
     parts = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
     if rows:
         _draw_entry(parts[0], chart.entry, rows)
     _draw_spot(parts[-1], chart.spot)
-    with replacing(path) as scratch, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # of a name in another script
-        figure.savefig(scratch, dpi=100)
+    save_picture(figure, path)
 
 
 def _draw_entry(part: SubFigure, ranges: tuple[Range, ...], rows: int) -> None:

@@ -9,7 +9,7 @@ from ferbl_experiments.cli import options, output
 
 if TYPE_CHECKING:
     from ferbl_env import Rules
-    from ferbl_experiments.tournaments.benchmark import GameScore, Scorecard
+    from ferbl_experiments.tournaments.scorecard import GameScore, Scorecard
     from ferbl_experiments.tournaments.standings import Estimate
 
 
@@ -41,12 +41,14 @@ def benchmark(
     suite: Annotated[
         int, typer.Option(metavar="N", help="The version of the suite; 1 is that of release 0.2.")
     ] = 2,
+    table: options.TableOption = None,
 ) -> None:
     """Score one agent on a fixed suite: the heuristics, expert and a best response."""
     from ferbl_agents.expert import GAMES
     from ferbl_agents.specs import default_rules
     from ferbl_experiments.tournaments import benchmark as suites
 
+    form = options.chosen_form(as_json, table)
     games: list[Rules] = list(GAMES.values()) if everything else []
     if rules is not None or players is not None or changes:
         if everything:
@@ -64,8 +66,8 @@ def benchmark(
             progress=True,
             suite=suite,
         )
-    if as_json:
-        output.print_json(scorecard.as_dict())
+    if form:
+        output.print_as(form, scorecard)
     else:
         _print(scorecard)
 

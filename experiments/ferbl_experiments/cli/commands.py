@@ -15,6 +15,7 @@ from ferbl_experiments.cli import (
     benchmarking,
     equilibria,
     playing,
+    ranking,
     replaying,
     tournaments,
     training,
@@ -43,7 +44,7 @@ class _Group(TyperGroup):
 
 
 app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
-for module in (tournaments, benchmarking, training, equilibria, playing, replaying):
+for module in (tournaments, ranking, benchmarking, training, equilibria, playing, replaying):
     for command in module.COMMANDS:
         app.command(cls=_Command)(command)
 

@@ -40,6 +40,10 @@ RunSeedOption = Annotated[
     int | None, typer.Option("--seed", help="The same seed gives the same run.", show_default="0")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of text.")]
+TableOption = Annotated[
+    str | None,
+    typer.Option(metavar="latex|markdown", help="Print a table for a paper instead of text."),
+]
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace what --out holds, once the new work is done.")
 ]
@@ -89,9 +93,18 @@ RayOption = Annotated[
 ]
 SPECS_HELP = (
     "A built-in name (expert, expert-search, expert-v1, tight, loose, bluffer, equity, random, "
-    "call, raise, pass), a run's folder, a stored agent's file or path/to/bot.py:ClassName. "
+    "call, raise, pass), a run's folder, a stored agent's file, FILE.onnx or FILE.py:ClassName. "
     "Write label=spec to name it."
 )
+
+
+def chosen_form(as_json: bool, table: str | None) -> str | None:
+    """Return the form that `output.print_as` takes, or None for plain text."""
+    if table not in (None, "latex", "markdown"):
+        raise typer.BadParameter(f"--table is latex or markdown, not {table!r}")
+    if as_json and table:
+        raise typer.BadParameter("--json and --table exclude each other")
+    return "json" if as_json else table
 
 
 def bot_limits(seconds: float | None, gigabytes: float | None, faults: int | None) -> "BotLimits":

@@ -22,6 +22,13 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
+def print_as(form: str, result: Any) -> None:
+    if form == "json":
+        print_json(result.as_dict())
+    else:
+        print(result.to_latex() if form == "latex" else result.to_markdown(), end="")
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int]) -> None:
     """Print a table whose columns are right-aligned, except those numbered in `left`."""
     from rich import box, console, table

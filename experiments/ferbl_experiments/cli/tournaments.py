@@ -53,11 +53,13 @@ def tournament(
     resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
+    table: options.TableOption = None,
 ) -> None:
     """Rank agents by their winnings on duplicate deals."""
     from ferbl_agents.specs import default_rules
     from ferbl_experiments.tournaments import runner
 
+    printed = options.chosen_form(as_json, table)
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs), deals)
     if episodes is None:
         episodes = min(runner.DEFAULT_EPISODES, _DEALS_OF_MATCHES // (deals or 1))
@@ -77,7 +79,7 @@ def tournament(
             overwrite=overwrite,
             progress=True,
         )
-    _print(result, out, as_json)
+    _print(result, out, printed)
 
 
 def demo(
@@ -93,16 +95,20 @@ def demo(
     from ferbl_experiments.demo import run_demo
 
     result, folder = run_demo(options.chosen_rules(rules, players, changes), steps, episodes, seed)
-    _print(result, folder / "tournament", as_json)
+    _print(result, folder / "tournament", options.chosen_form(as_json, None))
 
 
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A tournament's folder.")],
     as_json: options.JsonOption = False,
+    table: options.TableOption = None,
 ) -> None:
-    """Make a tournament's HTML report again, from its results.json."""
-    from ferbl_experiments.tournaments.result_files import rebuild_report
+    """Make a tournament's HTML report again from its results.json, or print its table."""
+    from ferbl_experiments.tournaments.result_files import read_result, rebuild_report, result_file
 
+    if options.chosen_form(as_json, table) and table:
+        output.print_as(table, read_result(result_file(folder)))
+        return
     page = rebuild_report(folder)
     if as_json:
         output.print_json({"report": str(page)})
@@ -110,7 +116,7 @@ def report(
         output.say(f"Open {page}")
 
 
-def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> None:
+def _print(result: "TournamentResult", folder: Path | None, form: str | None) -> None:
     from ferbl_agents.runs.progress import notify
     from ferbl_experiments.tournaments.results import REPORT_FILE
     from ferbl_experiments.tournaments.seatings import PAIRS
@@ -120,8 +126,8 @@ def _print(result: "TournamentResult", folder: Path | None, as_json: bool) -> No
             notify(printable(f"first fault of {agent.name}: {agent.first_fault}"))
     for warning in result.warnings:
         notify(printable(warning))
-    if as_json:
-        output.print_json(result.as_dict())
+    if form:
+        output.print_as(form, result)
         return
     output.say(
         f"{result.rules}: {result.episodes:,} episodes in {result.blocks:,} duplicate blocks, "

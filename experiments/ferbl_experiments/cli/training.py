@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def train(
-    learner: Annotated[str, typer.Argument(help="ppo, dqn, nfsp or deep-cfr.")],
+    learner: Annotated[
+        str,
+        typer.Argument(help="ppo, dqn, nfsp, deep-cfr, psro, or FILE.py:ClassName."),
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder.")],
     steps: Annotated[
         int | None, typer.Option(help="Stop at this many decisions since the run's start.")
@@ -56,8 +59,17 @@ def train(
     resume: options.ResumeOption = False,
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
+    weights: Annotated[
+        str | None,
+        typer.Option(metavar="W,...", help="Draw the opponents by these weights, in their order."),
+    ] = None,
+    init: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="Start from this agent's weights, or by imitating it."),
+    ] = None,
 ) -> None:
     """Train a learning agent, with TensorBoard logs and checkpoints in its folder."""
+    from ferbl_agents import specs
     from ferbl_experiments.config_files import parse_assignments, read_config
     from ferbl_experiments.training import runner
     from ferbl_experiments.training.folder import TrainingFolder
@@ -69,7 +81,11 @@ def train(
         given |= {"steps": None, "minutes": None}
     given |= {name: value for name, value in flags.items() if value is not None}
     if opponents:
-        given["opponents"] = [spec for specs in opponents for spec in specs.split(",") if spec]
+        given["opponents"] = [spec for text in opponents for spec in text.split(",") if spec]
+    if weights is not None:
+        given["weights"] = weights.split(",")
+    if init is not None:
+        given["init"] = init
     run = {name: given.pop(name) for name in flags if name in given}
     if seeds is None and (workers != 1 or ray is not None):
         raise typer.BadParameter("--workers and --ray share out the runs of --seeds; give that too")
@@ -79,7 +95,7 @@ def train(
 
     def default_rules() -> "Rules | str":
         if not resume:
-            return "czech"
+            return specs.default_rules(filter(None, [given.get("init")]))
         return (begun_run(out, many) if many else TrainingFolder(out)).read_plan().rules
 
     run["rules"] = options.chosen_rules(run.get("rules"), players, changes, default_rules)

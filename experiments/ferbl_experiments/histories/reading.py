@@ -40,6 +40,14 @@ class Entry(NamedTuple):
     hand: Hand
 
 
+class Record(NamedTuple):
+    """A hand as its line has it, unchecked."""
+
+    line: int
+    header: Header
+    fields: dict[str, Any]
+
+
 def history_file(path: PathLike) -> Path:
     """Return `path`, or the history in it if it is a tournament's folder."""
     file = Path(path)
@@ -59,14 +67,26 @@ def at_line(path: Path, line: int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}, line {line}: {error}") from None
+        raise _located(path, line, error) from None
+
+
+def _located(path: Path, line: int, error: InputError) -> InputError:
+    return InputError(f"{path}, line {line}: {error}")
 
 
 def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> Iterator[Entry]:
     """Yield each whole hand, without replaying it. `warn` is told of one that was cut off."""
-    file, header = history_file(path), None
-    for line, text, is_last in _lines(file):
+    file = history_file(path)
+    for line, header, fields in read_records(file, warn):
         with at_line(file, line):
+            hand = Hand.from_dict(fields)
+        yield Entry(line, header, hand)
+
+
+def read_records(file: Path, warn: Callable[[str], None] = warnings.warn) -> Iterator[Record]:
+    header = None
+    for line, text, is_last in _lines(file):
+        try:  # `at_line` would take a fifth of the time
             for fields in _objects(text, is_last):
                 if fields is None and header is not None:
                     warn(f"{file}, line {line} is cut off, and is left out")
@@ -75,7 +95,9 @@ def read_hands(path: PathLike, warn: Callable[[str], None] = warnings.warn) -> I
                 elif fields is None or header is None:
                     raise InputError(f"a hand history must begin with a whole '{FORMAT}' header")
                 else:
-                    yield Entry(line, header, Hand.from_dict(fields))
+                    yield Record(line, header, fields)
+        except InputError as error:
+            raise _located(file, line, error) from None
     if header is None:
         raise InputError(f"{file} is empty")
 
@@ -124,7 +146,7 @@ def _objects(text: str, is_last: bool) -> Iterator[dict[str, Any] | None]:
         except (ValueError, RecursionError):
             fields, end = None, _end_of_cut(text, is_last)
         else:
-            if _UNDECODED.search(text, 0, end):
+            if not text.isascii() and _UNDECODED.search(text, 0, end):
                 raise InputError("it is not UTF-8 text")
             if not isinstance(fields, dict):
                 raise InputError(f"expected a JSON object, not {brief(fields)}")

@@ -12,7 +12,7 @@ from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand
 
 # Shares such as a third of a viso may have been through float32, or a tool that rounds.
-_REWARD_TOLERANCE = 1e-4
+REWARD_TOLERANCE = 1e-4
 
 
 class Replay(NamedTuple):
@@ -39,7 +39,7 @@ def replay_hand(rules: Rules, hand: Hand) -> Replay:
     table = _dealt(rules, hand, cards)
     rewards = table.replay(hand.actions)
     for seat, (recorded, true) in enumerate(zip(hand.rewards, rewards, strict=True)):
-        if not math.isclose(recorded, true, rel_tol=0, abs_tol=_REWARD_TOLERANCE):
+        if not math.isclose(recorded, true, rel_tol=0, abs_tol=REWARD_TOLERANCE):
             raise InputError(
                 f"the reward of seat {seat} is recorded as {recorded:.10g}, "
                 f"but the hand pays it {true:.10g}"
@@ -54,6 +54,11 @@ def check_sequel(earlier: Replay, hand: Hand) -> None:
         raise InputError(
             f"carried is {hand.carried}, but the deal before left {earlier.leftover} in the pot"
         )
+
+
+def most_carried(rules: Rules, deal: int) -> int:
+    """Return a bound on the visos that the deals before this one can leave in the pot."""
+    return deal * rules.players * rules.max_cost * rules.can_carry
 
 
 def _dealt_cards(rules: Rules, hand: Hand) -> list[list[int]]:
@@ -76,7 +81,7 @@ def _dealt_cards(rules: Rules, hand: Hand) -> list[list[int]]:
 def _dealt(rules: Rules, hand: Hand, cards: list[list[int]]) -> Batch:
     """Return a table at the start of `hand`."""
     deal = whole_number("deal", hand.deal, 0, rules.deals - 1)
-    most = deal * rules.players * rules.max_cost * rules.can_carry
+    most = most_carried(rules, deal)
     if not 0 <= hand.carried <= most:
         raise InputError(
             f"carried is {brief(hand.carried)}, but these rules cannot leave "

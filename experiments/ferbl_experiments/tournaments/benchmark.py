@@ -8,14 +8,12 @@ import dataclasses
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ferbl_agents.evaluation.exploitability import exploit
-from ferbl_agents.evaluation.result import Bounds
-from ferbl_agents.evaluation.statistics import Interval
 from ferbl_agents.expert import EXPERT, GAMES, game_of, name_of
 from ferbl_agents.expert.generations import generation_in
 from ferbl_agents.isolation.stand_ins import within_limits
@@ -27,57 +25,20 @@ from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.policy import Agent
-from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.runner import tournament
+from ferbl_experiments.tournaments.scorecard import SUITE_VERSION, GameScore, Scorecard
 from ferbl_experiments.tournaments.seatings import PAIRS
-from ferbl_experiments.tournaments.standings import Estimate
 from ferbl_experiments.workers import checked_workers, results_of
 
-FORMAT, FORMAT_VERSION = "scorecard", 1
 SCORECARD_FILE = "scorecard.json"
 
-SUITE_VERSION = 2  # a suite meets the experts of the generation with its number
 CORE_GAMES = ("heads-up", "czech-3", "czech-4", "czech-8", "austrian-4", "hungarian-4")
 OPPONENTS = (*STYLES, EXPERT)
 DEALS = 100_000  # with each opponent
 RESPONSE_DEALS, FACE_UP_RESPONSE_DEALS = 120_000, 40_000  # where NashConv is sampled
 # Rough times for a quick agent, from which the estimate starts.
 _SECONDS_A_SEAT, _SECONDS_TO_EXPLOIT = 0.5, 30.0
-
-
-@dataclass(frozen=True)
-class GameScore:
-    """Winnings and NashConv in one game, in visos a deal."""
-
-    game: str
-    rules: Rules
-    against: Mapping[str, Estimate]  # alone at a table of each opponent
-    concedes: Mapping[str, Estimate]  # what each opponent wins, alone at a table of the agent
-    faults: int
-    first_fault: str | None
-    nash_conv: float | None = None  # not measured for a bot that makes faults
-    exact: bool = False  # otherwise `nash_conv` is a lower bound
-    nash_conv_ci95: Interval | None = None
-    expert: int | None = None  # the generation, if the agent is `expert` itself
-    method: str | None = None  # of `exploit`
-    nash_conv_bounds: Bounds | None = None
-
-
-@dataclass(frozen=True)
-class Scorecard:
-    """One agent's scores in the games of the suite."""
-
-    agent: str
-    seed: int
-    limits: BotLimits
-    games: tuple[GameScore, ...]
-    suite_version: int = SUITE_VERSION
-
-    def as_dict(self) -> dict[str, Any]:
-        """Return the result as JSON holds it."""
-        about = {"format": FORMAT, "version": FORMAT_VERSION, "unit": UNIT, "versions": versions()}
-        return {**about, **dataclasses.asdict(self)}
 
 
 def benchmark(

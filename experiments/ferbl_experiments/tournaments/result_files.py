@@ -21,9 +21,13 @@ from ferbl_experiments.tournaments.standings import FORMAT, FORMAT_VERSION
 MAX_BYTES = 100_000_000
 
 
+def result_file(path: Path) -> Path:
+    return path / JSON_FILE if path.is_dir() else path
+
+
 def rebuild_report(folder: Path) -> Path:
     """Make the report again from the JSON in `folder`, and return the report's path."""
-    source = folder / JSON_FILE if folder.is_dir() else folder
+    source = result_file(folder)
     result = read_result(source)
     with damage_reported(source):
         page = report_page(result)

@@ -5,7 +5,15 @@ import io
 from pathlib import Path
 
 from ferbl_agents.storage import files
-from ferbl_env.provenance import UNIT
+from ferbl_experiments.paper import (
+    Cell,
+    Figure,
+    PaperTable,
+    Row,
+    Tabular,
+    note_on,
+    provenance_columns,
+)
 from ferbl_experiments.tournaments.report import report_page
 from ferbl_experiments.tournaments.standings import Standings
 
@@ -14,7 +22,7 @@ JSON_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-class TournamentResult(Standings):
+class TournamentResult(Standings, Tabular):
     """A result holds the standings of a finished tournament, and can write them to a folder."""
 
     def write(self, folder: Path) -> None:
@@ -23,31 +31,39 @@ class TournamentResult(Standings):
         files.write_json(folder / JSON_FILE, self.as_dict())
         files.write_text(folder / REPORT_FILE, report_page(self))
 
+    def rows(self) -> list[Row]:
+        """Return a row for each agent, best first, with the columns of the CSV."""
+        about = provenance_columns(self.rules, self.seed, self.versions)
+        return [
+            {
+                "rank": rank,
+                "name": agent.name,
+                "mean": agent.mean,
+                "ci95_low": agent.ci95[0],
+                "ci95_high": agent.ci95[1],
+                "deals": agent.deals,
+                "faults": agent.faults,
+                "unit": about["unit"],  # so that the columns keep their order
+                "episodes": self.episodes,
+                **about,
+                "forfeits": agent.forfeits,
+                "best_rank": agent.ranks and agent.ranks[0],
+                "worst_rank": agent.ranks and agent.ranks[1],
+            }
+            for rank, agent in enumerate(self.agents, start=1)
+        ]
+
+    def _paper_table(self) -> PaperTable:
+        rows: list[list[Cell]] = [
+            [rank, agent.name, Figure.within(agent.mean, agent.ci95), agent.deals, agent.faults]
+            for rank, agent in enumerate(self.agents, start=1)
+        ]
+        note = note_on(f"{self.rules}; {self.seating} format", self.seed, self.versions)
+        return PaperTable(["rank", "agent", "winnings", "deals", "faults"], rows, note)
+
 
 def _as_csv(result: TournamentResult) -> str:
-    about = {
-        "unit": UNIT,
-        "episodes": result.episodes,
-        "rules": str(result.rules),
-        "seed": result.seed,
-        "versions": " ".join(f"{name}={version}" for name, version in result.versions.items()),
-    }
-    rows = [
-        {
-            "rank": rank,
-            "name": _as_text(agent.name),
-            "mean": agent.mean,
-            "ci95_low": agent.ci95[0],
-            "ci95_high": agent.ci95[1],
-            "deals": agent.deals,
-            "faults": agent.faults,
-            **about,
-            "forfeits": agent.forfeits,
-            "best_rank": agent.ranks and agent.ranks[0],
-            "worst_rank": agent.ranks and agent.ranks[1],
-        }
-        for rank, agent in enumerate(result.agents, start=1)
-    ]
+    rows = [row | {"name": _as_text(row["name"])} for row in result.rows()]
     text = io.StringIO()
     writer = csv.DictWriter(text, rows[0])
     writer.writeheader()

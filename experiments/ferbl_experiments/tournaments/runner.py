@@ -10,11 +10,12 @@ from ferbl_agents.runs.inputs import input_files
 from ferbl_agents.runs.loop import run_to_end
 from ferbl_agents.runs.progress import progress_bar
 from ferbl_agents.runs.stopping import interruptible
-from ferbl_agents.specs import Entrant, default_rules, label_of
+from ferbl_agents.specs import Entrant, default_rules
 from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import Rules, as_rules
+from ferbl_experiments.entrants import named_entrants
 from ferbl_experiments.tournaments.aivat.pilot import fit_values
 from ferbl_experiments.tournaments.arena import Played, ShardWork, open_arena
 from ferbl_experiments.tournaments.folder import TournamentFolder
@@ -57,13 +58,12 @@ def tournament(
     give the same result as one process does. With `overwrite`, the older results stay whole until
     the new tournament has finished.
     """
-    if not isinstance(agents, list | tuple | Mapping) or not 1 <= len(agents) <= MAX_AGENTS:
-        raise InputError(f"a tournament takes a list of 1 to {MAX_AGENTS} agents")
-    entrants = list(agents.values() if isinstance(agents, Mapping) else agents)
+    named = named_entrants(agents, "tournament", 1, MAX_AGENTS)
+    entrants = list(named.values())
     rules = default_rules(entrants) if rules is None else as_rules(rules)
     plan = Plan(
         rules=rules,
-        names=_distinct([*map(str if isinstance(agents, Mapping) else label_of, agents)]),
+        names=tuple(named),
         seating=_checked_format(format, len(entrants)),
         seed=checked_seed(seed),
         episodes=whole_number("episodes", episodes, 1, MAX_EPISODES),
@@ -149,15 +149,3 @@ def _checked_format(form: str, agents: int) -> str:
     if form == PAIRS and agents < 2:
         raise InputError("the format 'pairs' takes at least 2 agents")
     return form
-
-
-def _distinct(labels: Sequence[str]) -> tuple[str, ...]:
-    """Return `labels`, with a number after each repeat."""
-    names: list[str] = []
-    for label in labels:
-        name, copies = label, 1
-        while name in names or (copies > 1 and name in labels):
-            copies += 1
-            name = f"{label}#{copies}"
-        names.append(name)
-    return tuple(names)

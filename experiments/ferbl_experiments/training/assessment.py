@@ -1,37 +1,70 @@
 """How good a learner's agent is, for its logs. Nothing here touches the learner's state."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from ferbl_agents.evaluation import methods
 from ferbl_agents.evaluation.exploitability import measure
 from ferbl_agents.evaluation.narrowing import Request
-from ferbl_agents.evaluation.policy_iteration import Field
+from ferbl_agents.play.bots import Player
+from ferbl_agents.play.rollout import Rollout
+from ferbl_agents.play.seeding import seeded
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.specs import load
+from ferbl_env.arrays import Floats
+from ferbl_env.core import Batch
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
-DEALS = 20_000  # against each heuristic
+DEALS, DEALS_WITH_BOTS = 20_000, 2000  # at each kind of table
 MAX_EPISODE = 32  # deals; longer episodes are cut to this, since few tables would play slowly
 BOUNDING_SECONDS = 10.0  # of work for NashConv, as `evaluation.effort` counts it
 
 
-def assess(agent: Agent, rules: Rules, seed: int) -> dict[str, float]:
+class Rivals(NamedTuple):
+    """The players that a learner trains against."""
+
+    names: Sequence[str] = ()
+    players: Sequence[Player] = ()
+    chances: Floats | None = None  # None if they are equal
+
+
+def assess(
+    agent: Agent, rules: Rules, seed: int, opponents: Rivals | None = None
+) -> dict[str, float]:
     """Return the visos a deal won alone at a table of each heuristic, and NashConv in self-play.
 
     Where NashConv is not exact, its lower bound takes its place, with the upper one if it is known.
+    With `opponents` there is also a table of each, and one where they are mixed as in training.
     """
     rules = rules.replace(deals=min(rules.deals, MAX_EPISODE))
-    scalars = {f"winnings/{name}": _winnings(agent, name, rules, seed) for name in STYLES}
+    scalars = {
+        f"winnings/{name}": _winnings(agent, [load(name, rules)], None, rules, seed)
+        for name in STYLES
+    }
+    names, players, chances = opponents or Rivals()
+    if players:
+        scalars["winnings/opponents"] = _winnings(agent, players, chances, rules, seed)
+    if len(players) > 1:
+        for number, (name, player) in enumerate(zip(names, players, strict=True), start=1):
+            scalars[f"opponents/{number} {name}"] = _winnings(agent, [player], None, rules, seed)
     table, memory = [agent] * rules.players, methods.memory_limit(None)
     limits = methods.Limits(memory, BOUNDING_SECONDS, strict=True)
     request = Request(rules, (), table, seed, memory, BOUNDING_SECONDS, brief=True)
     return scalars | measure(request, methods.choose(methods.AUTO, rules, table, limits)).logged()
 
 
-def _winnings(agent: Agent, heuristic: str, rules: Rules, seed: int) -> float:
-    table, rng = Field(rules, [load(heuristic, rules)] * rules.players), np.random.default_rng(seed)
-    tables = table.new_tables(max(DEALS // rules.deals // rules.players, 1) * rules.players, rng)
+def _winnings(
+    agent: Agent, rivals: Sequence[Player], chances: Floats | None, rules: Rules, seed: int
+) -> float:
+    deals = DEALS if all(isinstance(rival, Agent) for rival in rivals) else DEALS_WITH_BOTS
+    rng = np.random.default_rng(seed)
+    tables = Batch.draw(rules, max(deals // rules.deals // rules.players, 1) * rules.players, rng)
+    lineup = rng.choice(len(rivals), (len(tables), rules.players), p=chances)
     seats = tables.rows % rules.players
-    returns = table.match(tables, agent, seats).play_episodes(rng)
+    lineup[tables.rows, seats] = len(rivals)
+    with seeded(seed):
+        returns = Rollout.between(tables, [*rivals, agent], lineup).play_episodes(rng)
     return float(returns[tables.rows, seats].mean() / rules.deals)

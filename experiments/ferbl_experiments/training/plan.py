@@ -1,16 +1,47 @@
 """A training run's learner, rules, seed and settings, which are fixed at its start."""
 
 import dataclasses
+import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 from ferbl_agents.expert.generations import generation_in, pinned
-from ferbl_agents.learners import learner_class
+from ferbl_agents.learners import LEARNERS
+from ferbl_agents.learners.choosing import learner_class
 from ferbl_agents.learners.settings import Settings
+from ferbl_agents.runs.inputs import fingerprint
+from ferbl_agents.specs import NAMES, Entrant, label_of
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.rules import Rules
+
+if TYPE_CHECKING:
+    from ferbl_agents.learners.base import Learner
+
+_STAND_IN = re.compile(r"<.* object .*>")
+
+
+class Objects(dict[str, Any]):
+    """The Python objects that a run is given, by the names that stand for them in its files."""
+
+    def name(self, given: Any) -> Any:
+        """Return a spec as it is. Keep anything else, and return the name that stands for it."""
+        if isinstance(given, str | os.PathLike):
+            return os.fspath(given)
+        if isinstance(given, type):
+            name = f"<class object {given.__qualname__}>"
+        else:
+            name = f"<{label_of(given)} object {fingerprint(given)[-40:]}>"
+        while self.setdefault(name, given) is not given:
+            name = f"{name[:-1]}'>"
+        return name
+
+    def find(self, name: str) -> Any:
+        if name not in self and _STAND_IN.fullmatch(str(name)):
+            raise InputError(f"the run was given {name}; resume it from Python, with the same one")
+        return self.get(name, name)
 
 
 @dataclass(frozen=True)
@@ -19,25 +50,47 @@ class Plan:
     rules: Rules
     seed: int
     settings: Settings
-    expert: int | None = None  # the generation, if the plain name is among the opponents
+    expert: int | None = None  # the generation, if the plain name is an opponent or the start
+    objects: Objects = field(default_factory=Objects, compare=False, repr=False)
 
     @classmethod
-    def make(cls, learner: str, rules: Rules, seed: int, settings: Mapping[str, Any]) -> Self:
-        checked = learner_class(learner).SETTINGS.from_dict(settings)
-        expert = generation_in(checked.opponents, rules)
-        return cls(learner, rules, checked_seed(seed), checked, expert)
+    def make(
+        cls, learner: str, rules: Rules, seed: int, settings: Mapping[str, Any], objects: Objects
+    ) -> Self:
+        checked = learner_class(objects.find(learner)).SETTINGS.from_dict(settings)
+        plan = cls(learner, rules, checked_seed(seed), checked, None, objects)
+        return dataclasses.replace(plan, expert=generation_in(plan._named(), rules))
 
     @classmethod
-    def from_dict(cls, plain: Mapping[str, Any]) -> Self:
-        plan = cls.make(plain["learner"], Rules(**plain["rules"]), plain["seed"], plain["settings"])
+    def from_dict(cls, plain: Mapping[str, Any], objects: Objects) -> Self:
+        rules = Rules(**plain["rules"])
+        plan = cls.make(plain["learner"], rules, plain["seed"], plain["settings"], objects)
         return dataclasses.replace(plan, expert=plan.expert and int(plain.get("expert", 1)))
 
-    def opponents(self) -> list[str]:
-        """Return the opponents' specs, in which `expert` is the one that the run began with."""
-        return pinned(self.settings.opponents, self.rules, self.expert)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process makes its own settings, whose class may come from a user's file."""
+        return self.from_dict, (self.as_dict(), self.objects)
+
+    def learner_class(self) -> "type[Learner[Any]]":
+        return learner_class(self.objects.find(self.learner))
+
+    def opponents(self) -> list[Entrant]:
+        """Return the opponents, among whom `expert` is the one that the run began with."""
+        return pinned(map(self.objects.find, self.settings.opponents), self.rules, self.expert)
+
+    def start(self) -> list[Entrant]:
+        """Return the agent that the run starts from, if it has one."""
+        names = filter(None, [self.settings.init])
+        return pinned(map(self.objects.find, names), self.rules, self.expert)
+
+    def specs(self) -> list[str]:
+        """Return the specs that a resumed run loads again: its opponents and a user's learner."""
+        names = [*self.settings.opponents, *([] if self.learner in LEARNERS else [self.learner])]
+        return [name for name in names if not _STAND_IN.fullmatch(name)]
 
     def as_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        plain = dataclasses.asdict(dataclasses.replace(self, objects=Objects()))
+        return {name: value for name, value in plain.items() if name != "objects"}
 
     def check_same(
         self, learner: str, rules: Rules | None, seed: int | None, settings: Mapping[str, Any]
@@ -46,7 +99,8 @@ class Plan:
         if learner != self.learner:
             raise InputError(f"the run to resume trains {self.learner}, not {learner}")
         merged = {**dataclasses.asdict(self.settings), **settings}
-        asked = self.make(learner, rules or self.rules, self.seed if seed is None else seed, merged)
+        seed = self.seed if seed is None else seed
+        asked = self.make(learner, rules or self.rules, seed, merged, self.objects)
         ours, theirs = self._flat(), asked._flat()
         for name in ours:
             if ours[name] != theirs[name]:
@@ -54,6 +108,10 @@ class Plan:
                     f"the run to resume has {name}={ours[name]}, not {theirs[name]}; "
                     "a run keeps its rules, seed and settings"
                 )
+
+    def _named(self) -> list[str]:
+        """The agent to start from is left out if it is a file, which may be gone by now."""
+        return [*self.specs(), *{self.settings.init}.intersection(NAMES)]
 
     def _flat(self) -> dict[str, Any]:
         return {**self.rules.as_dict(), "seed": self.seed, **dataclasses.asdict(self.settings)}

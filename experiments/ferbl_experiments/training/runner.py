@@ -5,28 +5,26 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ferbl_agents.expert.generations import as_versions
-from ferbl_agents.learners import learner_class
 from ferbl_agents.play.bots import Player
-from ferbl_agents.policies.networks import NetworkAgent
 from ferbl_agents.runs.inputs import input_files
 from ferbl_agents.runs.logs import Log, Metrics, mean_metrics
 from ferbl_agents.runs.loop import run_to_end
 from ferbl_agents.runs.progress import Report, progress_bar
 from ferbl_agents.runs.stopping import Budget, DivergenceError, Timer, interruptible
-from ferbl_agents.specs import DEFAULT_RULES, load
+from ferbl_agents.specs import Entrant, label_of, resolve
 from ferbl_agents.storage import files
 from ferbl_env.errors import InputError, brief
+from ferbl_env.policy import Agent
 from ferbl_env.provenance import UNIT, versions
-from ferbl_env.rules import Rules, as_rules
-from ferbl_experiments.training.assessment import assess
+from ferbl_env.rules import Rules
+from ferbl_experiments.training.assessment import Rivals, assess
+from ferbl_experiments.training.calls import LearnerCalls
 from ferbl_experiments.training.folder import TrainingFolder
 from ferbl_experiments.training.plan import Plan
-
-if TYPE_CHECKING:
-    from ferbl_agents.learners.base import Learner
+from ferbl_experiments.training.request import Opponents, checked_budget, given_settings, plan_for
 
 LOG_SECONDS = 2.0
 ASSESS_SECONDS = 60.0
@@ -49,7 +47,7 @@ class TrainingResult:
     seconds: float
     folder: Path
     assessment: Mapping[str, float]
-    agent: NetworkAgent = field(repr=False, compare=False)
+    agent: Agent = field(repr=False, compare=False)
     expert: int | None = None  # the generation, if `expert` was an opponent
 
     def as_dict(self) -> dict[str, Any]:
@@ -66,81 +64,67 @@ class TrainingResult:
 
 
 def train(
-    learner: str = "ppo",
+    learner: str | type = "ppo",
     rules: Rules | str | None = None,
     *,
     out: files.PathLike,
     steps: int | None = None,
     minutes: float | None = None,
-    opponents: Sequence[files.PathLike] | None = None,
+    opponents: Opponents | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int | None = None,
     device: str = "cpu",
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = False,
+    init: Entrant | None = None,
 ) -> TrainingResult:
     """Train in the folder `out` until `steps` decisions or `minutes`, whichever comes first.
 
     Both count from the start of the run. The defaults are `czech` and seed 0; with `resume`,
     whatever is not given is taken from the run. With `overwrite`, the older run stays whole
     until the new one has finished.
+
+    `learner` is a name, a `Learner` class or "FILE.py:ClassName". `opponents` lists specs or
+    objects, or maps them to weights. `init` is an agent to start from, whose rules are then the
+    default. A run cannot store objects, so they must be given again to resume it.
     """
     budget, folder = checked_budget(steps, minutes), TrainingFolder(Path(out))
-    plan = plan_for(learner, rules, seed, opponents, settings, folder if resume else None)
-    players = [load(spec, plan.rules) for spec in plan.opponents()]
+    given = given_settings(settings, opponents, init)
+    plan = plan_for(learner, rules, seed, given, folder if resume else None)
+    start = [] if resume and folder.has_progress() else plan.start()
+    players = [resolve(entrant, plan.rules)[1] for entrant in [*plan.opponents(), *start]]
     check_device(device)
-    folder.check(resume, overwrite, input_files(plan.settings.opponents))
+    folder.check(resume, overwrite, input_files([*plan.specs(), *start]))
     with folder.opened(resume, overwrite):
-        with progress_bar(f"train {learner}", progress) as report:
+        with progress_bar(f"train {plan.learner}", progress) as report:
             result = run_plan(plan, players, folder, budget, device, report)
         folder.finish()
     return result
 
 
-def checked_budget(steps: int | None, minutes: float | None) -> Budget:
-    if steps is None and minutes is None:
-        raise InputError("say how long to train, with --steps or --minutes")
-    return Budget.checked("steps", steps, minutes)
-
-
-def plan_for(
-    learner: str,
-    rules: Rules | str | None,
-    seed: int | None,
-    opponents: Sequence[files.PathLike] | None,
-    settings: Mapping[str, Any] | None,
-    resumed: TrainingFolder | None,
-) -> Plan:
-    """Return a new plan, or that of the `resumed` run if nothing that is given differs from it."""
-    wanted = None if rules is None else as_rules(rules)
-    given = {**(settings or {}), **({} if opponents is None else {"opponents": opponents})}
-    if resumed is None:
-        return Plan.make(
-            learner, wanted or as_rules(DEFAULT_RULES), 0 if seed is None else seed, given
-        )
-    plan = resumed.read_plan()
-    plan.check_same(learner, wanted, seed, given)
-    return plan
-
-
 def run_plan(
     plan: Plan,
-    opponents: Sequence[Player],
+    players: Sequence[Player],
     folder: TrainingFolder,
     budget: Budget,
     device: str,
     report: Report,
 ) -> TrainingResult:
-    """Begin or go on with the run in `folder`, which the caller has opened."""
+    """Begin or go on with the run in `folder`, which the caller has opened.
+
+    `players` are the opponents, and after them the agent to start from, if it is needed.
+    """
+    count = len(plan.settings.opponents)
     with _torch_prepared(plan.settings.threads, device):
-        learner = learner_class(plan.learner)(
-            plan.rules, plan.settings, plan.seed, opponents, device
-        )
-        if not (folder.current / folder.MARKER).exists():
-            folder.write_plan(plan)
-        run = _TrainingRun(folder, plan, learner, budget)
+        calls = LearnerCalls(plan, players[:count], device)
+        learner = calls.learner
         try:
+            if players[count:] and not folder.has_progress():
+                calls.start_from(players[count], report)
+            if not (folder.current / folder.MARKER).exists():
+                folder.write_plan(plan)
+            run = _TrainingRun(folder, plan, calls, budget)
             run_to_end(run, report)
         except DivergenceError as error:
             raise TrainingError(
@@ -178,9 +162,12 @@ class _TrainingRun:
     """This makes a learner a `runs.loop.Run`, whose steps are its updates."""
 
     def __init__(
-        self, folder: TrainingFolder, plan: Plan, learner: "Learner[Any]", budget: Budget
+        self, folder: TrainingFolder, plan: Plan, calls: LearnerCalls, budget: Budget
     ) -> None:
-        self._folder, self._plan, self._learner, self._budget = folder, plan, learner, budget
+        self._folder, self._plan, self._calls, self._budget = folder, plan, calls, budget
+        self._learner = learner = calls.learner
+        names = [label_of(opponent) for opponent in plan.opponents()]
+        self._rivals = Rivals(names, learner.opponents, plan.settings.opponent_chances())
         self._saved_seconds = folder.read_checkpoint(plan, learner)
         self._started = time.monotonic() - self._saved_seconds
         self._log = Log(folder.current, learner.steps)
@@ -190,11 +177,12 @@ class _TrainingRun:
         self._logged_steps, self._learning_seconds, self._speed = learner.steps, 0.0, 0.0
 
     def is_finished(self) -> bool:
-        return self._budget.spent(self._learner.steps, self._seconds()) >= 1
+        spent = self._budget.spent(self._learner.steps, self._seconds())
+        return spent >= 1 or self._learner.is_finished()
 
     def iterate(self) -> None:
         start = time.perf_counter()
-        self._unlogged.append(self._learner.update())
+        self._unlogged.append(self._calls.update())
         self._learning_seconds += time.perf_counter() - start
         if self._logs.is_due():
             self._write_log()
@@ -205,21 +193,24 @@ class _TrainingRun:
     def measure(self) -> None:
         start = self._seconds()
         with interruptible():
-            self._assessment = assess(self._learner.agent(), self._plan.rules, self._plan.seed)
+            agent, plan = self._calls.agent(), self._plan
+            self._assessment = assess(agent, plan.rules, plan.seed, self._rivals)
         self._log.write(self._learner.steps, {**self._assessment, "speed/minutes": start / 60})
         self._assessments = Timer(max(ASSESS_SECONDS, (self._seconds() - start) / ASSESS_SHARE))
 
     def save(self) -> None:
         self._saved_seconds = self._seconds()
-        self._folder.write_checkpoint(self._plan, self._learner, self._saved_seconds)
+        agent = self._calls.agent()
+        self._folder.write_checkpoint(self._plan, self._learner, agent, self._saved_seconds)
         self._write_log()
 
     def progress(self) -> tuple[float, str]:
         parts = [f"{self._learner.steps:,} decisions"]
         if self._speed:
             parts.append(f"{self._speed:,.0f} a second")
-        if "winnings/equity" in self._assessment:
-            parts.append(f"{self._assessment['winnings/equity']:+.3f} against equity")
+        rivals = "opponents" if self._rivals.players else "equity"
+        if (won := self._assessment.get(f"winnings/{rivals}")) is not None:
+            parts.append(f"{won:+.3f} against {rivals}")
         return self._budget.spent(self._learner.steps, self._seconds()), ", ".join(parts)
 
     def result(self) -> TrainingResult:
@@ -232,7 +223,7 @@ class _TrainingRun:
             seconds=self._saved_seconds,
             folder=self._folder.path,
             assessment=self._assessment,
-            agent=self._learner.agent(),
+            agent=self._calls.agent(),
             expert=self._plan.expert,
         )
 

@@ -13,20 +13,15 @@ from ferbl_agents.play.bots import Player, UnusedHookWarning
 from ferbl_agents.runs.inputs import input_files
 from ferbl_agents.runs.progress import progress_bar, silent
 from ferbl_agents.runs.stopping import Budget
-from ferbl_agents.specs import Entrant, load, resolve
+from ferbl_agents.specs import Entrant, names_a_class, resolve
 from ferbl_agents.storage import files
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 from ferbl_experiments.training.folder import TrainingFolder
 from ferbl_experiments.training.plan import Plan
-from ferbl_experiments.training.runner import (
-    TrainingResult,
-    check_device,
-    checked_budget,
-    plan_for,
-    run_plan,
-)
+from ferbl_experiments.training.request import Opponents, checked_budget, given_settings, plan_for
+from ferbl_experiments.training.runner import TrainingResult, check_device, run_plan
 from ferbl_experiments.workers import checked_workers, results_of
 from ferbl_experiments.workers.bundles import Bundle, packed, unpacked, write_files
 from ferbl_experiments.workers.on_ray import check_cluster
@@ -37,14 +32,14 @@ Files = dict[str, bytes]
 
 
 def train_seeds(
-    learner: str = "ppo",
+    learner: str | type = "ppo",
     rules: Rules | str | None = None,
     *,
     seeds: Sequence[int],
     out: files.PathLike,
     steps: int | None = None,
     minutes: float | None = None,
-    opponents: Sequence[files.PathLike] | None = None,
+    opponents: Opponents | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "cpu",
     workers: int = 1,
@@ -52,6 +47,7 @@ def train_seeds(
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = False,
+    init: Entrant | None = None,
 ) -> tuple[TrainingResult, ...]:
     """Call `train` once for each of `seeds`, in the folders `out/seed-N`.
 
@@ -66,19 +62,24 @@ def train_seeds(
     folders = [_folder_of(Path(out), seed) for seed in seeds]
     begun = [resume and folder.has_begun() for folder in folders]
     model = begun_run(Path(out), seeds) if resume else None
-    shared = plan_for(learner, rules, None, opponents, settings, model)
+    shared = plan_for(learner, rules, None, given_settings(settings, opponents, init), model)
     plans = [dataclasses.replace(shared, seed=seed) for seed in seeds]
-    specs = shared.opponents()
+    all_begun = resume and all(folder.has_progress() for folder in folders)
+    specs = [*shared.opponents(), *([] if all_begun else shared.start())]
     for spec in specs:
-        load(spec, shared.rules)
-    inputs = input_files(specs)
+        resolve(spec, shared.rules)
+    inputs = input_files([*specs, *shared.specs()])
     for plan, folder, goes_on in zip(plans, folders, begun, strict=True):
         folder.check(goes_on, overwrite, inputs)
         if goes_on:
             own_settings = dataclasses.asdict(plan.settings)
-            folder.read_plan().check_same(learner, plan.rules, plan.seed, own_settings)
+            folder.read_plan(plan.objects).check_same(
+                plan.learner, plan.rules, plan.seed, own_settings
+            )
     sent: Sequence[Entrant | Bundle] = specs
     if ray is not None:
+        if names_a_class(shared.learner):
+            raise InputError("a learner in a file cannot be sent to Ray; use --workers")
         check_cluster(ray)
         sent = [packed(spec, shared.rules) for spec in specs]
     else:
@@ -94,7 +95,7 @@ def train_seeds(
         work = _Runs(plans, folders, carried, sent, budget, device)
         with (
             results_of(work, range(len(plans)), workers, ray) as finished,
-            progress_bar(f"train {learner}", progress) as report,
+            progress_bar(f"train {shared.learner}", progress) as report,
         ):
             for folder, (result, returned) in zip(folders, finished, strict=True):
                 _take_back(returned, folder)
@@ -151,7 +152,7 @@ class _Runs:
     plans: list[Plan]
     folders: list[TrainingFolder]
     carried: list[Files] | None  # the runs' files, for a machine that cannot see the folders
-    opponents: Sequence[Entrant | Bundle]
+    players: Sequence[Entrant | Bundle]  # as `run_plan` takes them
     budget: Budget
     device: str
 
@@ -166,7 +167,7 @@ class _Runs:
             with warnings.catch_warnings(action="ignore", category=UnusedHookWarning):
                 opponents: list[Player] = [
                     resolve(unpacked(opponent, Path(scratch, str(number))), plan.rules)[1]
-                    for number, opponent in enumerate(self.opponents)
+                    for number, opponent in enumerate(self.players)
                 ]
             if self.carried:
                 folder = TrainingFolder(Path(scratch, "run"))

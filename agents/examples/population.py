@@ -1,0 +1,21 @@
+"""A mixture of two agents, a warm start from it, and a ranking of them all as a table for a paper.
+
+python agents/examples/population.py
+"""
+
+import tempfile
+
+from ferbl_agents import Mixture, values
+from ferbl_env import Rules
+from ferbl_experiments import rank, train
+
+RULES = Rules.preset("heads-up", max_raise=1, max_raises=2)
+
+if __name__ == "__main__":
+    moody = Mixture(["raise", "pass"], [0.5, 0.5], RULES)
+    print(f"In the first seat the mixture wins {values([moody, 'equity'])[0]:.3f} from equity.\n")
+    with tempfile.TemporaryDirectory() as folder:
+        opponents = {moody: 3.0, "equity": 1.0}
+        run = train("ppo", RULES, out=folder, steps=300_000, init="tight", opponents=opponents)
+    agents = {"moody": moody, "ppo": run.agent, "tight": "tight", "equity": "equity"}
+    print(rank(agents, RULES).to_markdown())

@@ -1,0 +1,122 @@
+"""Policy-space response oracles (Lanctot et al., 2017), with one population for all the seats.
+
+Each update adds a best response to the population's mixture, and a meta-solver then weighs the
+members anew. With equal weights this is fictitious play, and with an equilibrium of the members'
+payoffs it is the double oracle of McMahan, Gordon and Blum (2003).
+"""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from ferbl_agents.evaluation import methods, narrowing, payoffs
+from ferbl_agents.learners.base import Learner
+from ferbl_agents.learners.ppo import PPO, PPOSettings
+from ferbl_agents.learners.settings import Settings, one_of, within
+from ferbl_agents.play.bots import Player
+from ferbl_agents.policies.mixtures import MAX_MEMBERS, MixedAgent, members_of
+from ferbl_agents.runs.logs import Metrics
+from ferbl_agents.runs.progress import Report
+from ferbl_agents.runs.stopping import interruptible
+from ferbl_agents.solvers.meta_games import ALPHA, alpha_rank, max_entropy_nash
+from ferbl_agents.specs import Mixture
+from ferbl_agents.storage.agents import as_stored
+from ferbl_env.arrays import Floats
+from ferbl_env.errors import InputError
+from ferbl_env.policy import Agent, RandomAgent
+
+_EXACT_SECONDS = 120.0  # of work, at most, for one exact response
+_EXACT_PAYOFF_SECONDS = 1.0
+_LEAST_WEIGHT = 1e-6
+_SETTLED = 1e-9  # the NashConv at which no response is left to add
+
+
+@dataclass(frozen=True, kw_only=True)
+class PSROSettings(Settings):
+    meta_solver: str = one_of("uniform", "nash", "alpha-rank")
+    alpha: float = within(ALPHA, 0, 1e6)  # alpha-rank's selection intensity
+    population: int = within(300, 2, MAX_MEMBERS)  # the run ends at so many members
+    response: str = one_of("auto", "learnt")  # "auto" is exact where that can be
+    response_steps: int = within(3_000_000, 1)  # of PPO, for one learnt response
+    payoff_deals: int = within(40_000, 100, 10**9)  # for one payoff that is not exact
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.opponents:
+            raise InputError("psro plays against its own population; --init gives the first member")
+
+
+class PSRO(Learner[PSROSettings]):
+    SETTINGS = PSROSettings
+
+    def set_up(self) -> None:
+        rules, settings = self.rules, self.settings
+        if settings.meta_solver == "nash" and rules.players > 2:
+            raise InputError("the meta-solver nash needs two seats; choose uniform or alpha-rank")
+        self.seed = int(self.rng.integers(2**62))
+        self.population = MixedAgent([RandomAgent()], [1], rules)
+        self.payoffs: Floats = np.zeros((1, 1, 2))
+        self.is_settled = False
+        table = [RandomAgent()] * rules.players
+        limits = methods.Limits(methods.DEFAULT_MEMORY * methods.GIGABYTE, _EXACT_SECONDS, True)
+        self.is_exact = settings.response == "auto" and methods.can_be_exact(rules, table, limits)
+        quickly = limits._replace(seconds=_EXACT_PAYOFF_SECONDS)
+        self.has_exact_payoffs = self.is_exact and methods.can_be_exact(rules, table, quickly)
+
+    def start_from(self, agent: Player, report: Report) -> None:
+        self.population = MixedAgent([agent], [1], self.rules)
+        as_stored(self.population, {})  # fails now, and not at the first checkpoint
+
+    def is_finished(self) -> bool:
+        return self.is_settled or len(self.population.agents) >= self.settings.population
+
+    def agent(self) -> Mixture:
+        members, weights = zip(*members_of(self.population), strict=True)
+        return Mixture(members, weights, self.rules)
+
+    def update(self) -> Metrics:
+        with interruptible():  # nothing changes until the work is done
+            respond = self._exact_response if self.is_exact else self._learnt_response
+            response, steps, metrics = respond()
+            members = [*self.population.agents, response]
+            table, weights = self._weigh(members)
+        self.steps, self.updates = self.steps + steps, self.updates + 1
+        self.is_settled = metrics.get("population/nash_conv", 1) < _SETTLED
+        if not self.is_settled:
+            self.population, self.payoffs = MixedAgent(members, weights, self.rules), table
+        sizes = len(self.population.agents), len(members_of(self.population))
+        return {**metrics, "population/members": sizes[0], "population/in_mixture": sizes[1]}
+
+    def _exact_response(self) -> tuple[Agent, int, Metrics]:
+        """Each information set that the response decides counts as a step."""
+        table = [self.population] * self.rules.players
+        request = narrowing.Request(self.rules, (), table, self.seed, np.inf, np.inf, brief=True)
+        found = narrowing.exactly(request)
+        steps = int(cast(Any, found.response).index.columns.sum())
+        return found.response, steps, {"population/nash_conv": found.nash_conv}
+
+    def _learnt_response(self) -> tuple[Agent, int, Metrics]:
+        """Drawing each rival from the members for each deal is the same as playing the mixture."""
+        members, weights = zip(*members_of(self.population), strict=True)
+        settings = PPOSettings(
+            hidden=self.settings.hidden, opponents=("member",) * len(members), weights=weights
+        )
+        oracle = PPO(self.rules, settings, self.seed + self.updates, members, self.device)
+        while oracle.steps < self.settings.response_steps:
+            metrics = oracle.update()
+        return oracle.agent(), oracle.steps, metrics
+
+    def _weigh(self, members: list[Agent]) -> tuple[Floats, Floats]:
+        """Return the members' table of payoffs, as far as it is needed, and their weights."""
+        settings = self.settings
+        if settings.meta_solver == "uniform":
+            return self.payoffs, np.ones(len(members))
+        deals = None if self.has_exact_payoffs else settings.payoff_deals
+        scoring = payoffs.Scoring(self.rules, deals, self.seed)
+        table = payoffs.extended(self.payoffs, members, scoring)
+        if settings.meta_solver == "nash":
+            weights = max_entropy_nash(table[..., 0])
+        else:
+            weights = alpha_rank(table[..., 0], settings.alpha)
+        return table, np.where(weights < _LEAST_WEIGHT, 0, weights)

@@ -1,0 +1,1 @@
+"""Ranking a population by its table of payoffs."""

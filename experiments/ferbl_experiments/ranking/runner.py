@@ -1,0 +1,100 @@
+"""`rank`: a population's payoff table, with its Nash average and its alpha-rank."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ferbl_agents.evaluation import methods, payoffs
+from ferbl_agents.evaluation.values import default_deals
+from ferbl_agents.expert.generations import as_versions, generation_in
+from ferbl_agents.play.bots import Player
+from ferbl_agents.play.seeding import seeded
+from ferbl_agents.runs.progress import progress_bar
+from ferbl_agents.solvers.meta_games import ALPHA, alpha_rank, max_entropy_nash
+from ferbl_agents.specs import default_rules, resolve
+from ferbl_agents.storage import files
+from ferbl_env.arrays import Floats
+from ferbl_env.core import checked_seed
+from ferbl_env.errors import InputError, positive_number, whole_number
+from ferbl_env.provenance import versions
+from ferbl_env.rules import Rules, as_rules
+from ferbl_experiments.entrants import Entrants, named_entrants
+from ferbl_experiments.ranking.picture import draw_ranking
+from ferbl_experiments.ranking.result import Matrix, Ranking
+
+JSON_FILE, PICTURE_FILE = "ranking.json", "ranking.png"
+MAX_AGENTS, MAX_ALPHA = 100, 1e6
+
+_EXACT_SECONDS = 300.0  # of work for the whole table, above which its payoffs are sampled
+_SHARE_OF_DEALS = 0.2  # of those that `values` plays
+
+
+def rank(
+    agents: Entrants,
+    rules: Rules | str | None = None,
+    *,
+    deals: int | None = None,
+    alpha: float = ALPHA,
+    seed: int = 0,
+    out: files.PathLike | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Ranking:
+    """Seat each agent alone at a table of each other one, and rate them all by those payoffs.
+
+    The payoffs are exact where that takes a few minutes at most. Otherwise, or if `deals` is given,
+    each is sampled. `alpha` is alpha-rank's selection intensity. JSON and a picture go to `out`.
+    """
+    named = named_entrants(agents, "ranking", 2, MAX_AGENTS)
+    rules = default_rules(named.values()) if rules is None else as_rules(rules)
+    if (alpha := positive_number("alpha", alpha)) > MAX_ALPHA:
+        raise InputError(f"alpha must be at most {MAX_ALPHA:,.0f}, not {alpha:g}")
+    if deals is not None:
+        deals = whole_number("deals", deals, methods.MIN_SAMPLES, methods.MAX_SAMPLES)
+    with seeded(seed := checked_seed(seed)):
+        players = [resolve(entrant, rules)[1] for entrant in named.values()]
+    for name in (JSON_FILE, PICTURE_FILE) if out is not None else ():
+        files.prepare_new_file(Path(str(out), name), overwrite)
+
+    scoring = payoffs.Scoring(rules, deals or _default_deals(players, rules), seed)
+    with progress_bar("rank", progress) as report:
+        pairs, done = math.comb(len(players), 2), itertools.count(1)
+        table = payoffs.extended(
+            np.zeros((0, 0, 2)), players, scoring, lambda: report(next(done) / pairs, "")
+        )
+    means = table[..., 0]
+    mixture = max_entropy_nash(means) if rules.players == 2 else None
+    ranking = Ranking(
+        rules=rules,
+        agents=tuple(named),
+        payoffs=_matrix(means),
+        margins=_matrix(table[..., 1]),
+        exact=scoring.deals is None,
+        alpha_rank=tuple(alpha_rank(means, alpha).tolist()),
+        nash_average=None if mixture is None else tuple((means @ mixture).tolist()),
+        nash_mixture=None if mixture is None else tuple(mixture.tolist()),
+        alpha=alpha,
+        deals=scoring.deals,
+        seed=seed,
+        versions=versions() | as_versions(generation_in(named.values(), rules)),
+    )
+    if out is not None:
+        files.write_json(Path(out, JSON_FILE), ranking.as_dict())
+        draw_ranking(ranking, Path(out, PICTURE_FILE))
+    return ranking
+
+
+def _default_deals(players: Sequence[Player], rules: Rules) -> int | None:
+    """Return None if the payoffs can be exact."""
+    sums = len(players) * (len(players) - 1) * (1 if rules.players == 2 else rules.players)
+    limits = methods.Limits(methods.memory_limit(None), _EXACT_SECONDS / sums, strict=True)
+    if methods.can_be_exact(rules, players, limits):
+        return None
+    return int(default_deals(players) * _SHARE_OF_DEALS)
+
+
+def _matrix(table: Floats) -> Matrix:
+    return tuple(map(tuple, table.tolist()))

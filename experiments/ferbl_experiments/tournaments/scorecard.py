@@ -1,0 +1,98 @@
+"""What the benchmark suite finds."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ferbl_agents.evaluation.result import Bounds, describe_bounds
+from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.play.faults import BotLimits
+from ferbl_env.provenance import UNIT, versions
+from ferbl_env.rules import Rules
+from ferbl_experiments.paper import (
+    Cell,
+    Figure,
+    PaperTable,
+    Row,
+    Tabular,
+    note_on,
+    provenance_columns,
+)
+from ferbl_experiments.tournaments.standings import Estimate
+
+FORMAT, FORMAT_VERSION = "scorecard", 1
+SUITE_VERSION = 2  # a suite meets the experts of the generation with its number
+
+
+@dataclass(frozen=True)
+class GameScore:
+    """Winnings and NashConv in one game, in visos a deal."""
+
+    game: str
+    rules: Rules
+    against: Mapping[str, Estimate]  # alone at a table of each opponent
+    concedes: Mapping[str, Estimate]  # what each opponent wins, alone at a table of the agent
+    faults: int
+    first_fault: str | None
+    nash_conv: float | None = None  # not measured for a bot that makes faults
+    exact: bool = False  # otherwise `nash_conv` is a lower bound
+    nash_conv_ci95: Interval | None = None
+    expert: int | None = None  # the generation, if the agent is `expert` itself
+    method: str | None = None  # of `exploit`
+    nash_conv_bounds: Bounds | None = None
+
+
+@dataclass(frozen=True)
+class Scorecard(Tabular):
+    """One agent's scores in the games of the suite."""
+
+    agent: str
+    seed: int
+    limits: BotLimits
+    games: tuple[GameScore, ...]
+    suite_version: int = SUITE_VERSION
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the result as JSON holds it."""
+        about = {"format": FORMAT, "version": FORMAT_VERSION, "unit": UNIT, "versions": versions()}
+        return {**about, **dataclasses.asdict(self)}
+
+    def rows(self) -> list[Row]:
+        """Return a row for each game and opponent, with the game's NashConv in it."""
+        return [
+            {
+                "name": self.agent,
+                "game": score.game,
+                "opponent": opponent,
+                **_columns("", won),
+                **_columns("concedes_", score.concedes[opponent]),
+                "nash_conv_low": score.nash_conv_bounds and score.nash_conv_bounds[0],
+                "nash_conv_high": score.nash_conv_bounds and score.nash_conv_bounds[1],
+                "method": score.method,
+                "faults": score.faults,
+                "suite_version": self.suite_version,
+                **provenance_columns(score.rules, self.seed, versions()),
+            }
+            for score in self.games
+            for opponent, won in score.against.items()
+        ]
+
+    def _paper_table(self) -> PaperTable:
+        rows: list[list[Cell]] = [
+            [
+                score.game,
+                describe_bounds(bounds) if (bounds := score.nash_conv_bounds) else "not measured",
+                *(Figure.within(won.mean, won.ci95) for won in score.against.values()),
+                score.faults,
+            ]
+            for score in self.games
+        ]
+        against = [f"against {opponent}" for opponent in self.games[0].against]
+        note = note_on(f"{self.agent} on suite {self.suite_version}", self.seed, versions())
+        return PaperTable(["game", "NashConv", *against, "faults"], rows, note)
+
+
+def _columns(prefix: str, estimate: Estimate) -> Row:
+    figures = {"mean": estimate.mean, "ci95_low": estimate.ci95[0], "ci95_high": estimate.ci95[1]}
+    return {prefix + name: figure for name, figure in figures.items()}

@@ -1,0 +1,35 @@
+"""The examples of algorithms run, and do what they say."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+from ferbl_experiments import tournament
+
+EXAMPLES = Path(__file__).parents[2] / "agents" / "examples"
+
+
+@pytest.mark.parametrize(
+    ("example", "words", "least"),
+    [
+        ("central_critic.py", "It wins", 0.5),
+        ("cloning.py", "It foretells", 70),
+        ("population.py", "the mixture wins", 0.06),
+    ],
+)
+def test_a_script_prints_its_result(example, words, least, capsys):
+    runpy.run_path(str(EXAMPLES / example), run_name="__main__")
+    assert float(re.search(rf"{words} (-?[\d.]+)", capsys.readouterr().out)[1]) > least
+
+
+def test_search_beats_random_play():
+    result = tournament([f"{EXAMPLES}/ismcts.py:SearchBot", "random"], "heads-up", episodes=150)
+    assert result.standing("SearchBot").ci95[0] > 0
+
+
+def test_a_network_with_memory_plays_matches_without_a_fault():
+    agents = [f"{EXAMPLES}/memory.py:RecurrentBot", "equity"]
+    own = tournament(agents, "hungarian", episodes=8).standing("RecurrentBot")
+    assert (own.faults, own.deals > 0) == (0, True)

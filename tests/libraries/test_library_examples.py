@@ -1,0 +1,43 @@
+"""The examples that train with other libraries run, and learn."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from torchrl.envs import PettingZooWrapper, check_env_specs
+
+import ferbl_env
+from namespaces import apart
+
+EXAMPLES = Path(__file__).parents[2] / "agents" / "examples"
+
+
+def figure_from(example, folder, prefix=()):
+    command = [*prefix, sys.executable, EXAMPLES / example]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=folder, timeout=900)
+    assert done.returncode == 0, done.stderr
+    return float(re.findall(r"(?:It wins|NashConv is) (-?[\d.]*\d)", done.stdout)[-1])
+
+
+@pytest.mark.parametrize(("example", "least"), [("with_tianshou.py", 1), ("with_torchrl.py", 0.2)])
+def test_an_example_beats_random_play(example, least, tmp_path):
+    assert figure_from(example, tmp_path) > least
+
+
+def test_rllib_beats_random_play_with_only_loopback(tmp_path):
+    quiet = ["env", f"HOME={tmp_path}", "RAY_USAGE_STATS_ENABLED=0"]
+    prefix = [*apart(), "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *quiet]
+    assert figure_from("with_rllib.py", tmp_path, prefix) > 0.2
+
+
+def test_the_sweep_finds_settings_that_learn(tmp_path):
+    assert figure_from("sweep.py", tmp_path) < 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_torchrl_accepts_the_masks_of_finished_deals(seed):
+    env = PettingZooWrapper(ferbl_env.env("heads-up"), use_mask=True, categorical_actions=True)
+    check_env_specs(env, seed=seed)
+    assert env.rollout(100)["next", "done"][-1].all()
