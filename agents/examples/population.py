@@ -15,7 +15,8 @@ if __name__ == "__main__":
     moody = Mixture(["raise", "pass"], [0.5, 0.5], RULES)
     print(f"In the first seat the mixture wins {values([moody, 'equity'])[0]:.3f} from equity.\n")
     with tempfile.TemporaryDirectory() as folder:
-        opponents = {moody: 3.0, "equity": 1.0}
-        run = train("ppo", RULES, out=folder, steps=300_000, init="tight", opponents=opponents)
-    agents = {"moody": moody, "ppo": run.agent, "tight": "tight", "equity": "equity"}
-    print(rank(agents, RULES).to_markdown())
+        run = train(
+            "ppo", RULES, out=folder, steps=300_000, init="tight", opponents={moody: 3, "equity": 1}
+        )
+    ranking = rank({"moody": moody, "ppo": run.agent, "tight": "tight", "equity": "equity"}, RULES)
+    print(ranking.to_markdown())
