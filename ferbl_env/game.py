@@ -55,8 +55,9 @@ class Game:
         if not isinstance(view, View):
             raise InputError(f"from_view takes a View, not {brief(view)}")
         rng = np.random.default_rng(None if seed is None else checked_seed(seed))
-        game = cls(view.rules, int(rng.integers(2**63)))
-        stream, game._states = game._states["stream"], rebuilt_state(view, rng)
+        later_deals, states = int(rng.integers(2**63)), rebuilt_state(view, rng)
+        game = cls(view.rules, later_deals)
+        stream, game._states = game._states["stream"], states
         game._states["stream"] = stream
         game._seat, game._legal = kernels.turn_one(game._config, game._states, game._observation)
         game._first_deal, game._returns = view.deal, tuple(map(float, view.returns))
@@ -183,10 +184,6 @@ class Game:
 
 
 def _check_agreement(given: View, rebuilt: View) -> None:
-    if len(given.returns) != given.rules.players:
-        raise InputError(
-            f"the view is impossible: it needs returns for {given.rules.players} seats"
-        )
     for field in dataclasses.fields(View):
         stated, implied = getattr(given, field.name), getattr(rebuilt, field.name)
         if stated != implied and field.name != "cards":  # each pair may be given in either order

@@ -74,7 +74,11 @@ class Tables:
 
     def observe(self, seat: int | ArrayLike) -> Floats:
         """Return the observations [B, D] of one seat, or of a seat [B] for each table."""
-        seats, last = np.asarray(seat), self._rules.players - 1
+        last = self._rules.players - 1
+        try:
+            seats = np.asarray(seat)
+        except ValueError:
+            raise InputError("the seats must be one flat list") from None
         if not seats.ndim:
             seats = np.full(len(self), whole_number("seat", seats.item(), 0, last))
         elif seats.shape != (len(self),) or not np.isin(seats, range(last + 1)).all():

@@ -1,5 +1,6 @@
 """What a seat may know, as plain frozen records."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,6 +94,7 @@ def rebuilt_state(view: View, rng: np.random.Generator | None = None) -> Array:
     try:
         seat = whole_number("its seat", view.seat, 0, rules.players - 1)
         deal = whole_number("its deal", view.deal, 0, rules.deals - 1)
+        _check_earlier_deals(view)
         most = deal * rules.players * rules.max_cost
         carried = whole_number("its pot less the payments", view.pot - sum(view.paid), 0, most)
         hands = whole_hands(rules, _known_cards(view), seat, rng)
@@ -106,7 +108,18 @@ def rebuilt_state(view: View, rng: np.random.Generator | None = None) -> Array:
             raise InputError(f"its seat must hold {held} cards, not {len(view.cards)}")
     except InputError as error:
         raise InputError(f"the view is impossible: {error}") from None
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"the view is impossible: a field has the wrong type ({error})") from None
     return states
+
+
+def _check_earlier_deals(view: View) -> None:
+    if len(view.returns) != view.rules.players or not all(map(math.isfinite, view.returns)):
+        raise InputError(f"it needs finite returns for {view.rules.players} seats")
+    if not isinstance(view.last_deal, DealResult | None):
+        raise InputError("its last_deal must be a DealResult or None")
+    if not view.deal and view.phase != "over" and any(view.returns):
+        raise InputError("it has returns before any deal has ended")
 
 
 def _known_cards(view: View) -> list[list[int]]:

@@ -92,9 +92,10 @@ def provenance_columns(rules: Rules, seed: int, versions: Mapping[str, Any]) -> 
     return {"unit": UNIT, "rules": str(rules), "seed": seed, "versions": listed}
 
 
-def note_on(subject: object, seed: int, versions: Mapping[str, Any]) -> str:
+def note_on(subject: object, seed: int, versions: Mapping[str, Any], exact: bool = False) -> str:
     release = f"Ferbl {versions.get('ferbl')}"
-    return f"{subject}; seed {seed}; {release}. Figures are in {UNIT}, with 95% intervals."
+    precision = "and are exact" if exact else "with 95% intervals"
+    return f"{subject}; seed {seed}; {release}. Figures are in {UNIT}, {precision}."
 
 
 def _markdown(cell: Cell) -> str:

@@ -185,7 +185,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
 
 def _checked_mode(mode: AutoresetMode | str) -> AutoresetMode:
     for offered in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP):
-        if mode in (offered, offered.value):
+        if mode in (offered, offered.name, offered.value):
             return offered
     raise InputError(f"autoreset_mode must be NEXT_STEP or SAME_STEP, not {brief(mode)}")
 

@@ -175,7 +175,7 @@ def test_the_time_limit_is_for_each_call(bot):
 
 
 def test_memory_that_the_system_does_not_limit_is_watched(bot, monkeypatch):
-    monkeypatch.setattr(bot.competitor._player, "most_memory", 10**6)
+    monkeypatch.setattr(bot.competitor.player, "most_memory", 10**6)
     faults, _, _ = bot.play("if once(): time.sleep(99)", tables=1)
     assert "used more than 0.3 GB" in faults.first
 

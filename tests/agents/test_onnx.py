@@ -98,6 +98,11 @@ def with_a_branch():
     return model(node, yes=np.array(True))
 
 
+def with_live_dropout():
+    node = helper.make_node("Dropout", ["h", "ratio", "training"], ["y"])
+    return model(node, ratio=np.array(0.5, np.float32), training=np.array(True))
+
+
 def with_a_huge_tensor():
     nodes = [
         helper.make_node("ConstantOfShape", ["size"], ["huge"]),
@@ -117,6 +122,8 @@ def with_a_huge_tensor():
         (model(helper.make_node("PyOp", ["h"], ["y"], domain="mine")), "only standard operators"),
         (model(helper.make_node("RandomUniformLike", ["h"], ["y"])), "draws at random"),
         (model(helper.make_node("Nonsense", ["h"], ["y"])), "cannot be loaded"),
+        (model(helper.make_node("Softmax", ["h"], ["y"], axis=0)), "rest of the batch"),
+        (with_live_dropout(), "from call to call"),
         (with_a_branch(), "uses 'If'"),
         (with_outside_weights(), "in other files"),
         (with_a_huge_tensor(), "cannot run.* memory"),

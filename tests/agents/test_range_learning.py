@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load, save
+from ferbl_agents.evaluation.payoffs import Scoring
 from ferbl_agents.policies.public_features import public_features
 from ferbl_agents.tree.public_tree import first_state
 from ferbl_env import Rules
@@ -69,7 +70,9 @@ def half_to_each(deals, positions, pots):
 
 
 @pytest.mark.parametrize("players", [2, 3])
-def test_the_loss_of_descent_is_nash_conv_but_for_shared_cards(players):
+def test_the_loss_of_descent_is_nash_conv_but_for_shared_cards(players, monkeypatch):
+    # The loss is of the network alone, without the rule that keeps the best hands in.
+    monkeypatch.setattr("ferbl_agents.policies.public_network._NEARLY_SURE", 2)
     agent, rounds = last_round(SMALL.replace(players=players, early_betting="none", max_raises=2))
     exact = exploit(agent, method="exact").nash_conv
     assert exact > 0.3
@@ -98,9 +101,10 @@ def test_training_cuts_nash_conv_and_the_agent_can_be_stored(tmp_path):
     assert exploit(tmp_path / "agent").nash_conv < before / 10
 
 
-def test_sparring_wins_more_from_a_baseline_than_self_play_does():
+def test_sparring_wins_more_from_the_baselines_than_self_play_does():
     start, won = trained([SMALL], 0, 60, QUICK).agent(SMALL), []
+    field = ("random", "call", "raise", "pass")
     for sparring in (0, 10):
         agent = trained([SMALL], 0, 100, QUICK.going_on(sparring), start).agent(SMALL)
-        won.append(exploit([agent, "raise"], SMALL).values[0])
+        won.append(np.mean([Scoring(SMALL, None, 0).alone(agent, load(each))[0] for each in field]))
     assert won[1] > won[0] + 0.05

@@ -129,6 +129,23 @@ def test_psro_resumes_exactly(meta_solver, tmp_path):
     assert whole.assessment["nash_conv"] == pytest.approx(exploit(whole.folder).nash_conv)
 
 
+def test_psro_keeps_the_weights_within_a_mixture_that_it_starts_from(tmp_path):
+    start = Mixture(["tight", "raise"], [99, 1], TINY)
+    train("psro", out=tmp_path, steps=1, init=start, settings={"population": 3})
+    run = train("psro", out=tmp_path, minutes=9, resume=True)
+    assert run.agent.weights == pytest.approx([0.99 / 3, 0.01 / 3, 1 / 3, 1 / 3])
+
+
+def test_a_module_that_set_up_did_not_make_is_refused(tmp_path):
+    class Late(Drifting):
+        def update(self):
+            self.critic = torch.nn.Linear(1, 1)
+            return super().update()
+
+    with pytest.raises(InputError, match=r"Late\.critic only if set_up makes it"):
+        train(Late, TINY, out=tmp_path, steps=8)
+
+
 def test_fictitious_play_nears_an_equilibrium(tmp_path):
     run = train("psro", TINY, out=tmp_path, minutes=9, settings={"population": 40})
     assert run.assessment["nash_conv"] < 0.1 * exploit("random", TINY).nash_conv

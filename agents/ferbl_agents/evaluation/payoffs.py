@@ -14,6 +14,8 @@ from ferbl_env.arrays import Floats
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
+_PLACES = 12  # later digits are rounding, and would tell copies of an agent apart
+
 
 class Scoring(NamedTuple):
     """How the entries of a table are found."""
@@ -31,7 +33,7 @@ class Scoring(NamedTuple):
         for seat in seats:
             table = [agent if each == seat else other for each in seats]
             total += exact_values(self.rules, cast(Sequence[Agent], table))[seat]
-        return float(total) / len(seats), 0.0
+        return round(float(total) / len(seats), _PLACES) + 0.0, 0.0
 
     def _sampled(self, agent: Player, other: Player, deals: int) -> tuple[float, float]:
         """Every entry has the same cards and draws in every seat, so copies get equal entries."""

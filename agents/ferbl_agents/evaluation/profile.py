@@ -8,8 +8,10 @@ from numpy.typing import DTypeLike
 
 from ferbl_agents.evaluation.spot_checks import Sight, ask_checked, sight_of
 from ferbl_agents.policies.mixtures import is_mixture, members_of
+from ferbl_agents.policies.onnx_network import OnnxAgent
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.storage.agents import STORED_CLASSES
+from ferbl_agents.threads import in_order
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes
 from ferbl_agents.tree.holdings import class_holdings, level_holdings
 from ferbl_agents.tree.match_tree import DealStart, MatchTree, tables_at
@@ -23,7 +25,7 @@ _CHUNK = 8192  # tables that an agent is asked about at once
 
 
 class Profile:
-    """Asks `agents`, by seat, about the trees of a match. Only the calling thread asks them."""
+    """Asks `agents`, by seat, about the trees of a match. Their code runs in the caller's thread."""
 
     def __init__(self, match: MatchTree, agents: Sequence[Agent], dtype: DTypeLike) -> None:
         self.match, self._agents, self._dtype = match, agents, dtype
@@ -167,6 +169,11 @@ def mean_reach(
     totals = weights.sum(axis=0)
     shares = np.where(totals > 0, weights / np.where(totals > 0, totals, 1), 1 / len(weights))
     reach = np.zeros((len(tree.actions[tree.rows[position]]), len(hands)))
-    for order, share in zip(DRAW_ORDERS, shares, strict=True):
-        reach += share * asked_reach(agent, tree, start, position, hands[:, order], rng)
+    # The runtime is safe in threads, and keeps to one core in each.
+    each = in_order if type(agent) is OnnxAgent else map
+    reaches = each(
+        lambda order: asked_reach(agent, tree, start, position, hands[:, order], rng), DRAW_ORDERS
+    )
+    for share, own in zip(shares, reaches, strict=True):
+        reach += share * own
     return reach

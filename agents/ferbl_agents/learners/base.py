@@ -9,7 +9,7 @@ import numpy as np
 from ferbl_agents.learners.experience import draw_lineup
 from ferbl_agents.learners.networks import Network
 from ferbl_agents.learners.settings import Settings
-from ferbl_agents.learners.state import as_arrays, restored
+from ferbl_agents.learners.state import MADE_IN_SET_UP, as_arrays, restored
 from ferbl_agents.learners.warm_start import fits, imitate
 from ferbl_agents.play.bots import Player
 from ferbl_agents.policies.networks import NetworkAgent
@@ -22,8 +22,8 @@ from ferbl_env.rules import Rules
 
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
 
-# These attributes are the run's plan, from which a resumed learner is built again.
-_GIVEN = ("rules", "settings", "opponents", "device")
+# A resumed learner gets these attributes by being built again from the run's plan.
+_GIVEN = ("rules", "settings", "opponents", "device", "_made")
 
 
 class Learner(ABC, Generic[OwnSettings]):
@@ -50,6 +50,7 @@ class Learner(ABC, Generic[OwnSettings]):
         self.steps = 0  # decisions taken
         self.updates = 0
         self.set_up()
+        self._made = {name for name, part in vars(self).items() if isinstance(part, MADE_IN_SET_UP)}
 
     @abstractmethod
     def set_up(self) -> None:
@@ -103,6 +104,10 @@ class Learner(ABC, Generic[OwnSettings]):
         """Return all that the learner holds, as arrays named "attribute/part"."""
         state: dict[str, Array] = {}
         for name, part in vars(self).items():
+            if isinstance(part, MADE_IN_SET_UP) and name not in (*self._made, *_GIVEN):
+                raise InputError(
+                    f"a checkpoint can hold {type(self).__name__}.{name} only if set_up makes it"
+                )
             try:
                 saved = {} if name in _GIVEN else as_arrays(part)
             except (TypeError, ValueError):

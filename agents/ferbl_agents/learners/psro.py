@@ -56,6 +56,7 @@ class PSRO(Learner[PSROSettings]):
             raise InputError("the meta-solver nash needs two seats; choose uniform or alpha-rank")
         self.seed = int(self.rng.integers(2**62))
         self.population = MixedAgent([RandomAgent()], [1], rules)
+        self.first_shares = self.population.weights  # of the agents that make the first member
         self.payoffs: Floats = np.zeros((1, 1, 2))
         self.is_settled = False
         table = [RandomAgent()] * rules.players
@@ -66,10 +67,22 @@ class PSRO(Learner[PSROSettings]):
 
     def start_from(self, agent: Player, report: Report) -> None:
         self.population = MixedAgent([agent], [1], self.rules)
+        self.first_shares = self.population.weights
+        if len(self.first_shares) + self.settings.population - 1 > MAX_MEMBERS:
+            raise InputError(
+                f"--init brings {len(self.first_shares):,} agents, and a mixture holds at most "
+                f"{MAX_MEMBERS:,}; lower the setting population"
+            )
         as_stored(self.population, {})  # fails now, and not at the first checkpoint
 
     def is_finished(self) -> bool:
-        return self.is_settled or len(self.population.agents) >= self.settings.population
+        return self.is_settled or len(self._members()) >= self.settings.population
+
+    def _members(self) -> list[Agent]:
+        """A first member that is a mixture stays whole, though `population` holds it in parts."""
+        agents, parts = self.population.agents, len(self.first_shares)
+        first = MixedAgent(agents[:parts], self.first_shares, self.rules)
+        return [first if parts > 1 else agents[0], *agents[parts:]]
 
     def agent(self) -> Mixture:
         members, weights = zip(*members_of(self.population), strict=True)
@@ -79,13 +92,13 @@ class PSRO(Learner[PSROSettings]):
         with interruptible():  # nothing changes until the work is done
             respond = self._exact_response if self.is_exact else self._learnt_response
             response, steps, metrics = respond()
-            members = [*self.population.agents, response]
+            members = [*self._members(), response]
             table, weights = self._weigh(members)
         self.steps, self.updates = self.steps + steps, self.updates + 1
         self.is_settled = metrics.get("population/nash_conv", 1) < _SETTLED
         if not self.is_settled:
             self.population, self.payoffs = MixedAgent(members, weights, self.rules), table
-        sizes = len(self.population.agents), len(members_of(self.population))
+        sizes = len(self._members()), len(members_of(self.population))
         return {**metrics, "population/members": sizes[0], "population/in_mixture": sizes[1]}
 
     def _exact_response(self) -> tuple[Agent, int, Metrics]:

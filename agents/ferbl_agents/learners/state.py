@@ -15,6 +15,9 @@ from ferbl_env.arrays import Array
 from ferbl_env.core import STATE, Batch, batch_of
 from ferbl_env.tables import Tables
 
+# These are filled in place, so a new learner must already have them.
+MADE_IN_SET_UP = (torch.nn.Module, torch.optim.Optimizer, Tables, np.random.Generator)
+
 
 def as_arrays(part: Any) -> dict[str, Array]:
     """Return the arrays that stand for one attribute, or raise a TypeError or a ValueError."""

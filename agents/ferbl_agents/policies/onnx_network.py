@@ -23,6 +23,7 @@ MAX_WORKING_BYTES = 2**31  # of all the networks of a process, while they run
 
 _CHUNK = 2048  # rows whose activations stay in the processor's cache
 _TRIAL_TABLES = 64
+_ROUNDING = 1e-3  # of a probability, in batches of different sizes
 _MASK_TYPES = {"tensor(bool)": np.bool_, "tensor(float)": np.float32}
 _NOT_FUNCTIONS = ("Random", "Multinomial", "Bernoulli")
 
@@ -45,7 +46,7 @@ class OnnxAgent:
         trial = Batch.start(rules, make_streams(0, _TRIAL_TABLES))
         scores = self._scores(*trial.observe(trial.rows))
         self._gives_logits = (scores < 0).any() or not np.allclose(scores.sum(axis=1), 1, 0, 1e-2)
-        self.probabilities(*trial.observe(trial.rows[:1]))
+        self._check_answers(*trial.observe(trial.rows))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self.model)
@@ -86,6 +87,19 @@ class OnnxAgent:
                     f"the network's input {brief(each.name)} has the shape {brief(each.shape)}, "
                     f"but {self.rules} needs [B, {width}] for any B"
                 )
+
+    def _check_answers(self, observations: Floats, masks: Bools) -> None:
+        """Exact figures hold only if an answer depends on nothing but its own observation."""
+        together = self.probabilities(observations, masks)
+        alone = [
+            self.probabilities(seen[None], mask[None])[0]
+            for seen, mask in zip(observations, masks, strict=True)
+        ]
+        if np.abs(together - alone).max() > _ROUNDING:
+            raise InputError(
+                "the network's answer to an observation changes from call to call, or with the "
+                "rest of the batch; turn off its dropout and its batch statistics"
+            )
 
     def _scores(self, observations: Floats, masks: Bools) -> Array:
         feed = {self._inputs[0].name: observations}

@@ -38,7 +38,7 @@ class Decisions(NamedTuple):
 
 
 def read_decisions(
-    path: PathLike, *, player: str | None = None, hands: int = 4096
+    path: PathLike, *, player: str | None = None, hands: int = 256
 ) -> Iterator[Decisions]:
     """Yield the decisions of a history, or only those of `player`, for so many `hands` at a time.
 
@@ -66,7 +66,7 @@ def _blocks(file: Path, player: str | None, size: int) -> Iterator[Decisions]:
                 yield _some(decisions._replace(hands=decisions.hands + number), kept)
             number += len(block)
     if not is_found:
-        raise unknown(f"player in {file}:", player, sorted(map(brief, met)))
+        raise unknown(f"player in {file}:", player, sorted(brief(name).strip("'") for name in met))
 
 
 def _some(decisions: Decisions, kept: Bools) -> Decisions:

@@ -94,4 +94,4 @@ class Ranking(Tabular):
             for own in order
         ]
         headers = ["agent", *ratings, *(f"against {self.agents[other]}" for other in order)]
-        return PaperTable(headers, rows, note_on(self.rules, self.seed, self.versions))
+        return PaperTable(headers, rows, note_on(self.rules, self.seed, self.versions, self.exact))

@@ -71,7 +71,7 @@ def benchmark(
     with progress_bar("benchmark", progress) as report:
         clock = _Clock(jobs, report)
         if progress:
-            notify(f"suite {version} takes a quick agent {_about(clock.total / workers)}")
+            clock.notice = f"suite {version} takes a quick agent {_about(clock.total / workers)}"
         _play(work, meetings, workers, scores, clock)
         sound = [_Job(game) for game in chosen if not scores[game].faults]
         _play(work, sound, workers, scores, clock)
@@ -107,8 +107,11 @@ class _Clock:
     def __init__(self, jobs: Sequence[_Job], report: Report) -> None:
         self.total, self._done = sum(job.seconds for job in jobs), 0.0
         self._report, self._start = report, time.monotonic()
+        self.notice = ""  # waits for the first job, so that a bad agent gets its error alone
 
     def finish(self, job: _Job) -> None:
+        if self.notice and not self._done:
+            notify(self.notice)
         self._done += job.seconds
         left = (time.monotonic() - self._start) * (self.total / self._done - 1)
         self._report(self._done / self.total, f"{job.game}; {_about(left)} left" if left else "")

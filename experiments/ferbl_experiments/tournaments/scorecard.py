@@ -51,7 +51,7 @@ class Scorecard(Tabular):
     seed: int
     limits: BotLimits
     games: tuple[GameScore, ...]
-    suite_version: int = SUITE_VERSION
+    suite_version: int = 1  # as for a scorecard made before there was a second
 
     def as_dict(self) -> dict[str, Any]:
         """Return the result as JSON holds it."""
