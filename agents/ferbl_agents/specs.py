@@ -83,6 +83,13 @@ def spec_of(entrant: Entrant) -> Spec | None:
     return parse_spec(entrant) if isinstance(entrant, str | os.PathLike) else None
 
 
+def built_in_spec(entrant: Entrant) -> Spec | None:
+    """Return the parsed spec of a built-in agent. The file of any other need not exist here."""
+    if not isinstance(entrant, str) or entrant.rpartition("=")[2] not in _BUILT_IN:
+        return None
+    return spec if (spec := parse_spec(entrant)).path is None else None
+
+
 def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
     """Return the player that `spec` names, ready for `rules`: by default its own, or `czech`."""
     parsed, wanted = parse_spec(spec), None if rules is None else as_rules(rules)

@@ -25,7 +25,7 @@ _CHUNK = 8192  # tables that an agent is asked about at once
 
 
 class Profile:
-    """Asks `agents`, by seat, about the trees of a match. Their code runs in the caller's thread."""
+    """Asks `agents`, by seat, about the trees of a match. A user's code runs in this thread."""
 
     def __init__(self, match: MatchTree, agents: Sequence[Agent], dtype: DTypeLike) -> None:
         self.match, self._agents, self._dtype = match, agents, dtype

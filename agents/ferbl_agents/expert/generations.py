@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, game_of, generations_of, name_of
 from ferbl_agents.expert.blueprints import nearest_game
-from ferbl_agents.specs import Entrant, spec_of
+from ferbl_agents.specs import Entrant, built_in_spec
 from ferbl_env.errors import InputError, brief
 from ferbl_env.rules import Rules
 
@@ -14,7 +14,7 @@ Named = TypeVar("Named", bound=Entrant)
 
 def generation_in(entrants: Iterable[Entrant], rules: Rules) -> int | None:
     """Return the generation that `expert` or `expert-search` plays, if either is an entrant."""
-    targets = {spec.target for entrant in entrants if (spec := spec_of(entrant))}
+    targets = {spec.target for entrant in entrants if (spec := built_in_spec(entrant))}
     if targets.isdisjoint([EXPERT, EXPERT_SEARCH]) or not (nearest := nearest_game(rules)):
         return None
     return generations_of(str(game_of(nearest)))[-1]
@@ -31,7 +31,7 @@ def pinned(entrants: Iterable[Named], rules: Rules, generation: int | None) -> l
         raise InputError(f"the run met an expert of generation {brief(generation)}; upgrade Ferbl")
     bound: list[Named | str] = []
     for entrant in entrants:
-        spec, newest = spec_of(entrant), generation_in([entrant], rules)
+        spec, newest = built_in_spec(entrant), generation_in([entrant], rules)
         if spec is None or generation is None or newest in (None, generation):
             bound.append(entrant)
         elif spec.target == EXPERT:

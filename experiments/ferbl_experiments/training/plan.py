@@ -69,16 +69,7 @@ class Plan:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process makes its own settings, whose class may come from a user's file."""
-        return self._as_sent, (self.as_dict(), self.objects)
-
-    @classmethod
-    def _as_sent(cls, plain: Mapping[str, Any], objects: Objects) -> Self:
-        """No opponent's file is opened, since another machine may not have it."""
-        settings = learner_class(objects.find(plain["learner"])).SETTINGS.from_dict(
-            plain["settings"]
-        )
-        made = {"rules": Rules(**plain["rules"]), "settings": settings, "objects": objects}
-        return cls(**{**plain, **made})
+        return self.from_dict, (self.as_dict(), self.objects)
 
     def learner_class(self) -> "type[Learner[Any]]":
         return learner_class(self.objects.find(self.learner))

@@ -14,7 +14,7 @@ from ferbl_agents.runs.logs import Log, Metrics, mean_metrics
 from ferbl_agents.runs.loop import run_to_end
 from ferbl_agents.runs.progress import Report, progress_bar
 from ferbl_agents.runs.stopping import Budget, DivergenceError, Timer, interruptible
-from ferbl_agents.specs import Entrant, label_of, resolve
+from ferbl_agents.specs import Entrant, resolve
 from ferbl_agents.storage import files
 from ferbl_env.errors import InputError, brief
 from ferbl_env.policy import Agent
@@ -166,7 +166,7 @@ class _TrainingRun:
     ) -> None:
         self._folder, self._plan, self._calls, self._budget = folder, plan, calls, budget
         self._learner = learner = calls.learner
-        names = [label_of(opponent) for opponent in plan.opponents()]
+        names = plan.settings.opponents
         self._rivals = Rivals(names, learner.opponents, plan.settings.opponent_chances())
         self._saved_seconds = folder.read_checkpoint(plan, learner)
         self._started = time.monotonic() - self._saved_seconds
