@@ -1,4 +1,4 @@
-"""Agent specs: a built-in name, a run's folder, a stored file, or `path/to/bot.py:ClassName`."""
+"""Agent specs: a built-in name, a stored agent, a bot's file or folder, or `cmd:COMMAND`."""
 
 import functools
 import os
@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, load_expert, name_of
 from ferbl_agents.expert.blueprints import blueprint_for
+from ferbl_agents.play import commands
 from ferbl_agents.play.bots import Player, hooks_of, load_bot, warn_of_unused_hooks
+from ferbl_agents.play.programs import Program, ProgramBot
 from ferbl_agents.policies.mixtures import MixedAgent
 from ferbl_agents.policies.named import ANY_RULES
 from ferbl_agents.solvers.search_agent import SearchAgent
@@ -29,15 +31,29 @@ _BUILT_IN: dict[str, Callable[[Rules], Agent]] = {
     EXPERT_SEARCH: lambda rules: SearchAgent(rules, blueprint_for(rules)),
 }
 NAMES = tuple(_BUILT_IN)
+BOT_FILE = "bot.py"
 
 
 class Spec(NamedTuple):
-    """A parsed spec. It is built in if it has no `path`, and a bot if it has a `class_name`."""
+    """A parsed spec. It names a program, a bot in Python, a stored agent or a built-in agent."""
 
     label: str
     target: str  # the spec without its label
-    path: Path | None = None
-    class_name: str | None = None
+    path: Path | None = None  # of a program's manifest, a bot's file or a stored agent
+    class_name: str | None = None  # empty for the file's one bot
+    command: tuple[str, ...] = ()
+
+    @property
+    def is_code(self) -> bool:
+        return self.class_name is not None or bool(self.command)
+
+    @property
+    def is_stored(self) -> bool:
+        return self.path is not None and not self.is_code
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.path is None and not self.command
 
 
 class Mixture(MixedAgent):
@@ -71,7 +87,8 @@ def parse_spec(spec: PathLike) -> Spec:
         return _parse_path(os.fspath(spec))
     label, separator, target = spec.partition("=")
     bare_path = spec.rpartition(":")[0] if names_a_class(spec) else spec
-    if separator and "/" not in label and not _exists(bare_path):
+    is_label = separator and "/" not in label and not spec.startswith(commands.PREFIX)
+    if is_label and not _exists(bare_path):
         if not label.strip():
             raise InputError(f"the label in {brief(spec)} is empty")
         return _parse_target(target)._replace(label=label)
@@ -87,12 +104,15 @@ def built_in_spec(entrant: Entrant) -> Spec | None:
     """Return the parsed spec of a built-in agent. The file of any other need not exist here."""
     if not isinstance(entrant, str) or entrant.rpartition("=")[2] not in _BUILT_IN:
         return None
-    return spec if (spec := parse_spec(entrant)).path is None else None
+    return spec if (spec := parse_spec(entrant)).is_built_in else None
 
 
 def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
     """Return the player that `spec` names, ready for `rules`: by default its own, or `czech`."""
     parsed, wanted = parse_spec(spec), None if rules is None else as_rules(rules)
+    if parsed.command:
+        folder = parsed.path and parsed.path.parent
+        return ProgramBot(Program(parsed.command, folder, wanted or as_rules(DEFAULT_RULES)))
     if parsed.path is None:
         return _BUILT_IN[parsed.target](wanted or as_rules(DEFAULT_RULES))
     if parsed.class_name is not None:
@@ -135,7 +155,7 @@ def label_of(entrant: Entrant) -> str:
 def rules_of(entrant: Entrant) -> Rules | None:
     """Return the rules that a stored agent or an object was made for, if it names any."""
     if spec := spec_of(entrant):
-        return own_rules(spec.path) if spec.path and spec.class_name is None else None
+        return own_rules(spec.path) if spec.path and spec.is_stored else None
     rules = getattr(entrant, "rules", None)
     return rules if isinstance(rules, Rules) else None
 
@@ -154,6 +174,10 @@ def _hooks_checked(player: Player) -> Player:
 def _parse_target(target: str) -> Spec:
     if target in _BUILT_IN:
         return Spec(target, target)
+    if target.startswith(commands.PREFIX) and not _exists(target):
+        command = commands.split_command(target.removeprefix(commands.PREFIX))
+        named = (commands.named_files(command) or [Path(command[0])])[-1]
+        return Spec(named.stem or command[0], target, command=command)
     file, _, class_name = target.rpartition(":")
     if names_a_class(target):
         if not _exists(file):
@@ -170,13 +194,28 @@ def _parse_path(target: str) -> Spec:
     if not _exists(target):
         raise InputError(f"there is no file or folder {brief(target)}")
     path = Path(target).expanduser()
-    if path.suffix.lower() == ".py":
-        raise InputError(f"name the bot's class too: {target}:ClassName")
     if not path.is_dir():
-        return Spec(path.stem, target, path)
-    if not (path / AGENT_FILE).is_file():
-        raise InputError(f"the folder {path} holds no {AGENT_FILE}")
-    return Spec(path.resolve().name, target, path / AGENT_FILE)
+        return _file_spec(path.stem, target, path)
+    if not (main := main_file(path)):
+        raise InputError(
+            f"the folder {path} holds no {AGENT_FILE}, {BOT_FILE} or {commands.MANIFEST}"
+        )
+    return _file_spec(path.resolve().name, target, main)
+
+
+def _file_spec(label: str, target: str, path: Path) -> Spec:
+    if path.name.lower() == commands.MANIFEST:
+        return Spec(path.resolve().parent.name, target, path, command=commands.read_manifest(path))
+    return Spec(label, target, path, "" if path.suffix.lower() == ".py" else None)
+
+
+def main_file(folder: Path) -> Path | None:
+    """Return the file that makes `folder` one agent, if it has one. Its letter case is free."""
+    try:
+        files = {file.name.lower(): file for file in sorted(folder.iterdir()) if file.is_file()}
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from None
+    return next(filter(None, map(files.get, (AGENT_FILE, commands.MANIFEST, BOT_FILE))), None)
 
 
 def names_a_class(text: str) -> bool:

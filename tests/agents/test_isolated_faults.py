@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
-from ferbl_agents.isolation import processes
+from ferbl_agents.isolation import servers
 from ferbl_agents.isolation.competitors import open_competitor
 from ferbl_agents.play import faults
 from ferbl_agents.play.faults import BotLimits, Faults
@@ -44,6 +44,7 @@ PUPPET = """
 
     class Bot:
         def __init__(self):
+            self.rng = random.Random(0)  # for which each process builds the bot anew
             exec((HERE / "building").read_text())
 
         def act(self, view):
@@ -76,7 +77,7 @@ def puppet_of(class_name, tmp_path_factory):
     (folder / "building").touch()
     spec = write_bot(folder, PUPPET, class_name)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(processes, "LOG_BYTES", LOG_BYTES)
+        patch.setattr(servers, "LOG_BYTES", LOG_BYTES)
         patch.setenv("RUN_SEED", "918273645")
         patch.setenv("SUDO_COMMAND", "ferbl tournament --seed 918273645")
         patch.setenv("BOT_SETTING", "kept")
@@ -344,7 +345,7 @@ def test_no_process_outlives_its_caller(number, tmp_path):
         finally:
             os.killpg(caller.pid, number)
         assert caller.stdout.read() == (b"0\n" if number == signal.SIGINT else b"")
-    assert (len(pids), int(orphan.read_text()) in pids) == (4, True)
+    assert (len(pids), int(orphan.read_text()) in pids) == (5, True)
     wait_until(lambda: all(map(is_gone, pids)))
 
 

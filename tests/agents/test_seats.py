@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load
-from ferbl_agents.isolation import competitors, processes
+from ferbl_agents.isolation import competitors, servers
 from ferbl_agents.isolation.competitors import open_competitor
 from ferbl_agents.play.bot_files import bot_files
 from ferbl_agents.play.copies import is_small
@@ -221,7 +221,7 @@ def test_objects_and_built_in_agents_run_in_this_process():
 
 
 def test_without_fork_bots_run_here_after_one_warning(monkeypatch):
-    monkeypatch.setattr(processes, "can_isolate", lambda: False)
+    monkeypatch.setattr(servers, "can_isolate", lambda: False)
     competitors._warn_once.cache_clear()
     with pytest.warns(RuntimeWarning, match="cannot fork") as seen, contextlib.ExitStack() as stack:
         both = [stack.enter_context(opened(f"{EXAMPLES / 'simple.py'}:SimpleBot")) for _ in "ab"]

@@ -3,22 +3,28 @@
 import contextlib
 import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 import numpy as np
 
-from ferbl_agents.isolation import processes
+from ferbl_agents.isolation import servers
 from ferbl_agents.isolation.seat import IsolatedBot, IsolatedSeat
 from ferbl_agents.play.bots import Player, warn_of_unused_hooks
 from ferbl_agents.play.faults import BotLimits, Faults
 from ferbl_agents.play.seats import Seat, take_seat
-from ferbl_agents.specs import Entrant, resolve, spec_of
+from ferbl_agents.runs.progress import Report, silent
+from ferbl_agents.specs import Entrant, Spec, resolve, spec_of
+from ferbl_agents.storage.onnx_files import is_onnx
+from ferbl_agents.threads import cores
 from ferbl_env.arrays import Ints
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
+
+_LOADING_A_CORE = 4  # bots at once; more would bring a slow one near its limit
 
 
 class Competitor:
@@ -49,28 +55,74 @@ class Competitor:
 
 
 @contextlib.contextmanager
-def open_competitor(
-    entrant: Entrant, rules: Rules, limits: BotLimits, log: Path | None
-) -> Iterator[Competitor]:
-    """Load an entrant. A class in a file runs in processes of its own, which end with the block.
+def open_competitors(
+    entrants: Sequence[Entrant],
+    rules: Rules,
+    limits: BotLimits,
+    logs: Sequence[Path | None],
+    report: Report = silent,
+    isolate_networks: bool = False,
+) -> Iterator[list[Competitor | InputError]]:
+    """Load entrants side by side, and yield for each its competitor or why it does not load.
 
-    What those print is appended to `log`, at the latest when their seat is left.
+    A bot in a file or a program runs in processes of its own, which end with the block. So does an
+    ONNX file, with `isolate_networks`. What those print is appended to their `logs`, at the latest
+    when their seat is left.
     """
-    spec = spec_of(entrant)
-    if spec and spec.path and spec.class_name is not None:
-        if not spec.path.is_file():
-            raise InputError(f"there is no file {spec.path}")
-        if processes.can_isolate():
-            processes.allow_many_files()
-            bot = IsolatedBot(processes.BotFile(spec.path, spec.class_name, rules, limits, log))
-            try:
-                warn_of_unused_hooks(spec.class_name, bot.hooks if bot.batched else [])
-                yield Competitor(bot)
-            finally:
-                bot.server.close()
-            return
+    origin, threads = servers.ForkServer(rules), ThreadPoolExecutor(_LOADING_A_CORE * cores())
+    bots, loaded = dict[Future[IsolatedBot], int](), dict[int, Competitor | InputError]()
+    specs = [spec_of(entrant) for entrant in entrants]
+    try:
+        for number, (spec, log) in enumerate(zip(specs, logs, strict=True)):
+            if spec and _is_isolated(spec, isolate_networks):
+                source = servers.BotSource(spec, limits, log)
+                bots[threads.submit(IsolatedBot, origin, source)] = number
+        for number in sorted(set(range(len(entrants))) - set(bots.values())):
+            loaded[number] = _attempt(lambda: resolve(entrants[number], rules)[1])  # noqa: B023
+        for bot in as_completed(bots):
+            loaded[bots[bot]] = _attempt(bot.result)
+            report(len(loaded) / len(entrants), f"{len(loaded)} of {len(entrants)}")
+        for bot, number in bots.items():
+            if (spec := specs[number]) and not bot.exception() and bot.result().batched:
+                warn_of_unused_hooks(spec.class_name or spec.label, bot.result().hooks)
+        yield [loaded[number] for number in range(len(entrants))]
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        origin.close()  # which ends the bots all at once, and those that are still loading
+        threads.shutdown()
+        for bot in bots:
+            if not bot.cancelled() and not bot.exception():
+                bot.result().server.close()
+
+
+@contextlib.contextmanager
+def open_competitor(
+    entrant: Entrant,
+    rules: Rules,
+    limits: BotLimits,
+    log: Path | None,
+    isolate_networks: bool = False,
+) -> Iterator[Competitor]:
+    """Do as `open_competitors` for one entrant, and raise if it does not load."""
+    with open_competitors([entrant], rules, limits, [log], silent, isolate_networks) as (loaded,):
+        if isinstance(loaded, InputError):
+            raise loaded
+        yield loaded
+
+
+def _attempt(load: Callable[[], Player | IsolatedBot]) -> Competitor | InputError:
+    try:
+        return Competitor(load())
+    except InputError as error:
+        return error
+
+
+def _is_isolated(spec: Spec, networks_too: bool) -> bool:
+    is_network = spec.path is not None and spec.is_stored and is_onnx(spec.path)
+    wanted = spec.is_code or (networks_too and is_network)
+    if wanted and not servers.can_isolate():
         _warn_once()
-    yield Competitor(resolve(entrant, rules)[1])
+    return wanted and servers.can_isolate()
 
 
 @functools.cache

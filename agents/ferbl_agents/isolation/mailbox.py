@@ -19,7 +19,8 @@ CAPACITY = 1024  # rows in one request
 
 # The places in `Mailbox.control`. DEAL counts the finished deals, and DONE the rows that are dealt
 # with. WIDTH is the most rows for one call of `probabilities`. CALLS lets each call be timed.
-SEED, SEAT, DEAL, COUNT, DONE, WIDTH, CALLS = _CONTROL = range(7)
+# SLOWEST is the request's longest call in nanoseconds, and PROGRAM is the pid of a bot's program.
+SEED, SEAT, DEAL, COUNT, DONE, WIDTH, CALLS, SLOWEST, SLOWEST_ROW, PROGRAM = _CONTROL = range(10)
 
 
 class Bell(bytes, enum.Enum):
@@ -30,6 +31,7 @@ class Bell(bytes, enum.Enum):
     PROBABILITIES = b"p"
     FINISHED = b"."
     FAILED = b"!"  # at row DONE, for the reason in `message`
+    BROKEN = b"x"  # the same, and the process cannot go on
 
 
 class Mailbox:

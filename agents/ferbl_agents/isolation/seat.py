@@ -16,42 +16,51 @@ from ferbl_agents.isolation.mailbox import (
     DONE,
     SEAT,
     SEED,
+    SLOWEST,
+    SLOWEST_ROW,
     WIDTH,
     Bell,
     Mailbox,
 )
-from ferbl_agents.isolation.processes import BotFile, BotProcess, Failure, ForkServer, Preload
+from ferbl_agents.isolation.processes import BotProcess, Failure
+from ferbl_agents.isolation.servers import BotServer, BotSource, ForkServer, Preload
 from ferbl_agents.play.faults import Faults
 from ferbl_agents.play.seats import Seat
 from ferbl_agents.policies.baselines import surely
+from ferbl_agents.threads import cores
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import SOUND, Batch, normalise, redact_ends, redact_turns
 from ferbl_env.errors import InputError
 
 
 class IsolatedBot:
-    """A bot that is loaded in a fork server, which is started again if it dies."""
+    """A bot that is loaded in a server of its own, which is started again if it dies."""
 
-    def __init__(self, bot: BotFile) -> None:
-        self.server, self.limits = ForkServer(bot, Preload.TRIAL), bot.limits
+    def __init__(self, origin: ForkServer, bot: BotSource) -> None:
+        self._origin, self.limits, self.is_program = origin, bot.limits, bool(bot.spec.command)
+        self.server = BotServer(origin, bot, Preload.TRIAL)
+        self.unstarted: list[IsolatedSeat] = []
         facts = self.server.facts
+        self.loaded_memory = facts["rss"] - facts["empty"]
         self.batched, self.hooks = bool(facts["batched"]), list(facts["hooks"])
         self.declarations = DECLARATIONS.intersection(facts["declarations"])
         self.most_memory = facts["rss"] + bot.limits.gigabytes * GIGABYTE
         self.living_server()
 
-    def living_server(self) -> ForkServer:
+    def living_server(self) -> BotServer:
         """Return a running server that has done nothing that makes a fork unsafe."""
         while not self.server.alive or self.server.facts["safe"] < self.server.preload:
             self.server.close()
-            self.server = ForkServer(self.server.bot, Preload(self.server.facts["safe"]))
+            self.server = BotServer(
+                self._origin, self.server.bot, Preload(self.server.facts["safe"])
+            )
         return self.server
 
 
 class IsolatedSeat(Seat):
     """An isolated bot in the seat numbered `seat` at the rows `tables`.
 
-    Its process starts with the first question, and again after each one that it dies of.
+    Its process starts by the first question, and again after each one that it dies of.
     """
 
     def __init__(
@@ -63,11 +72,13 @@ class IsolatedSeat(Seat):
         # A new process must not repeat the draws that ended the last one.
         self._seeds = random.Random(int(seed))
         self._process: BotProcess | None = None
+        self._failed_start: Failure | None = None
         self._memory = mailbox.nameless_file()
         self._box = Mailbox(self._memory, batch.rules)
         self._ends: Array | None = None
         self._finished_deals = 0
         self._returns = self._rewards = np.zeros((len(tables), batch.rules.players))
+        bot.unstarted.append(self)
 
     def probabilities(self, rows: Ints) -> Floats:
         legal = self._batch.legal[rows]
@@ -78,6 +89,7 @@ class IsolatedSeat(Seat):
                 0 if self._faults.retired else self._decide(rows[part], masks[part], out[part])
             )
             self._faults.forfeits += len(rows[part]) - settled
+            self._faults.usage.moves += len(rows[part])
         return out
 
     def end_deal(self, rewards: Floats) -> None:
@@ -93,6 +105,7 @@ class IsolatedSeat(Seat):
             done = 0
             while done < len(places) and not self._faults.retired:
                 done, failure = self._run(Bell.END_DEAL, done, len(places), 1)
+                self._note_slowest(lambda: "in end_deal")
                 if failure:
                     self._count(failure, lambda: "in end_deal")
                     done += 1
@@ -100,8 +113,10 @@ class IsolatedSeat(Seat):
     def close(self) -> None:
         """End the bot's process, and wait until what it printed is in its log."""
         try:
+            if self in self._bot.unstarted:
+                self._bot.unstarted.remove(self)
             if self._process:
-                self._process.end()
+                self._process.end(wait=False)
                 self._bot.server.flush_log()
         finally:
             os.close(self._memory)
@@ -112,6 +127,7 @@ class IsolatedSeat(Seat):
         job, start, width = self._post_turns(rows), 0, len(rows)
         while start < len(rows) and not self._faults.retired:
             done, failure = self._run(job, start, len(rows), width)
+            self._note_slowest(self._slowest_call(rows, width))
             start += self._collect(rows, masks, out, slice(start, done))
             if failure and not self._faults.retired:
                 self._count(failure, self._where(rows[done]))
@@ -138,24 +154,68 @@ class IsolatedSeat(Seat):
     def _run(self, job: Bell, start: int, count: int, width: int) -> tuple[int, Failure | None]:
         """Have the posted rows from `start` on handled. Return the row reached, and any failure."""
         control = self._box.control
-        if not (self._process and self._process.alive):
+        control[DONE], control[COUNT], control[WIDTH], control[SLOWEST] = start, count, width, 0
+        control[DEAL] = self._finished_deals
+
+        def reached() -> int:
+            return min(max(control[DONE], start), count - 1)
+
+        def overdraft() -> Failure | None:
+            asked = min(reached() + (width if self._batched else 1), count)
+            return self._overdraft(0 if job == Bell.END_DEAL else asked)
+
+        if failure := self._await_process() or overdraft():
+            return start, failure
+        assert self._process
+        failure = self._process.ask(job, overdraft)
+        return (reached(), failure) if failure else (count, None)
+
+    def _await_process(self) -> Failure | None:
+        """Start this seat's process if it has none, and with it one more seat's for each core."""
+        if not (self._failed_start or (self._process and self._process.alive)):
+            waiting = [seat for seat in self._bot.unstarted if seat is not self]
+            together, self._bot.unstarted = [self, *waiting[: cores() - 1]], waiting[cores() - 1 :]
             try:
                 server = self._bot.living_server()
             except InputError as error:
-                return start, Failure(str(error), placed=True, final=True)
-            control[SEED], control[SEAT] = self._seeds.getrandbits(63), self._seat
-            self._process = BotProcess(server, self._box, self._memory, self._bot.most_memory)
-            if failure := self._process.await_start():
-                return start, failure
-        control[DONE], control[COUNT], control[WIDTH] = start, count, width
-        control[DEAL] = self._finished_deals
-        failure = self._process.ask(job)
-        return (min(max(control[DONE], start), count - 1), failure) if failure else (count, None)
+                return Failure(str(error), placed=True, final=True)
+            for seat, process in [(seat, seat._fork(server)) for seat in together]:
+                seat._failed_start = process.await_start()
+        failure, self._failed_start = self._failed_start, None
+        return failure
+
+    def _fork(self, server: BotServer) -> BotProcess:
+        box, usage = self._box, self._faults.usage
+        box.control[SEED], box.control[SEAT] = self._seeds.getrandbits(63), self._seat
+        self._process = BotProcess(server, box, self._memory, self._bot.most_memory, usage)
+        return self._process
+
+    def _overdraft(self, under_way: int) -> Failure | None:
+        """Return the failure if the bot has spent more than its moves have earned."""
+        limits, usage = self._bot.limits, self._faults.usage
+        moves = usage.moves + under_way
+        if limits.budget is None or usage.seconds <= limits.seconds + limits.budget * moves:
+            return None
+        message = (
+            f"the bot ran out of its time budget of {limits.budget:g} s a move, "
+            f"with {usage.seconds:.1f} s spent by move {moves:,}"
+        )
+        return Failure(message, placed=True, final=True)
+
+    def _slowest_call(self, rows: Ints, width: int) -> Callable[[], str]:
+        if self._batched:
+            return lambda: f"for a batch of {width:,}"
+        return self._where(rows[min(max(self._box.control[SLOWEST_ROW], 0), len(rows) - 1)])
+
+    def _note_slowest(self, where: Callable[[], str]) -> None:
+        usage, seconds = self._faults.usage, self._box.control[SLOWEST] / 1e9
+        if seconds > usage.slowest:
+            usage.slowest, usage.slowest_spot = seconds, where()
 
     def _collect(self, rows: Ints, masks: Bools, out: Floats, part: slice) -> int:
         """Check the answers at `part`, and count those settled before the bot was retired."""
         rows, masks, out = rows[part], masks[part], out[part]
-        if self._batched:
+        if self._batched or self._bot.is_program:
             answers = self._box.probabilities[part].copy()
         else:
             answers = (self._box.actions[part, None] == np.arange(masks.shape[1])).astype(float)
@@ -179,10 +239,14 @@ class IsolatedSeat(Seat):
         return lambda: f"for {self._batch.information_set(row)}"
 
     def _count(self, failure: Failure, where: Callable[[], str]) -> None:
-        faults = self._faults
-        placed = failure.placed or faults.first  # only the first is worth the words
-        faults.add(failure.message if placed else f"{failure.message} {where()}", failure.traceback)
-        faults.retired = failure.final or faults.count >= self._bot.limits.faults
+        faults, most = self._faults, self._bot.limits.faults
+        is_kept = not faults.first or (failure.traceback and not faults.traceback)
+        worth_placing = is_kept and not failure.placed
+        faults.add(failure.message + (f" {where()}" if worth_placing else ""), failure.traceback)
+        if failure.final:
+            faults.retire(failure.message)
+        elif faults.count >= most:
+            faults.retire(f"it reached the fault limit of {most:,}")
 
 
 def requests(count: int) -> Iterator[slice]:

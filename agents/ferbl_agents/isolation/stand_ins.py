@@ -17,7 +17,7 @@ from ferbl_agents.isolation.mailbox import COUNT, DONE, SEED, WIDTH, Bell, Mailb
 from ferbl_agents.isolation.processes import BotProcess, Failure
 from ferbl_agents.isolation.seat import IsolatedBot, IsolatedSeat, requests
 from ferbl_agents.play.bots import Player, Seater
-from ferbl_agents.play.faults import BotError, BotLimits, Faults
+from ferbl_agents.play.faults import BotError, BotLimits, Faults, Usage
 from ferbl_agents.play.seats import Seat
 from ferbl_agents.specs import Entrant, label_of
 from ferbl_env.arrays import Bools, Floats, Ints
@@ -46,7 +46,8 @@ class IsolatedAgent:
         self._memory, self._lock = mailbox.nameless_file(), threading.Lock()
         self._box = Mailbox(self._memory, rules)
         self._box.control[SEED] = random.Random(seed).getrandbits(63)
-        self._process = BotProcess(bot.living_server(), self._box, self._memory, bot.most_memory)
+        server = bot.living_server()
+        self._process = BotProcess(server, self._box, self._memory, bot.most_memory, Usage())
         self._failure: Failure | None = self._process.await_start()
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:

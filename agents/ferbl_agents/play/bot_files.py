@@ -26,11 +26,7 @@ def bot_files(path: Path) -> dict[str, bytes]:
     def add(file: Path) -> None:
         try:
             size = sum(map(len, found.values())) + file.stat().st_size
-            if size > MAX_BYTES or len(found) == MAX_FILES:
-                raise InputError(
-                    f"with {file}, the files of {path} pass the limit of "
-                    f"{MAX_BYTES // 10**6:,} MB or {MAX_FILES:,} files"
-                )
+            _check_size(path, file, len(found), size)
             found[file] = file.read_bytes()
         except OSError as error:
             raise InputError(f"cannot read {file}: {error.strerror}") from None
@@ -46,6 +42,25 @@ def bot_files(path: Path) -> dict[str, bytes]:
     for file in sorted(_named(literals, {root, *(file.parent for file in found)}) - set(found)):
         add(file)
     return dict(sorted((file.relative_to(root).as_posix(), data) for file, data in found.items()))
+
+
+def program_files(manifest: Path) -> list[Path]:
+    """Return the files in and below a manifest's folder, except hidden ones and Python's caches."""
+    found, size = list[Path](), 0
+    for folder, subfolders, names in os.walk(manifest.parent):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__pycache__"))]
+        for file in filter(_is_file, (Path(folder, n) for n in names if not n.startswith("."))):
+            _check_size(manifest, file, len(found), size := size + file.stat().st_size)
+            found.append(file)
+    return sorted(found)
+
+
+def _check_size(bot: Path, file: Path, earlier: int, size: int) -> None:
+    if size > MAX_BYTES or earlier == MAX_FILES:
+        raise InputError(
+            f"with {file}, the files of {bot} pass the limit of "
+            f"{MAX_BYTES // 10**6:,} MB or {MAX_FILES:,} files"
+        )
 
 
 def _nodes(source: bytes) -> Iterator[ast.AST]:

@@ -2,6 +2,7 @@
 
 import abc
 import hashlib
+import importlib.machinery
 import importlib.util
 import inspect
 import sys
@@ -76,8 +77,8 @@ def load_bot(path: Path, class_name: str, rules: Rules) -> Player:
 def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Player]:
     """Run a user's file, and return a function that builds instances of one of its classes.
 
-    The class is given `rules` if it has a parameter of that name. The caller must have put the
-    bot's `BotImports` in force.
+    An empty `class_name` means the file's one bot. The class is given `rules` if it has a parameter
+    of that name. The caller must have put the bot's `BotImports` in force.
     """
     if not path.is_file():
         raise InputError(f"there is no file {path}")
@@ -85,6 +86,7 @@ def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Playe
         name: item for name, item in run_file(path).items() if inspect.isclass(item)
     }
     players = [name for name, item in classes.items() if _can_play(item)]
+    class_name = class_name or _only_bot(path, {name: classes[name] for name in players})
     if class_name not in classes and players:
         raise unknown(f"class in {path}:", class_name, players)
     if class_name not in players:
@@ -99,6 +101,25 @@ def bot_builder(path: Path, class_name: str, rules: Rules) -> Callable[[], Playe
             raise InputError(f"{class_name}() in {path} {what_raised(error, path)}") from error
 
     return build
+
+
+def _only_bot(path: Path, players: dict[str, type]) -> str:
+    """Return the name of a file's one bot. Its own classes go first, and a base class is no bot."""
+    usable = {
+        kind: name
+        for name, kind in players.items()
+        if not name.startswith("_") and not inspect.isabstract(kind)
+    }
+    own = [kind for kind in usable if kind.__module__ == _module_name(path)] or list(usable)
+    names = [usable[kind] for kind in own if not any(kind in each.__mro__[1:] for each in own)]
+    if not names:
+        raise InputError(f"{path} has no class with an act or a probabilities method")
+    if len(names) > 1:
+        raise InputError(
+            f"{path} has several bots ({', '.join(names)}); name one, as in {path}:{names[0]}, "
+            "or begin the others' names with an underscore"
+        )
+    return names[0]
 
 
 def _takes_rules(kind: Callable[..., Player]) -> bool:
@@ -119,7 +140,8 @@ def _module_name(path: Path) -> str:
 
 def run_file(path: Path) -> dict[str, object]:
     name = _module_name(path)
-    spec = importlib.util.spec_from_file_location(name, path)
+    loader = importlib.machinery.SourceFileLoader(name, str(path))  # whatever the suffix's case
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:

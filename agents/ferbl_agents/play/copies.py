@@ -47,6 +47,11 @@ def is_small(bot: object) -> bool:
     return True
 
 
+def holds_a_generator(bot: object) -> bool:
+    kinds = _generators()
+    return any(isinstance(part, kinds) for part in _parts(bot))
+
+
 def _generators() -> tuple[type, ...]:
     kinds = (random.Random, np.random.Generator, np.random.RandomState)
     return (*kinds, sys.modules["torch"].Generator) if "torch" in sys.modules else kinds

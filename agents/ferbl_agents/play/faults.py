@@ -1,7 +1,8 @@
 """The limits on a bot, its faults, and the record of them."""
 
+import signal
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ferbl_env.errors import InputError, brief, positive_number, whole_number
 
@@ -26,12 +27,39 @@ def raised(error: BaseException, where: str) -> BotError:
     own_frames = error.__traceback__ and error.__traceback__.tb_next
     lines = traceback.format_exception(type(error), error, own_frames)
     try:
-        words = " ".join(str(error)[:MAX_ERROR_CHARACTERS].split())
+        whole = str(error)
+        words = " ".join(whole[:MAX_ERROR_CHARACTERS].split())
+        words += " [cut]" * (len(whole) > MAX_ERROR_CHARACTERS)
     except Exception:
         words = ""
     what = f"{type(error).__name__}: {words}" if words else type(error).__name__
-    text = "".join(line[: MAX_TRACEBACK_CHARACTERS // 4] for line in lines)
-    return BotError(f"the bot raised {what} {where}".rstrip(), text[-MAX_TRACEBACK_CHARACTERS:])
+    text = "".join(shortened(line, MAX_TRACEBACK_CHARACTERS // 4) for line in lines)
+    return BotError(f"the bot raised {what} {where}".rstrip(), shortened(text))
+
+
+def traceback_of(error: InputError) -> str | None:
+    """Return the traceback of the bot's code that made loading fail, if its code did."""
+    if isinstance(error, BotError):
+        return error.traceback
+    return raised(error.__cause__, "").traceback if error.__cause__ else None
+
+
+def shortened(text: str, most: int = MAX_TRACEBACK_CHARACTERS) -> str:
+    """Return the start and the end of a long text, with a mark where its middle was."""
+    if len(text) <= most:
+        return text
+    mark = f"\n[... {len(text) - most:,} characters are cut here ...]\n"
+    return text[: most // 4] + mark + text[most // 4 - most :]
+
+
+def describe_exit(status: int | None) -> str:
+    """Say how a process ended, by its exit status if that is known."""
+    if status is None:
+        return "ended"
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was killed by {names.get(-status, 'a signal')}"
 
 
 @dataclass(frozen=True)
@@ -41,6 +69,7 @@ class BotLimits:
     seconds: float = 2.0  # for one call of a method
     gigabytes: float = 2.0  # for one process, on top of what Python and Ferbl take
     faults: int = 100  # in one shard
+    budget: float | None = None  # seconds for each move, which are pooled over a shard
 
     def __post_init__(self) -> None:
         checked = {
@@ -48,6 +77,8 @@ class BotLimits:
             "gigabytes": _amount("the memory limit", self.gigabytes, MAX_GIGABYTES),
             "faults": whole_number("the fault limit", self.faults, 1),
         }
+        if self.budget is not None:
+            checked["budget"] = _amount("the time budget", self.budget, MAX_SECONDS)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
@@ -63,6 +94,19 @@ def checked_limits(limits: BotLimits | None) -> BotLimits:
 
 
 @dataclass
+class Usage:
+    """What one entrant has used in one shard. Only `moves` is counted in the caller's process."""
+
+    moves: int = 0
+    seconds: float = 0.0  # that count against its budget
+    starts: int = 0  # of processes
+    start_seconds: float = 0.0  # that do not count
+    slowest: float = 0.0  # seconds for one call
+    slowest_spot: str = ""
+    peak_memory: int = 0  # bytes
+
+
+@dataclass
 class Faults:
     """The record of one entrant's faults in one shard."""
 
@@ -71,11 +115,19 @@ class Faults:
     first: str | None = None  # one line
     traceback: str | None = None  # of the first fault that had one
     retired: bool = False  # it is no longer asked
+    traceback_fault: str | None = None  # the fault that `traceback` belongs to
+    retirement: str | None = None  # why it was retired
+    usage: Usage = field(default_factory=Usage, compare=False, repr=False)
 
     def add(self, message: str, traceback: str | None = None) -> None:
         self.count += 1
         self.first = self.first or message
-        self.traceback = self.traceback or traceback
+        if traceback and not self.traceback:
+            self.traceback, self.traceback_fault = traceback, message
+
+    def retire(self, reason: str) -> None:
+        if not self.retired:
+            self.retired, self.retirement = True, reason
 
 
 def _amount(name: str, value: object, most: int) -> float:

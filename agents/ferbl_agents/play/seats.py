@@ -86,6 +86,8 @@ class BotSeat(Seat):
 
     def probabilities(self, rows: Ints) -> Floats:
         batch, actions = self._batch, []
+        if self._faults:
+            self._faults.usage.moves += len(rows)
         returns = map(tuple, self._returns[rows].tolist())
         with self._imports:
             for row, seat in zip(rows.tolist(), batch.seats(rows).tolist(), strict=True):

@@ -20,6 +20,13 @@ def seed_generators(seed: int) -> None:
             sys.modules["torch"].cuda.manual_seed_all(seed)
 
 
+def generator_states() -> str:
+    """Return a text that changes with any draw from the global generators."""
+    legacy: Any = np.random.get_state()  # noqa: NPY002
+    torch = (generator := _torch_generator()) and generator.get_state().tolist()
+    return repr((random.getstate(), legacy[1].tolist(), legacy[2:], torch))
+
+
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed the global generators inside a block, and restore their states after it."""

@@ -2,10 +2,12 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ferbl_agents.play.bot_files import bot_files
+from ferbl_agents.play.bot_files import bot_files, program_files
+from ferbl_agents.play.commands import named_files
 from ferbl_agents.policies.heuristics import Heuristic
 from ferbl_agents.policies.mixtures import MixedAgent
 from ferbl_agents.specs import Entrant, spec_of
@@ -25,11 +27,20 @@ def digests_of(entrant: Entrant) -> Digests:
     return {name: _digest(file) for name, file in _files_of(entrant).items()}
 
 
+def checksum(digests: Digests) -> str | None:
+    """Return the SHA-256 of a lone file, or else that of the lines that `sha256sum` prints."""
+    if len(digests) <= 1:
+        return next(iter(digests.values()), None)
+    lines = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
+    return hashlib.sha256(os.fsencode(lines)).hexdigest()
+
+
 def changed_file(entrant: Entrant, digests: Mapping[str, str]) -> Path | None:
     """Return the first of the entrant's files that no longer has the digest that it had."""
-    if not (spec := spec_of(entrant)) or not spec.path:
+    if not (spec := spec_of(entrant)):
         return None
-    files = {spec.path.parent / name: digest for name, digest in digests.items()}
+    folder = spec.path.parent if spec.path else Path()
+    files = {folder / name: digest for name, digest in digests.items()}
     return next((f for f, digest in files.items() if not f.is_file() or _digest(f) != digest), None)
 
 
@@ -44,6 +55,8 @@ def fingerprint(entrant: Entrant) -> str:
         return _digest_of_parts(entrant.KIND, (a.tobytes() for a in entrant.arrays().values()))
     if not (spec := spec_of(entrant)):
         return type(entrant).__qualname__
+    if spec.command:
+        return _digest_of_parts(repr(spec.command), map(str.encode, digests_of(entrant).values()))
     if spec.path is None:
         return spec.target
     if spec.class_name is None:
@@ -53,12 +66,16 @@ def fingerprint(entrant: Entrant) -> str:
 
 def _files_of(entrant: Entrant) -> dict[str, Path]:
     spec = spec_of(entrant)
+    if spec and spec.path is None:
+        return {str(file): file for file in named_files(spec.command)}
     if spec is None or spec.path is None or not spec.path.is_file():
         return {}
     names = [spec.path.name]
-    if spec.class_name is not None:
-        with contextlib.suppress(InputError):  # a bot that is too large to bundle can still play
+    with contextlib.suppress(InputError):  # a bot that is too large to bundle can still play
+        if spec.class_name is not None:
             names = list(bot_files(spec.path))
+        elif spec.command:
+            names = [f.relative_to(spec.path.parent).as_posix() for f in program_files(spec.path)]
     return {name: spec.path.parent / name for name in names}
 
 

@@ -28,7 +28,7 @@ class Seating:
         specs_by_player = dict(zip(range(1, rules.players), cycle, strict=False))
         self._shared: dict[str, Player] = {}
         self._opponents = {
-            number: load(spec, rules) if parse_spec(spec).class_name else self.shared(spec)
+            number: load(spec, rules) if parse_spec(spec).is_code else self.shared(spec)
             for number, spec in specs_by_player.items()
         }
         self.expert = generation_in(specs_by_player.values(), rules)

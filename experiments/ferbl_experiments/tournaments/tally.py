@@ -87,7 +87,7 @@ class Tally:
         }
         details = {
             "shards": self.shards,
-            "faults": [dataclasses.asdict(faults) for faults in self.faults],
+            "faults": [_stored_faults(faults) for faults in self.faults],
             "pots": [(pot, hand.as_dict()) for pot, hand in self.pots],
         }
         return {**arrays, "periods": self.periods, _STORED_STATS: self.play_stats}, details
@@ -122,7 +122,18 @@ def biggest(pots: list[Pot]) -> list[Pot]:
     return list(by_cards.values())[:BIGGEST_POTS]
 
 
+def _stored_faults(faults: Faults) -> dict[str, Any]:
+    return {name: value for name, value in vars(faults).items() if name != "usage"}
+
+
 def _merged_faults(earlier: Faults, later: Faults) -> Faults:
-    first = earlier if earlier.count else later
-    count, forfeits = earlier.count + later.count, earlier.forfeits + later.forfeits
-    return Faults(count, forfeits, first.first, first.traceback)
+    traced = earlier if earlier.traceback else later
+    return Faults(
+        count=earlier.count + later.count,
+        forfeits=earlier.forfeits + later.forfeits,
+        first=earlier.first or later.first,
+        traceback=traced.traceback,
+        retired=earlier.retired or later.retired,
+        traceback_fault=traced.traceback_fault,
+        retirement=earlier.retirement or later.retirement,
+    )
