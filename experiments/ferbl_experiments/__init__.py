@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ferbl_agents.play.faults import BotLimits
+    from ferbl_experiments.competitions.terms import read_competition
     from ferbl_experiments.histories.arrays import Decisions, read_decisions
     from ferbl_experiments.ranking.result import Ranking
     from ferbl_experiments.ranking.runner import rank
@@ -26,6 +27,7 @@ __all__ = [
     "TrainingResult",
     "benchmark",
     "rank",
+    "read_competition",
     "read_decisions",
     "tournament",
     "train",
@@ -37,6 +39,7 @@ _HOMES = {
     "BotLimits": "tournaments.runner",
     "Decisions": "histories.arrays",
     "read_decisions": "histories.arrays",
+    "read_competition": "competitions.terms",
     "Ranking": "ranking.result",
     "rank": "ranking.runner",
     "Scorecard": "tournaments.scorecard",

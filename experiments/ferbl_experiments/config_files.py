@@ -28,7 +28,7 @@ _BARE_WORD = re.compile(r"^([ \t]*[\w-]+[ \t]*=[ \t]*)([A-Za-z][\w-]*)(?=[ \t]*(
 # A thousand to a Czech or an Austrian, and one to TOML.
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 _LARGE_COUNTS = (
-    *("deals", "steps", "seed", "tables", "minibatch", "replay", "reservoir"),
+    *("deals", "episodes", "steps", "seed", "tables", "minibatch", "replay", "reservoir"),
     *("horizon", "bonus_horizon", "pool_interval"),
 )
 

@@ -9,8 +9,9 @@ from ferbl_agents.storage.files import make_folder, new_run_path
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import whole_number
 from ferbl_env.rules import Rules
+from ferbl_experiments.tournaments.plan import MAX_EPISODES
 from ferbl_experiments.tournaments.results import TournamentResult
-from ferbl_experiments.tournaments.runner import MAX_EPISODES, tournament
+from ferbl_experiments.tournaments.runner import tournament
 from ferbl_experiments.training.runner import train
 
 

@@ -13,11 +13,11 @@ def named_entrants(agents: Entrants, event: str, fewest: int, most: int) -> dict
     if not isinstance(agents, list | tuple | Mapping) or not fewest <= len(agents) <= most:
         raise InputError(f"a {event} takes a list of {fewest} to {most} agents")
     if isinstance(agents, Mapping):
-        return dict(zip(_distinct([*map(str, agents)]), agents.values(), strict=True))
-    return dict(zip(_distinct([*map(label_of, agents)]), agents, strict=True))
+        return dict(zip(distinct([*map(str, agents)]), agents.values(), strict=True))
+    return dict(zip(distinct([*map(label_of, agents)]), agents, strict=True))
 
 
-def _distinct(labels: Sequence[str]) -> tuple[str, ...]:
+def distinct(labels: Sequence[str]) -> tuple[str, ...]:
     """Return `labels`, with a number after each repeat."""
     names: list[str] = []
     for label in labels:

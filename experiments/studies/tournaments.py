@@ -1,6 +1,7 @@
 """The speed, memory and precision of tournaments, and the speed of `expert`.
 
-Run it on an idle machine: `python experiments/studies/tournaments.py`. It uses one core.
+Run it on an idle machine: `python experiments/studies/tournaments.py`. Only the Node bot and the
+twelve bots get more than one core.
 """
 
 import json
@@ -47,6 +48,18 @@ class Counted(Trivial):
 
 TALLY = os.open(Path(__file__).with_suffix(".tally"), os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 """
+VARIED_BOT = """
+class Bot:
+    def act(self, view):
+        return view.legal_actions[({} + len(view.history)) % len(view.legal_actions)]
+"""
+TRIVIAL_SCRIPT = """
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { views } = JSON.parse(line);
+  const replies = views?.map((view) => ({ action: view.legal_actions.at(-1) }));
+  console.log((replies ?? [{ protocol: 1 }]).map((reply) => JSON.stringify(reply)).join("\\n"));
+});
+"""
 LOADING = """
 import sys, time
 from ferbl_agents import load
@@ -71,16 +84,28 @@ def heuristics(episodes: int) -> Figures:
         return {"deals a second": round(result.episodes / (time.perf_counter() - start))}
 
 
-def trivial_bot() -> Figures:
+def trivial_bot(in_node: bool) -> Figures:
     """Time a trivial bot. A twin with the same moves counts decisions, so counting is not timed."""
     with tempfile.TemporaryDirectory() as scratch:
-        bot = Path(scratch, "trivial.py")
+        bot, script = Path(scratch, "trivial.py"), Path(scratch, "trivial.js")
         bot.write_text(TRIVIAL_BOT)
-        for name in ("Counted", "Trivial"):
+        script.write_text(TRIVIAL_SCRIPT)
+        for spec in (f"{bot}:Counted", f"cmd:node {script}" if in_node else f"{bot}:Trivial"):
             start = time.perf_counter()
-            tournament([f"{bot}:{name}", "tight", "loose", "equity"], CZECH, seed=SEED)
+            tournament([spec, "tight", "loose", "equity"], CZECH, seed=SEED)
         seconds, decisions = time.perf_counter() - start, bot.with_suffix(".tally").stat().st_size
     return {"decisions": decisions, "decisions a second": round(decisions / seconds)}
+
+
+def twelve_bots() -> Figures:
+    """Time the whole command for a folder of twelve trivial bots."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for number in range(12):
+            Path(scratch, f"bot{number}.py").write_text(VARIED_BOT.format(number))
+        command = [sys.executable, "-m", "ferbl_experiments", "tournament", scratch]
+        start = time.perf_counter()
+        subprocess.run([*command, "--episodes", "100000"], check=True, capture_output=True)
+        return {"seconds": round(time.perf_counter() - start, 1)}
 
 
 def aivat_gain(agents: list[str], rules: Rules) -> Figures:
@@ -132,15 +157,17 @@ def expert_loading(game: str) -> Figures:
 
 
 def main() -> None:
+    on_all_cores = {"Node bot": trivial_bot(in_node=True), "twelve bots": twelve_bots()}
     use_one_core()
     results = {
+        **on_all_cores,
         "AIVAT": {
             "heads-up": aivat_gain([name_of(1), "equity"], Rules.preset("heads-up")),
             "czech": aivat_gain([name_of(1), "equity"], CZECH),
             "czech, four agents": aivat_gain([name_of(1), "equity", "tight", "loose"], CZECH),
         },
         "heuristics": {size: [apart(heuristics, size) for _ in range(REPEATS)] for size in SIZES},
-        "trivial bot": trivial_bot(),
+        "trivial bot": trivial_bot(in_node=False),
         "expert": {
             game: {"decisions a second": expert_rate(rules), **expert_loading(game)}
             for game, rules in GAMES.items()

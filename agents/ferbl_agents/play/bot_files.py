@@ -44,6 +44,13 @@ def bot_files(path: Path) -> dict[str, bytes]:
     return dict(sorted((file.relative_to(root).as_posix(), data) for file, data in found.items()))
 
 
+def defines_a_bot(path: Path) -> bool:
+    """Return whether a class in the file has an `act` or a `probabilities` method."""
+    classes = (node for node in _nodes(path.read_bytes()) if isinstance(node, ast.ClassDef))
+    methods = (each for kind in classes for each in kind.body if isinstance(each, ast.FunctionDef))
+    return any(method.name in ("act", "probabilities") for method in methods)
+
+
 def program_files(manifest: Path) -> list[Path]:
     """Return the files in and below a manifest's folder, except hidden ones and Python's caches."""
     found, size = list[Path](), 0

@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from ferbl_experiments.cli import (
     benchmarking,
+    checking,
     equilibria,
     playing,
     ranking,
@@ -44,7 +45,16 @@ class _Group(TyperGroup):
 
 
 app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
-for module in (tournaments, ranking, benchmarking, training, equilibria, playing, replaying):
+for module in (
+    tournaments,
+    checking,
+    ranking,
+    benchmarking,
+    training,
+    equilibria,
+    playing,
+    replaying,
+):
     for command in module.COMMANDS:
         app.command(cls=_Command)(command)
 

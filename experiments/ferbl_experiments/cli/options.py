@@ -1,6 +1,8 @@
 """The options that several subcommands share."""
 
+import dataclasses
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
     from ferbl_env import Rules
 
 RULES_PANEL = "Rules"
-_BOTS, _SCALE = "Limits on bots in files", "Scale"
+_BOTS, _SCALE = "Limits on bots", "Scale"
 
 RulesOption = Annotated[
     str | None,
@@ -35,6 +37,17 @@ SetOption = Annotated[
         rich_help_panel=RULES_PANEL,
     ),
 ]
+DealsOption = Annotated[
+    int | None, typer.Option(help="Play matches of this many deals, with a moving dealer.")
+]
+CompetitionOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="Take the rules, format, size and limits from this TOML file. Flags override it.",
+        show_default="competition.toml beside the entries",
+    ),
+]
 SeedOption = Annotated[int, typer.Option("--seed", help="The same seed gives the same result.")]
 RunSeedOption = Annotated[
     int | None, typer.Option("--seed", help="The same seed gives the same run.", show_default="0")
@@ -57,6 +70,15 @@ TimeLimitOption = Annotated[
         metavar="SECONDS",
         help="A bot may take this long for one call.",
         show_default="2",
+        rich_help_panel=_BOTS,
+    ),
+]
+TimeBudgetOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="A bot may take this long for a move on average, over a shard.",
+        show_default="0.01 in a competition, or else none",
         rich_help_panel=_BOTS,
     ),
 ]
@@ -93,8 +115,8 @@ RayOption = Annotated[
 ]
 SPECS_HELP = (
     "A built-in name (expert, expert-search, expert-v1, tight, loose, bluffer, equity, random, "
-    "call, raise, pass), a run's folder, a stored agent's file, FILE.onnx or FILE.py:ClassName. "
-    "Write label=spec to name it."
+    "call, raise, pass), a run's folder, a stored agent's file, FILE.onnx, FILE.py, "
+    "FILE.py:ClassName, a bot's folder or cmd:COMMAND. Write label=spec to name it."
 )
 
 
@@ -107,11 +129,19 @@ def chosen_form(as_json: bool, table: str | None) -> str | None:
     return "json" if as_json else table
 
 
-def bot_limits(seconds: float | None, gigabytes: float | None, faults: int | None) -> "BotLimits":
+def bot_limits(
+    seconds: float | None,
+    gigabytes: float | None,
+    faults: int | None,
+    budget: float | None = None,
+    usual: "BotLimits | None" = None,
+) -> "BotLimits":
+    """Return the `usual` limits, with those that the flags give."""
     from ferbl_agents.play.faults import BotLimits
 
-    given: dict[str, Any] = {"seconds": seconds, "gigabytes": gigabytes, "faults": faults}
-    return BotLimits(**{name: value for name, value in given.items() if value is not None})
+    flags = {"seconds": seconds, "gigabytes": gigabytes, "faults": faults, "budget": budget}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    return dataclasses.replace(usual or BotLimits(), **given)
 
 
 def chosen_rules(

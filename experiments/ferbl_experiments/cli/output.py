@@ -18,6 +18,11 @@ def say(text: str = "") -> None:
     print(printable(text))
 
 
+def say_lines(text: str) -> None:
+    for line in text.expandtabs().splitlines():
+        say(line)
+
+
 def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 

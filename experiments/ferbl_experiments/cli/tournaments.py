@@ -9,15 +9,18 @@ from ferbl_experiments.cli import options, output
 from ferbl_experiments.text import printable
 
 if TYPE_CHECKING:
+    from ferbl_env import Rules
     from ferbl_experiments.tournaments.results import TournamentResult
     from ferbl_experiments.tournaments.standings import Standing
 
 _EPISODES = "Play this many episodes in all, rounded up to whole duplicate blocks."
-_DEALS_OF_MATCHES = 2_000_000
+_SPECS = f"{options.SPECS_HELP} A folder of entries stands for all of them."
 
 
 def tournament(
-    specs: Annotated[list[str], typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
+    context: typer.Context,
+    specs: Annotated[list[str], typer.Argument(metavar="SPEC", help=_SPECS)],
+    competition: options.CompetitionOption = None,
     episodes: Annotated[
         int | None,
         typer.Option(help=_EPISODES, show_default="200,000; with --deals, 2M deals at most"),
@@ -30,10 +33,7 @@ def tournament(
             help="Mix the agents at each table, or seat each one alone at a table of each other.",
         ),
     ] = "mixed",
-    deals: Annotated[
-        int | None,
-        typer.Option(help="Play matches of this many deals, with a moving dealer."),
-    ] = None,
+    deals: options.DealsOption = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="A folder for the report, JSON, CSV and the bots' logs."),
@@ -45,8 +45,13 @@ def tournament(
     players: options.PlayersOption = None,
     changes: options.SetOption = None,
     time_limit: options.TimeLimitOption = None,
+    time_budget: options.TimeBudgetOption = None,
     memory_limit: options.MemoryLimitOption = None,
     fault_limit: options.FaultLimitOption = None,
+    pilot_deals: Annotated[
+        int | None,
+        typer.Option(help="Fit AIVAT's values on this many deals.", show_default="as many as pay"),
+    ] = None,
     workers: options.WorkersOption = 1,
     ray: options.RayOption = None,
     seed: options.SeedOption = 0,
@@ -56,13 +61,23 @@ def tournament(
     table: options.TableOption = None,
 ) -> None:
     """Rank agents by their winnings on duplicate deals."""
-    from ferbl_agents.specs import default_rules
-    from ferbl_experiments.tournaments import runner
+    from ferbl_experiments.competitions import entries, terms
+    from ferbl_experiments.tournaments import field, plan, runner
 
     printed = options.chosen_form(as_json, table)
-    game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs), deals)
+    folders = [Path(spec).expanduser() for spec in specs if entries.holds_entries(spec)]
+    file = competition or next(filter(None, map(terms.file_in, folders)), None)
+    given = terms.read_competition(file) if file else {}
+
+    def usual_rules() -> "Rules":
+        return given.get("rules") or field.gather(specs, out).default_rules()
+
+    game = options.chosen_rules(rules, players, changes, usual_rules, deals)
+    usual = given.get("limits", terms.LIMITS if folders else None)
     if episodes is None:
-        episodes = min(runner.DEFAULT_EPISODES, _DEALS_OF_MATCHES // (deals or 1))
+        episodes = given.get("episodes", plan.default_episodes(deals or 1))
+    if (source := context.get_parameter_source("form")) and source.name == "DEFAULT":
+        form = given.get("format", form)
     with output.results_only():
         result = runner.tournament(
             specs,
@@ -72,12 +87,13 @@ def tournament(
             seed=seed,
             out=out,
             histories=histories,
-            limits=options.bot_limits(time_limit, memory_limit, fault_limit),
+            limits=options.bot_limits(time_limit, memory_limit, fault_limit, time_budget, usual),
             workers=workers,
             ray=ray,
             resume=resume,
             overwrite=overwrite,
             progress=True,
+            pilot_deals=pilot_deals,
         )
     _print(result, out, printed)
 
@@ -133,19 +149,32 @@ def _print(result: "TournamentResult", folder: Path | None, form: str | None) ->
         f"{result.rules}: {result.episodes:,} episodes in {result.blocks:,} duplicate blocks, "
         f"seed {result.seed}"
     )
-    output.print_table(
-        ["rank", "agent", "visos a deal", "95% interval", "faults"],
-        ([str(rank), *_cells(agent)] for rank, agent in enumerate(result.agents, start=1)),
-        left=[1],
-    )
-    for first, last in result.ties:
-        output.say(
-            f"The data cannot separate ranks {first} {'and' if last == first + 1 else 'to'} {last}."
-        )
+    _print_ranking(result)
     if result.seating == PAIRS:
         _print_duels(result)
     if folder:
         output.say(f"Open {folder / REPORT_FILE}")
+
+
+def _print_ranking(result: "TournamentResult") -> None:
+    from ferbl_experiments.tournaments.verdicts import separation
+
+    if result.ranked:
+        output.print_table(
+            ["rank", "agent", "visos a deal", "95% interval", "faults"],
+            ([str(rank), *_cells(agent)] for rank, agent in enumerate(result.ranked, start=1)),
+            left=[1],
+        )
+    if sentence := separation(result):
+        output.say(sentence)
+    if result.retired:
+        output.say_lines("\nRetired, and so not ranked:")
+    for agent in result.retired:
+        output.say(f"  {agent.name}: {agent.retired}; {agent.mean:+z.4f} visos a deal")
+    if result.absent:
+        output.say_lines("\nLeft out, because they did not load:")
+    for absentee in result.absent:
+        output.say(f"  {absentee.name}: {absentee.cause}")
 
 
 def _print_duels(result: "TournamentResult") -> None:

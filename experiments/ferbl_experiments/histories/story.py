@@ -11,9 +11,9 @@ from ferbl_env.cards import HAND_SIZE, card_names
 from ferbl_env.hands import hand_name
 from ferbl_env.views import DealResult
 from ferbl_experiments.histories.replay import Replay
-from ferbl_experiments.text import printable
+from ferbl_experiments.text import printable, short_names
 
-MAX_NAME = 40  # characters shown of a name
+MAX_NAME, SHORT_NAME = 80, 11  # characters shown of a name, and on the drawn table
 
 _ROUNDS = {
     "entry": "entry",
@@ -27,6 +27,7 @@ _rules_name = functools.lru_cache(maxsize=16)(str)  # finding the nearest preset
 @dataclass(frozen=True, slots=True)
 class Seat:
     name: str
+    short_name: str
     cards: tuple[str, ...]  # those that it got, in the order dealt; empty if hidden from the view
     held: int  # how many it got
     face_up: tuple[str, ...]
@@ -80,20 +81,25 @@ def tell(replay: Replay, number: int, seat: int | None = None) -> Story:
 def _seats(replay: Replay, result: DealResult, viewer: int | None) -> Iterator[Seat]:
     rules, table = replay.rules, replay.table
     face_up = {event.seat: event.cards for event in result.history if event.cards}
-    for seat, name in enumerate(_names(replay.hand.players)):
+    for seat, names in enumerate(_all_names(replay.hand.players)):
         position = (seat - int(table.first_seats[0])) % rules.players
         held = HAND_SIZE if int(table.drawn[0]) >> position & 1 else 2
         cards = card_names(replay.cards[seat][:held]) if viewer in (None, seat) else ()
         known = cards or result.shown[seat]
         value = hand_name(known, rules.ranking) if len(known) == HAND_SIZE else ""
         up = face_up.get(seat, ())
-        yield Seat(name, cards, held, up, result.shown[seat], value, result.rewards[seat])
+        yield Seat(*names, cards, held, up, result.shown[seat], value, result.rewards[seat])
+
+
+@functools.lru_cache(maxsize=1024)
+def _all_names(players: tuple[str, ...]) -> list[tuple[str, str]]:
+    names = list(_names(players))
+    return list(zip(names, short_names(names, SHORT_NAME), strict=True))
 
 
 def _names(players: tuple[str, ...]) -> Iterator[str]:
     """Yield short names that are safe to print, with their seats where they are alike."""
-    names = [printable(name.strip()[: MAX_NAME + 1]) for name in players]
-    names = [name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 3]}..." for name in names]
+    names = short_names([printable(name.strip()[: 20 * MAX_NAME]) for name in players], MAX_NAME)
     for seat, name in enumerate(names):
         if not name:
             yield f"seat {seat}"

@@ -115,7 +115,7 @@ function drawSeat(hand, number, steps, view) {
 
   const paid = own.reduce((sum, step) => sum + step.paid, hand.ante);
   const value = cards.filter(Boolean).length === 4 ? seat.value : "";
-  const name = make("span", "name", seat.name);
+  const name = make("span", "name", seat.short_name);
   name.title = `${seat.name}, seat ${number}`;
   const dealer = (number + 1) % count === hand.first_seat ? [make("span", "dealer", "D")] : [];
   for (const badge of dealer) badge.title = "The dealer, who is last";

@@ -174,6 +174,7 @@ class _Suite:
             format=PAIRS,
             seed=self.seed,
             limits=self.limits,
+            pilot_deals=DEALS,
         )
         own = result.standing("agent")
         return {

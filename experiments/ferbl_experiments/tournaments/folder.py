@@ -1,7 +1,6 @@
 """A tournament's files: its checkpoint, its results, the bots' logs and the hand history."""
 
 import contextlib
-import dataclasses
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -13,8 +12,10 @@ from ferbl_agents.runs.inputs import changed_file, digests_of, fingerprint
 from ferbl_agents.specs import Entrant
 from ferbl_agents.storage import container, files
 from ferbl_env.errors import InputError, brief
+from ferbl_experiments.competitions.entries import TOURNAMENT_MARKER
 from ferbl_experiments.histories import hands
 from ferbl_experiments.histories.reading import read_hands
+from ferbl_experiments.tournaments.aivat.pilot import MIN_DEALS
 from ferbl_experiments.tournaments.arena import Played
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import CSV_FILE, JSON_FILE, REPORT_FILE
@@ -32,7 +33,7 @@ class TournamentFolder(RunFolder):
     """This folder holds a tournament. Resuming cuts its growing files back to the checkpoint."""
 
     NOUN, RESULT = "tournament", JSON_FILE
-    MARKER = CHECKPOINT = "tournament.safetensors"
+    MARKER = CHECKPOINT = TOURNAMENT_MARKER
 
     def __init__(self, path: Path, plan: Plan, entrants: Sequence[Entrant]) -> None:
         super().__init__(path)
@@ -59,14 +60,14 @@ class TournamentFolder(RunFolder):
     def has_progress(self) -> bool:
         return self._saved_shards > 0
 
-    def plan_with_its_expert(self) -> Plan:
-        """Take up the generation of `expert` that the tournament to resume began with."""
+    def expert_and_pilot(self) -> tuple[int, int]:
+        """Return the generation of `expert` and the pilot's deals in the tournament to resume."""
         path = self.current / self.CHECKPOINT
         stored = container.read(path, container.TOURNAMENT_CHECKPOINT, with_arrays=False)
         with container.damage_reported(path):
-            generation = int(stored.details.get("expert") or 1)
-        self._plan = dataclasses.replace(self._plan, expert=generation)
-        return self._plan
+            details = stored.details
+            as_in_0_2 = max(int(details["plan"]["episodes"]) * stored.rules.deals, MIN_DEALS)
+            return int(details.get("expert") or 1), int(details.get("pilot_deals", as_in_0_2))
 
     def begin(self, resume: bool) -> Tally:
         """Start the tournament's files or take them up again, and return the tally so far."""
@@ -97,7 +98,7 @@ class TournamentFolder(RunFolder):
                 os.fsync(file.fileno())
         arrays, details = tally.stored()
         details |= {"plan": self._plan.as_dict(), **self._identities, "sizes": self._sizes}
-        details["expert"] = self._plan.expert
+        details |= {"expert": self._plan.expert, "pilot_deals": self._plan.pilot_deals}
         stored = container.Stored("tally", self._plan.rules, arrays, details)
         container.write(self.current / self.CHECKPOINT, container.TOURNAMENT_CHECKPOINT, stored)
         self._saved_shards = tally.shards
@@ -108,6 +109,7 @@ class TournamentFolder(RunFolder):
         with container.damage_reported(path):
             # An option that is newer than the checkpoint has its default in `stored.rules`.
             plan = {**stored.rules.as_dict(), **stored.details["plan"]}
+            plan["limits"] = {"budget": None, **plan["limits"]}
             difference = self._difference(plan, stored.details)
             if not difference:
                 tally = Tally.from_stored(self._plan, stored)

@@ -11,10 +11,18 @@ from ferbl_agents.play.faults import BotLimits
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.seatings import block_size
 
+DEFAULT_EPISODES = 200_000
+MAX_EPISODES = 10**12
 MIN_BLOCKS = 2  # an interval needs two
 SIDE_BY_SIDE = 16_384  # tables that are played at once, at most
 _SHARD_DEALS = 131_072
 _SHARD_BLOCKS = 1024  # so many are worth starting a bot's process for
+_DEALS_OF_MATCHES = 2_000_000
+
+
+def default_episodes(deals: int) -> int:
+    """Return the usual size of a tournament whose matches have so many `deals`."""
+    return min(DEFAULT_EPISODES, _DEALS_OF_MATCHES // deals)
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Plan:
     histories: bool
     limits: BotLimits
     expert: int | None = None  # the generation, if the plain name is an entrant's
+    pilot_deals: int = 0
+    isolate_networks: bool = False  # as in a competition, where they are strangers' files
 
     @property
     def block_size(self) -> int:

@@ -5,16 +5,19 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ferbl_experiments.histories.hands import Hand
 from ferbl_experiments.histories.page import viewer
+from ferbl_experiments.histories.replay import replay_hand
 from ferbl_experiments.pages import render
-from ferbl_experiments.tournaments.standings import Estimate, Standings
+from ferbl_experiments.tournaments.standings import Estimate, Standing, Standings
+from ferbl_experiments.tournaments.verdicts import separation
 
-# Paul Tol's colours, which stay apart for colour-blind readers. Lower ranks are grey.
+# Paul Tol's colours, which stay apart for colour-blind readers. A chart has one line for each.
 COLOURS = (
     *("#0077bb", "#ee7733", "#009988", "#cc3311", "#aa4499"),
     *("#33bbee", "#999933", "#332288", "#ee3377", "#117733"),
 )
-GREY = "#a8adb3"
+PRINTED_COLUMNS = 8  # of the cross-table, across a sheet of A4
 _WINS, _LOSES = "33 102 172", "200 70 40"
 _DEEPEST = 0.62  # opacity at which dark text still reads well
 _TICKS = 5
@@ -35,26 +38,48 @@ class Axis(NamedTuple):
 class Chart(NamedTuple):
     x: Axis
     y: Axis
-    lines: list[str]  # by rank: SVG points in a square of 100
+    agents: Sequence[Standing]
+    lines: list[str]  # by agent: SVG points in a square of 100
+
+
+class Pot(NamedTuple):
+    size: int
+    hand: Hand
+    winners: list[int]  # seats
+    losers: list[int]  # the seats that lost most
 
 
 def report_page(result: Standings) -> str:
     """Return the report as HTML."""
     agents = result.agents
+    ranked, size = result.ranked, len(COLOURS)
+    panels = [
+        part[first : first + size]
+        for part in (ranked, result.retired)
+        for first in range(0, len(part), size)
+    ]
     return render(
         "report.html",
         result=result,
-        colours=list(
-            itertools.islice(itertools.chain(COLOURS, itertools.repeat(GREY)), len(agents))
-        ),
-        scale=_axis(bound for agent in agents for bound in agent.ci95),
-        ties=result.ties,
+        ranks={agent.name: rank for rank, agent in enumerate(ranked, start=1)},
+        colours={agent.name: COLOURS[at] for panel in panels for at, agent in enumerate(panel)},
+        scale=_axis(bound for agent in ranked for bound in agent.ci95),
+        separation=separation(result),
+        printed_columns=PRINTED_COLUMNS,
         rival_heat=_Heat(cell for agent in agents for cell in agent.against.values()),
         seat_heat=_Heat(cell for agent in agents for cell in agent.by_position),
-        over_time=_over_time(result),
-        over_match=_over_match(result),
+        over_time=[_over_time(result, panel) for panel in panels if agents[0].running_mean],
+        over_match=[_over_match(result, panel) for panel in panels if agents[0].by_stage[1:]],
+        pots=[_pot(result, size, hand) for size, hand in result.biggest_pots],
         viewer=viewer(result.rules, [hand for _, hand in result.biggest_pots]),
     )
+
+
+def _pot(result: Standings, size: int, hand: Hand) -> Pot:
+    replay, least = replay_hand(result.rules, hand), min(hand.rewards)
+    winners = list(replay.table.result(0, replay.rewards).winners)
+    losers = [seat for seat, won in enumerate(hand.rewards) if won == least and won < 0]
+    return Pot(size, hand, winners, losers)
 
 
 class _Heat:
@@ -67,36 +92,35 @@ class _Heat:
         return f"rgb({_WINS if cell.mean > 0 else _LOSES} / {opacity:.2f})"
 
 
-def _over_time(result: Standings) -> Chart | None:
-    if not (periods := len(result.agents[0].running_mean)):
-        return None
+def _over_time(result: Standings, agents: Sequence[Standing]) -> Chart:
+    periods = len(agents[0].running_mean)
     shares = [-(-done * result.blocks // periods) / result.blocks for done in range(periods + 1)]
     totals = [
         [
             share * agent.deals * mean
             for share, mean in zip(shares, (0, *agent.running_mean), strict=True)
         ]
-        for agent in result.agents
+        for agent in agents
     ]
-    return _chart([share * result.episodes for share in shares], totals)
+    return _chart(agents, [share * result.episodes for share in shares], totals)
 
 
-def _over_match(result: Standings) -> Chart | None:
-    stages, deals = len(result.agents[0].by_stage), result.rules.deals
-    if stages < 2:
-        return None
+def _over_match(result: Standings, agents: Sequence[Standing]) -> Chart:
+    stages, deals = len(agents[0].by_stage), result.rules.deals
     edges = [-(-stage * deals // stages) for stage in range(stages + 1)]
     middles = [(start + 1 + stop) / 2 for start, stop in itertools.pairwise(edges)]
-    return _chart(middles, [[cell.mean for cell in agent.by_stage] for agent in result.agents])
+    return _chart(agents, middles, [[cell.mean for cell in agent.by_stage] for agent in agents])
 
 
-def _chart(xs: Sequence[float], series: Sequence[Sequence[float]]) -> Chart:
+def _chart(
+    agents: Sequence[Standing], xs: Sequence[float], series: Sequence[Sequence[float]]
+) -> Chart:
     x, y = _axis(xs, margin=0), _axis(value for values in series for value in values)
     lines = [
         " ".join(f"{x.share(a)},{100 - y.share(b):.2f}" for a, b in zip(xs, values, strict=True))
         for values in series
     ]
-    return Chart(x, y, lines)
+    return Chart(x, y, agents, lines)
 
 
 def _axis(values: Iterable[float], margin: float = 0.04) -> Axis:

@@ -36,7 +36,7 @@ class TournamentResult(Standings, Tabular):
         about = provenance_columns(self.rules, self.seed, self.versions)
         return [
             {
-                "rank": rank,
+                "rank": None if agent.retired else rank,
                 "name": agent.name,
                 "mean": agent.mean,
                 "ci95_low": agent.ci95[0],
@@ -49,13 +49,22 @@ class TournamentResult(Standings, Tabular):
                 "forfeits": agent.forfeits,
                 "best_rank": agent.ranks and agent.ranks[0],
                 "worst_rank": agent.ranks and agent.ranks[1],
+                "retired": agent.retired,
+                "source": agent.source and agent.source.spec,
+                "sha256": agent.source and agent.source.sha256,
             }
             for rank, agent in enumerate(self.agents, start=1)
         ]
 
     def _paper_table(self) -> PaperTable:
         rows: list[list[Cell]] = [
-            [rank, agent.name, Figure.within(agent.mean, agent.ci95), agent.deals, agent.faults]
+            [
+                "retired" if agent.retired else rank,
+                agent.name,
+                Figure.within(agent.mean, agent.ci95),
+                agent.deals,
+                agent.faults,
+            ]
             for rank, agent in enumerate(self.agents, start=1)
         ]
         note = note_on(f"{self.rules}; {self.seating} format", self.seed, self.versions)
@@ -63,7 +72,9 @@ class TournamentResult(Standings, Tabular):
 
 
 def _as_csv(result: TournamentResult) -> str:
-    rows = [row | {"name": _as_text(row["name"])} for row in result.rows()]
+    rows = [
+        row | {key: _as_text(row[key] or "") for key in ("name", "source")} for row in result.rows()
+    ]
     text = io.StringIO()
     writer = csv.DictWriter(text, rows[0])
     writer.writeheader()

@@ -12,6 +12,7 @@ from ferbl_agents.play.faults import Faults
 from ferbl_agents.play.rollout import Rollout, Step
 from ferbl_agents.play.seats import Seat, take_seat
 from ferbl_agents.policies.heuristics import Heuristic
+from ferbl_agents.runs.progress import Report, silent
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import Batch, make_streams
 from ferbl_env.policy import Agent
@@ -55,11 +56,16 @@ class Shard:
         self._pots: list[Pot] = []
         self._lines: list[tuple[int, int, str]] = []
 
-    def play(self) -> tuple[Tally, str]:
+    def play(self, report: Report = silent) -> tuple[Tally, str]:
         """Return the shard's tally, and its lines of the hand history."""
-        for blocks, seatings in self._parts():
+        parts = list(self._parts())
+        for done, (blocks, seatings) in enumerate(parts):
+            report(done / len(parts), "")
             with self._seated(blocks, seatings) as group:
                 self._play_episodes(group)
+        for faults in self._faults:
+            if 2 * faults.count > faults.usage.moves:  # whatever its limit, or if it has none
+                faults.retire("most of its moves were faults")
         tally = Tally.of(self._plan, self._blocks, self._counts, self._faults, self._pots)
         return tally, "".join(line for _, _, line in sorted(self._lines))
 

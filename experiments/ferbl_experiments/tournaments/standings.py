@@ -13,7 +13,7 @@ from ferbl_env.rules import Rules
 from ferbl_experiments.histories.hands import Hand
 from ferbl_experiments.tournaments.seatings import MIXED, PAIRS
 
-FORMAT, FORMAT_VERSION = "tournament", 2
+FORMAT, FORMAT_VERSION = "tournament", 3
 FEW_BLOCKS = 100  # with fewer, rare big pots can leave the intervals too narrow
 
 
@@ -35,6 +35,25 @@ class Style:
 
 
 @dataclass(frozen=True)
+class Source:
+    """This is where an entrant came from."""
+
+    spec: str  # or an object's class
+    sha256: str | None  # of its files, if it has any
+    files: Mapping[str, str] = field(hash=False)  # the SHA-256 of each
+
+
+@dataclass(frozen=True)
+class Absentee:
+    """This entry did not load, and so did not play."""
+
+    name: str
+    source: Source
+    cause: str
+    traceback: str | None
+
+
+@dataclass(frozen=True)
 class Standing:
     """This is one agent's result. Format version 1 held only the fields without defaults."""
 
@@ -53,6 +72,9 @@ class Standing:
     by_position: tuple[Estimate, ...] = ()
     by_stage: tuple[Estimate, ...] = ()  # equal stretches of an episode's deals
     running_mean: tuple[float, ...] = ()  # after equal parts of the tournament
+    traceback_fault: str | None = None  # the fault that `first_traceback` belongs to
+    retired: str | None = None  # why it has no rank
+    source: Source | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -74,26 +96,39 @@ class Standings:
     seed: int
     blocks: int
     block_size: int  # episodes on the same cards
-    agents: tuple[Standing, ...]  # best first
+    agents: tuple[Standing, ...]  # best first, and then those that were retired
     seating: str = MIXED
     differences: tuple[Difference, ...] = ()
     limits: BotLimits | None = None
     pilot_deals: int = 0  # played beforehand to fit AIVAT's values, and not scored
     biggest_pots: tuple[tuple[int, Hand], ...] = ()
     versions: Mapping[str, Any] = field(default_factory=provenance.versions, compare=False)
+    absent: tuple[Absentee, ...] = ()
 
     @property
     def episodes(self) -> int:
         return self.blocks * self.block_size
 
     @property
+    def ranked(self) -> tuple[Standing, ...]:
+        return tuple(agent for agent in self.agents if not agent.retired)
+
+    @property
+    def retired(self) -> tuple[Standing, ...]:
+        return tuple(agent for agent in self.agents if agent.retired)
+
+    @property
     def ties(self) -> list[tuple[int, int]]:
-        """These are the widest spans of ranks whose two ends the data cannot separate."""
+        """These are the widest spans of ranks within which the data separate no two agents."""
         ranks = {agent.name: rank for rank, agent in enumerate(self.agents, start=1)}
+        close = {(ranks[d.ahead], ranks[d.behind]) for d in self.differences if not d.separated}
         spans: list[tuple[int, int]] = []
-        close = [(ranks[d.ahead], ranks[d.behind]) for d in self.differences if not d.separated]
-        for first, last in sorted(close, key=lambda span: (span[0], -span[1])):
-            if not spans or last > spans[-1][1]:
+        last = 1
+        for first in ranks.values():
+            last = max(last, first)
+            while all((rank, last + 1) in close for rank in range(first, last + 1)):
+                last += 1
+            if last > max(first, spans[-1][1] if spans else 0):
                 spans.append((first, last))
         return spans
 
@@ -105,7 +140,7 @@ class Standings:
             found.append(
                 f"{self.blocks} blocks are too few to trust the intervals; play more episodes"
             )
-        if retired := [agent.name for agent in self.agents if agent.forfeits]:
+        if retired := [agent.name for agent in self.agents if agent.forfeits or agent.retired]:
             found.append(
                 f"moves were made for {', '.join(retired)} after faults; no agent's interval "
                 "allows for when that began, so another seed may give quite different figures"

@@ -10,13 +10,14 @@ from ferbl_agents.evaluation.statistics import MISS_RATE, RunningMean, t_margins
 from ferbl_agents.expert.generations import as_versions
 from ferbl_env.arrays import Floats
 from ferbl_env.provenance import versions
-from ferbl_experiments.tournaments.aivat.pilot import pilot_deals
 from ferbl_experiments.tournaments.counting import COLUMNS, CONTROL, DEALS, PLAY_STATS, WON
 from ferbl_experiments.tournaments.plan import Plan
 from ferbl_experiments.tournaments.results import TournamentResult
 from ferbl_experiments.tournaments.standings import (
+    Absentee,
     Difference,
     Estimate,
+    Source,
     Standing,
     Style,
 )
@@ -25,7 +26,9 @@ from ferbl_experiments.tournaments.tally import Tally
 _ROUNDING = 1e-9  # visos; a difference below this is none
 
 
-def conclude(plan: Plan, tally: Tally) -> TournamentResult:
+def conclude(
+    plan: Plan, tally: Tally, sources: Sequence[Source], absent: tuple[Absentee, ...]
+) -> TournamentResult:
     """Return the result of a finished tournament. Its independent samples are the blocks."""
     folds, names, same = tally.moments["agents"], plan.names, np.eye(len(plan.names))
     # A weight fitted on the blocks that it is used on would bias their mean.
@@ -33,7 +36,9 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
     adjusted = _pooled(folds, [np.vstack([same, -weight * same]) for weight in weights])
     raw = _pooled(folds, [np.vstack([same, 0 * same])] * len(folds))
     order = np.argsort(-adjusted.mean, kind="stable").tolist()
-    differences = _differences(adjusted, names, order)
+    ranked = [agent for agent in order if not tally.faults[agent].retired]
+    order = ranked + [agent for agent in order if agent not in ranked]
+    differences = _differences(adjusted, names, ranked)
     means, raw_means = (
         _estimates(m.mean, m.covariances.diagonal(), m.count) for m in (adjusted, raw)
     )
@@ -51,7 +56,7 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
             first_fault=tally.faults[agent].first,
             first_traceback=tally.faults[agent].traceback,
             forfeits=tally.faults[agent].forfeits,
-            ranks=_ranks(names[agent], differences, len(names)),
+            ranks=_ranks(names[agent], differences, len(ranked)) if agent in ranked else None,
             raw=raw_means[agent],
             style=_style(
                 dict(zip(PLAY_STATS.names or (), tally.play_stats[agent].tolist(), strict=True))
@@ -60,6 +65,9 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
             by_position=tuple(filter(None, positions[agent])),
             by_stage=tuple(filter(None, stages[agent])),
             running_mean=tuple(running[:, agent].tolist()),
+            traceback_fault=tally.faults[agent].traceback_fault,
+            retired=tally.faults[agent].retirement,
+            source=sources[agent],
         )
         for agent in order
     )
@@ -72,9 +80,10 @@ def conclude(plan: Plan, tally: Tally) -> TournamentResult:
         seating=plan.seating,
         differences=differences,
         limits=plan.limits,
-        pilot_deals=pilot_deals(plan),
+        pilot_deals=plan.pilot_deals,
         biggest_pots=tuple(tally.pots),
         versions=versions() | as_versions(plan.expert),
+        absent=absent,
     )
 
 

@@ -109,7 +109,7 @@ class Tally:
             {name: [fold_of(name, fold) for fold in range(FOLDS)] for name in like.moments},
             arrays["periods"],
             arrays[_STORED_STATS],
-            [Faults(**faults) for faults in details["faults"]],
+            [_restored_faults(faults) for faults in details["faults"]],
             [(int(pot), Hand.from_dict(hand)) for pot, hand in details["pots"]],
         )
 
@@ -124,6 +124,13 @@ def biggest(pots: list[Pot]) -> list[Pot]:
 
 def _stored_faults(faults: Faults) -> dict[str, Any]:
     return {name: value for name, value in vars(faults).items() if name != "usage"}
+
+
+def _restored_faults(stored: dict[str, Any]) -> Faults:
+    faults = Faults(**stored)
+    if "retirement" not in stored and (faults.forfeits or faults.retired):  # by release 0.2
+        faults.retired, faults.retirement = True, "it reached a limit"
+    return faults
 
 
 def _merged_faults(earlier: Faults, later: Faults) -> Faults:

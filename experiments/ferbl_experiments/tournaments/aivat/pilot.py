@@ -13,11 +13,14 @@ from ferbl_env.arrays import Ints
 from ferbl_env.core import Batch
 from ferbl_env.policy import Agent, RandomAgent
 from ferbl_experiments.tournaments.aivat.regression import Fit
-from ferbl_experiments.tournaments.aivat.values import Values
+from ferbl_experiments.tournaments.aivat.values import Values, empty_values
 from ferbl_experiments.tournaments.plan import SIDE_BY_SIDE, Plan
 from ferbl_experiments.tournaments.seatings import draw_blocks
 
 MIN_DEALS, MAX_DEALS = 1 << 15, 1 << 18
+# Among quick agents, a pilot of a sixth of the deals gives the most precision for the time, and
+# below this many deals even the smallest costs more than it saves.
+_SHARE, _WORTHWHILE_DEALS = 6, 1 << 16
 _MAX_EPISODE = 8  # deals, enough to meet carried pots
 _PURPOSE, _PROBING = (0, 0), (0, 1)  # of the generators; a shard's is one number
 _PROBE_TABLES = 512
@@ -25,11 +28,17 @@ _ALIKE = 0.06  # the share of their moves in which two agents of one kind may di
 _QUICK = StoredAgent | Heuristic | RandomAgent | CallAgent | RaiseAgent | PassAgent
 
 
-def pilot_deals(plan: Plan) -> int:
-    """Return how many deals the pilot of this tournament plays."""
+def is_quick(competitor: Competitor) -> bool:
+    return isinstance(competitor.agent, _QUICK)
+
+
+def pilot_deals(plan: Plan, competitors: Sequence[Competitor], asked: int | None) -> int:
+    """Return the pilot's size in whole batches: as `asked`, or else the size that pays."""
+    if asked is None:
+        pays = plan.deals >= _WORTHWHILE_DEALS or not all(map(is_quick, competitors))
+        asked = pays * max(plan.deals // _SHARE // MIN_DEALS * MIN_DEALS, MIN_DEALS)
     tables, episode = _shape(plan)
-    wanted = min(max(plan.deals, MIN_DEALS), MAX_DEALS)
-    return -(-wanted // (tables * episode)) * tables * episode
+    return -(-min(asked, MAX_DEALS) // (tables * episode)) * tables * episode
 
 
 def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
@@ -37,13 +46,15 @@ def fit_values(plan: Plan, competitors: Sequence[Competitor]) -> Values:
 
     `equity` stands in for users' code, which may be slow, or may count its calls.
     """
+    if not plan.pilot_deals:
+        return empty_values(plan.rules, np.arange(len(competitors)))
     rules, rng, (tables, episode) = plan.rules, plan.generator(*_PURPOSE), _shape(plan)
     stand_in = Heuristic(rules, STYLES["equity"])
     agents: list[Agent] = [
         each.agent if isinstance(each.agent, _QUICK) else stand_in for each in competitors
     ]
     fit = Fit(rules, _kinds(plan, agents, stand_in))
-    for _ in range(pilot_deals(plan) // (tables * episode)):
+    for _ in range(plan.pilot_deals // (tables * episode)):
         blocks = -(-tables // plan.block_size)
         seatings = draw_blocks(len(agents), rules.players, blocks, rng, plan.seating)
         lineups = rng.choice(np.concatenate(seatings), tables, replace=False)

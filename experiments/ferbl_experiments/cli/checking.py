@@ -1,0 +1,81 @@
+"""`ferbl check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ferbl_experiments.cli import options, output
+
+if TYPE_CHECKING:
+    from ferbl_experiments.competitions.check import Check
+
+
+def check(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
+    competition: options.CompetitionOption = None,
+    rules: options.RulesOption = None,
+    players: options.PlayersOption = None,
+    deals: options.DealsOption = None,
+    changes: options.SetOption = None,
+    time_limit: options.TimeLimitOption = None,
+    time_budget: options.TimeBudgetOption = None,
+    memory_limit: options.MemoryLimitOption = None,
+    seed: options.SeedOption = 0,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Try one bot under a competition's rules and limits. Exit status 0 is a pass, and 1 a fail."""
+    from ferbl_experiments.competitions import check, terms
+
+    file = competition or terms.file_in(check.folder_beside(spec)) or terms.file_in(Path())
+    given = terms.read_competition(file) if file else {}
+    game = options.chosen_rules(
+        rules, players, changes, lambda: given.get("rules") or check.own_rules(spec), deals
+    )
+    usual = given.get("limits", terms.LIMITS)
+    limits = options.bot_limits(time_limit, memory_limit, None, time_budget, usual)
+    with output.results_only():
+        found = check.check(spec, game, limits, seed)
+    if as_json:
+        output.print_json(found.as_dict())
+    else:
+        _print(found, file)
+    raise typer.Exit(found.fault is not None)
+
+
+def _print(found: "Check", file: Path | None) -> None:
+    limits = found.limits
+    terms = f"by {file}" if file else "with no competition file"
+    output.say(f"Checked {found.name} in {found.rules}, {terms}.")
+    if found.moves:
+        output.say(f"  played        {found.moves:,} moves; {found.deals:,} deals finished")
+    if found.slowest_seconds is not None:
+        slowest = f"{_milliseconds(found.slowest_seconds)} (limit {limits.seconds:g} s)"
+        output.say(f"  slowest move  {slowest}, {found.slowest_spot}")
+    if found.seconds_a_move is not None and limits.budget:
+        mean, budget = _milliseconds(found.seconds_a_move), _milliseconds(limits.budget)
+        output.say(f"  mean move     {mean} (budget {budget})")
+    if found.peak_megabytes is not None:
+        output.say(
+            f"  peak memory   {found.peak_megabytes:,.0f} MB (limit {limits.gigabytes:g} GB)"
+        )
+    if found.score:
+        output.say(
+            f"  first score   {found.score.mean:+z.4f} visos a deal against the four heuristics "
+            f"(95% interval {output.interval(found.score.ci95)})"
+        )
+    if found.fault is None:
+        output.say("PASS")
+        return
+    if found.printed.strip() and found.printed.strip()[-200:] not in (found.traceback or ""):
+        output.say_lines(f"\nThe bot printed:\n{found.printed}")
+    if found.traceback:
+        output.say_lines(f"\n{found.traceback}")
+    output.say(f"FAIL: {found.fault}")
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:,.0f} ms" if seconds >= 0.01 else f"{1000 * seconds:.2g} ms"
+
+
+COMMANDS = (check,)
