@@ -90,6 +90,8 @@ def flags():
 
 
 def standings(agents, rules, **options):
+    if "pilot_deals" in inspect.signature(tournament).parameters:
+        options["pilot_deals"] = 32_768  # as the release played for a small tournament
     result = tournament(agents, rules, seed=7, **options)
     return {
         each.name: [each.mean, *each.ci95, each.raw.mean, *dataclasses.astuple(each.style)]

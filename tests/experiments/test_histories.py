@@ -329,7 +329,7 @@ def test_names_cannot_drive_the_terminal(file):
     file.write_text(history_text(RULES, [dataclasses.replace(CARRYING, players=names)]))
     out = ferbl(f"replay {file}").out
     assert r"\x1b[2J[red]\n\ud800: forced viso" in out
-    assert "xxx... (2): pass" in out
+    assert "xxx\N{HORIZONTAL ELLIPSIS} (2): pass" in out
     assert all(line.isprintable() and len(line) <= 100 for line in out.split("\n"))
 
 

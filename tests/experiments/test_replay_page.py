@@ -52,7 +52,11 @@ def test_stepping_through_hands(tmp_path):
     with opened(page_of(text, tmp_path), reduced_motion="reduce") as page:
         assert cards(page) == ["Ah Kh", "7h 8b", "Oh Uh"]
         assert page.inner_text(".fv-pot") == "pot 3"
-        assert page.locator(".fv-plate .fv-name").all_text_contents() == list(HAND.players)
+        assert page.locator(".fv-plate .fv-name").all_text_contents() == [
+            "Anna",
+            "</script><\N{HORIZONTAL ELLIPSIS}",
+            "{{ 7 * 7 }}",
+        ]
         page.get_by_label("Next step").click()
         assert page.inner_text(".fv-caption") == "Anna: check"
         page.keyboard.press("ArrowRight")

@@ -34,6 +34,7 @@ class Competitor:
         self.player = player
         self.agent = player if isinstance(player, Agent) else None
         self.isolated = isinstance(player, IsolatedBot)
+        self.is_program = isinstance(player, IsolatedBot) and player.is_program
 
     @contextlib.contextmanager
     def sit(

@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import gc
 import time
 import traceback
 from collections.abc import Iterator
@@ -146,6 +147,7 @@ class ProgramHandler(_Handler):
         self._program, box.control[PROGRAM] = program, program.connection.pid
         self._answers: Iterator[Answer | BotError] | None = None
         program.before_reply = self._count_call
+        gc.disable()  # no user's code runs here, and views hold no cycles
 
     def whereabouts(self, frame: FrameType | None) -> str:
         return self._program.connection.whereabouts()

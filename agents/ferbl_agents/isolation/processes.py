@@ -47,11 +47,21 @@ class BotProcess:
         box.control[PROGRAM] = 0
         with theirs:
             self._pid = int(server.request([theirs.fileno(), memory]).get("pid", 0))
-        self.alive = True
+        self.alive, self.is_awaited = True, False
+
+    def is_starting(self) -> bool:
+        """Return whether the bot is still being built."""
+        if self.is_awaited or not self.alive:
+            return False
+        self._bell.setblocking(False)
+        with contextlib.suppress(OSError):
+            self._bell.recv(1, socket.MSG_PEEK)
+            return False
+        return True
 
     def await_start(self) -> Failure | None:
         """Wait until the bot is built."""
-        before = self._usage.seconds
+        before, self.is_awaited = self._usage.seconds, True
         if failure := self._wait(self._limits.load_seconds, lambda: None):
             self.end()
         free = min(self._usage.seconds - before, _FREE_START_SECONDS)

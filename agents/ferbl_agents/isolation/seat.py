@@ -32,12 +32,14 @@ from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import SOUND, Batch, normalise, redact_ends, redact_turns
 from ferbl_env.errors import InputError
 
+_QUICK_START_SECONDS = 0.25
+
 
 class IsolatedBot:
     """A bot that is loaded in a server of its own, which is started again if it dies."""
 
     def __init__(self, origin: ForkServer, bot: BotSource) -> None:
-        self._origin, self.limits, self.is_program = origin, bot.limits, bool(bot.spec.command)
+        self.origin, self.limits, self.is_program = origin, bot.limits, bool(bot.spec.command)
         self.server = BotServer(origin, bot, Preload.TRIAL)
         self.unstarted: list[IsolatedSeat] = []
         facts = self.server.facts
@@ -52,7 +54,7 @@ class IsolatedBot:
         while not self.server.alive or self.server.facts["safe"] < self.server.preload:
             self.server.close()
             self.server = BotServer(
-                self._origin, self.server.bot, Preload(self.server.facts["safe"])
+                self.origin, self.server.bot, Preload(self.server.facts["safe"])
             )
         return self.server
 
@@ -171,29 +173,46 @@ class IsolatedSeat(Seat):
         return (reached(), failure) if failure else (count, None)
 
     def _await_process(self) -> Failure | None:
-        """Start this seat's process if it has none, and with it one more seat's for each core."""
-        if not (self._failed_start or (self._process and self._process.alive)):
-            waiting = [seat for seat in self._bot.unstarted if seat is not self]
-            together, self._bot.unstarted = [self, *waiting[: cores() - 1]], waiting[cores() - 1 :]
+        """Wait until this seat has a process, and use the spare cores to start later seats'."""
+        if not self._failed_start and not (self._process and self._process.alive):
             try:
-                server = self._bot.living_server()
+                self._fork(self._bot.living_server())
             except InputError as error:
                 return Failure(str(error), placed=True, final=True)
-            for seat, process in [(seat, seat._fork(server)) for seat in together]:
-                seat._failed_start = process.await_start()
+        assert self._process
+        starting = [self, *self._start_ahead(cores() - 1 if self._process.is_starting() else 0)]
+        usage = self._faults.usage
+        # A slow start must not run beside any bot's moves, since their time is measured.
+        is_quick = usage.start_seconds < _QUICK_START_SECONDS * usage.starts
+        for seat in starting[: 1 if is_quick else None]:
+            if seat._process and not seat._process.is_awaited:
+                seat._failed_start = seat._process.await_start()
+        latest = self._bot.origin.latest
+        if is_quick and cores() > 1 and not (latest and latest.is_starting()):
+            self._start_ahead(1)
         failure, self._failed_start = self._failed_start, None
         return failure
 
-    def _fork(self, server: BotServer) -> BotProcess:
-        box, usage = self._box, self._faults.usage
+    def _start_ahead(self, count: int) -> list["IsolatedSeat"]:
+        seats = self._bot.unstarted[: count * self._bot.server.alive]
+        for seat in seats:
+            seat._fork(self._bot.server)
+        return seats
+
+    def _fork(self, server: BotServer) -> None:
+        bot, box, usage = self._bot, self._box, self._faults.usage
+        if self in bot.unstarted:
+            bot.unstarted.remove(self)
         box.control[SEED], box.control[SEAT] = self._seeds.getrandbits(63), self._seat
-        self._process = BotProcess(server, box, self._memory, self._bot.most_memory, usage)
-        return self._process
+        self._process = BotProcess(server, box, self._memory, bot.most_memory, usage)
+        bot.origin.latest = self._process
 
     def _overdraft(self, under_way: int) -> Failure | None:
         """Return the failure if the bot has spent more than its moves have earned."""
         limits, usage = self._bot.limits, self._faults.usage
         moves = usage.moves + under_way
+        if usage.seconds > usage.allowance:
+            return Failure("the bot's time is up", placed=True, final=True)
         if limits.budget is None or usage.seconds <= limits.seconds + limits.budget * moves:
             return None
         message = (

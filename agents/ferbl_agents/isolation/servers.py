@@ -92,6 +92,7 @@ class ForkServer:
         self._rules, self._lock, self._closed = rules, threading.Lock(), False
         self._process: subprocess.Popen[bytes] | None = None
         self._channel: _Channel | None = None
+        self.latest: Any = None  # the `BotProcess` that was forked last, by any bot's server
 
     def fork(self, order: dict[str, Any], descriptors: list[int]) -> int:
         """Start a supervisor for the bot that `order` describes, and return its pid."""

@@ -48,11 +48,14 @@ class Connection:
         for descriptor in (self._output, self._errors):
             self._selector.register(descriptor, selectors.EVENT_READ)
         self._lines = collections.deque[bytes]()
+        self._is_greeted = False
         self._unsent, self._partial, self._said, self._ended = memoryview(b""), b"", b"", False
 
     def send(self, message: str) -> None:
         """Begin to send a message. All replies to the last one must have been received."""
-        self._exchange(0)
+        if self._is_greeted:  # a program may say hello first
+            self._exchange(0)
+        self._is_greeted = True
         if stray := (self._lines[0] if self._lines else self._partial.strip()):
             raise self._fault(f"the program wrote {quoted(stray)} when it had not been asked")
         if not self._unsent:

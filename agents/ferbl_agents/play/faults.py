@@ -1,5 +1,6 @@
 """The limits on a bot, its faults, and the record of them."""
 
+import math
 import signal
 import traceback
 from dataclasses import dataclass, field
@@ -99,6 +100,7 @@ class Usage:
 
     moves: int = 0
     seconds: float = 0.0  # that count against its budget
+    allowance: float = math.inf  # of those seconds, beside its budget
     starts: int = 0  # of processes
     start_seconds: float = 0.0  # that do not count
     slowest: float = 0.0  # seconds for one call

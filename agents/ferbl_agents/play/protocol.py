@@ -23,6 +23,8 @@ MAX_LINE_BYTES = 2**16
 
 Answer = int | list[float]  # an action, or a probability for each action
 
+_SHORT = 24  # bytes; such replies are few, so each is parsed once
+_decoded = functools.lru_cache(maxsize=256)(json.loads)
 _json = json.JSONEncoder(separators=(",", ":")).encode
 _PAIRS = {
     card_names(cards): number
@@ -69,7 +71,7 @@ def view_json(match: int, view: View) -> str:
 def parse_reply(line: bytes) -> dict[str, Any]:
     """Return the object on a line, or raise a BotError."""
     try:
-        if isinstance(reply := json.loads(line), dict):
+        if isinstance(reply := _decoded(line) if len(line) < _SHORT else json.loads(line), dict):
             return reply
     except (ValueError, RecursionError):
         pass

@@ -47,8 +47,8 @@ def _print(found: "Check", file: Path | None) -> None:
     limits = found.limits
     terms = f"by {file}" if file else "with no competition file"
     output.say(f"Checked {found.name} in {found.rules}, {terms}.")
-    if found.moves:
-        output.say(f"  played        {found.moves:,} moves; {found.deals:,} deals finished")
+    if found.deals:
+        output.say(f"  played        {found.deals:,} deals, with {found.moves:,} moves")
     if found.slowest_seconds is not None:
         slowest = f"{_milliseconds(found.slowest_seconds)} (limit {limits.seconds:g} s)"
         output.say(f"  slowest move  {slowest}, {found.slowest_spot}")

@@ -76,7 +76,9 @@ def folder_beside(spec: str) -> Path:
     """Return the folder in which an entry lies, where its competition's file would be too."""
     with contextlib.suppress(InputError):
         if path := (parsed := parse_spec(spec)).path:
-            return (path.parent if Path(parsed.target).is_dir() else path).absolute().parent
+            return Path(
+                os.path.relpath((path.parent if Path(parsed.target).is_dir() else path) / os.pardir)
+            )
     return Path(spec).parent if os.path.lexists(spec) else Path()
 
 

@@ -11,6 +11,7 @@ from ferbl_experiments.tournaments.trials import Trial
 LONG_SECONDS = 600
 
 _ROUNDS, _TRIAL_SECONDS = (2, 32, 256), 0.5
+_MOST_SECONDS = 3.0  # after which even a move that is under way is stopped
 # Rough figures for what is not tried: a quick agent in one deal, and forking and ending a process.
 _QUICK_SECONDS, _FORK_SECONDS = 1e-6, 0.008
 _MOVES_A_DEAL = 3  # a generous number for one seat
@@ -53,10 +54,12 @@ def forecast(
 def _pace(competitor: Competitor, plan: Plan) -> tuple[float, float]:
     """Return the seconds for a deal and for a start. A bot that will be retired takes none."""
     trial = Trial(competitor, plan.rules, 0)
-    trial.play(_ROUNDS, _TRIAL_SECONDS)
     usage, budget = trial.faults.usage, plan.limits.budget
+    usage.allowance = _MOST_SECONDS
+    trial.play(_ROUNDS, _TRIAL_SECONDS)
+    is_retired = trial.faults.retired and usage.seconds <= usage.allowance
     a_move = usage.seconds / max(trial.moves, 1)
-    if trial.faults.retired or (competitor.isolated and budget and a_move > budget):
+    if is_retired or (competitor.isolated and budget and a_move > budget):
         return 0, 0
     moves = min(trial.moves / trial.deals, _MOVES_A_DEAL) if trial.deals else _MOVES_A_DEAL / 2
     return a_move * moves, usage.start_seconds / max(usage.starts, 1)

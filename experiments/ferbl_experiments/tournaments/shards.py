@@ -1,5 +1,6 @@
 """Playing one shard, which is the part of a tournament that a worker takes at a time."""
 
+import collections
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
@@ -59,10 +60,21 @@ class Shard:
     def play(self, report: Report = silent) -> tuple[Tally, str]:
         """Return the shard's tally, and its lines of the hand history."""
         parts = list(self._parts())
-        for done, (blocks, seatings) in enumerate(parts):
-            report(done / len(parts), "")
-            with self._seated(blocks, seatings) as group:
-                self._play_episodes(group)
+        # Programs are slow to start, so those of the next group start while this one plays.
+        ahead = int(any(competitor.is_program for competitor in self._competitors))
+        seated = collections.deque[tuple[contextlib.ExitStack, Group]]()
+        try:
+            for done in range(len(parts)):
+                report(done / len(parts), "")
+                for part in parts[done + len(seated) : done + ahead + 1]:
+                    seats = contextlib.ExitStack()
+                    seated.append((seats, seats.enter_context(self._seated(*part))))
+                seats, group = seated.popleft()
+                with seats:
+                    self._play_episodes(group)
+        finally:
+            for seats, _ in seated:
+                seats.close()
         for faults in self._faults:
             if 2 * faults.count > faults.usage.moves:  # whatever its limit, or if it has none
                 faults.retire("most of its moves were faults")

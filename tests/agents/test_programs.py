@@ -1,0 +1,293 @@
+"""Bots in other languages: the protocol, its reader, and programs that misbehave."""
+
+import dataclasses
+import json
+import random
+import shlex
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ferbl_agents import exploit, load
+from ferbl_agents.isolation.competitors import open_competitor
+from ferbl_agents.play import programs, protocol
+from ferbl_agents.play.connection import Connection
+from ferbl_agents.play.faults import BotError, BotLimits, Faults
+from ferbl_agents.specs import parse_spec
+from ferbl_env import Game, InputError, Rules, observation_layout
+from ferbl_experiments import tournament
+from ferbl_experiments.workers.bundles import packed, unpacked
+from sampling import PRESET_NAMES
+from seating import lowest, play
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tested on Linux only")
+
+EXAMPLES = Path(__file__).parents[2] / "agents" / "examples"
+RULES = Rules.preset("heads-up")
+LIMITS = BotLimits(seconds=1, gigabytes=0.2, faults=5)
+
+# It runs the lines that a test leaves for it before each answer.
+PUPPET = """
+    import json, os, sys, time
+    from pathlib import Path
+
+    def once():
+        return not Path("done").exists() and not Path("done").touch()
+
+    def say(text, end="\\n"):
+        print(text, end=end, flush=True)
+
+    turn = 0
+    for line in sys.stdin:
+        message = json.loads(line)
+        if message["type"] == "hello":
+            say('{"protocol": 1, "hooks": ["start_match", "end_deal"]}')
+        for item in message.get("matches", []) + message.get("results", []):
+            print(message["type"], json.dumps(item), file=sys.stderr)
+            say("{}")
+        for view in message.get("views", []):
+            turn, reply = turn + 1, {"action": view["legal_actions"][-1]}
+            exec(Path("orders").read_text())
+            say(json.dumps(reply))
+"""
+
+
+def write_program(folder, source=PUPPET):
+    (folder / "main.py").write_text(textwrap.dedent(source))
+    (folder / "bot.toml").write_text(f"command = {json.dumps([sys.executable, '-IS', 'main.py'])}")
+    (folder / "orders").touch()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def obey(tmp_path_factory):
+    folder = write_program(tmp_path_factory.mktemp("program"))
+    with open_competitor(folder, RULES, LIMITS, folder / "log") as competitor:
+
+        def run(orders, **options):
+            (folder / "orders").write_text(orders)
+            (folder / "done").unlink(missing_ok=True)
+            (folder / "log").write_bytes(b"")
+            return *play(competitor, RULES, **options)[:3], (folder / "log").read_text()
+
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "message", "restarts"),
+    [
+        ("reply = {'action': 99}", "answered {'action': 99} for seat 0 holding", False),
+        ("reply = {'action': True}", "answered {'action': True}", False),
+        ("reply = {'action': 1.0}", "answered {'action': 1.0}", False),
+        ("reply = {}", "answered {}", False),
+        ("reply = {'probabilities': [1]}", "where the legal actions are [1, 2, 3] of 4", False),
+        ("reply = {'probabilities': [0, 10**400, 0, 0]}", "answered", False),
+        ("reply = {'probabilities': [0, float('nan'), 0, 0]}", "answered", False),
+        ("reply = {'probabilities': [1, 0, 0, 0]}", "unsound probabilities", False),
+        ("say('thinking')", "wrote 'thinking', which is not a JSON object", True),
+        ("reply = [1]", "not a JSON object", True),
+        ("say('[' * 50_000)", "not a JSON object", True),
+        ("os.write(1, b'\\xff\\xfe\\xfa\\n')", "not a JSON object", True),
+        ("[say('x' * 9999, '') for _ in iter(int, 1)]", "more than 65,536 bytes", True),
+        ("say('{\"act', ''); os._exit(3)", "status 3 in the middle of the line '{\"act'", True),
+        ("os.close(1); time.sleep(99)", "closed its output", True),
+        ("time.sleep(99) if not os.fork() else os._exit(0)", "exited with status 0", True),
+        ("os.abort()", "killed by SIGABRT", True),
+        ("bytearray(10**9)", "exited with status 1", True),
+    ],
+)
+def test_one_misdeed_costs_one_move(obey, misdeed, message, restarts):
+    faults, answers, masks, log = obey(f"if turn == 4 and once(): {misdeed}")
+    assert (faults.count, faults.retired, message in faults.first) == (1, False, True)
+    assert np.flatnonzero(lowest(answers, masks)).tolist() == [3]
+    assert (log.count("start_match") > 20) == restarts
+
+
+def test_what_a_dying_program_said_is_its_traceback(obey):
+    assert "ZeroDivisionError" in obey("if once(): 1 / 0")[0].traceback
+
+
+@pytest.mark.parametrize(
+    ("hang", "hint"), [("", "must flush"), ("say('{\"action\": 1}', '')", "has no end")]
+)
+def test_a_missing_or_partial_line_retires_a_program(obey, hang, hint):
+    faults, answers, masks, _ = obey(f"if turn == 4:\n  {hang}\n  time.sleep(99)")
+    assert (faults.count, faults.retired, "more than 1 s" in faults.first) == (1, True, True)
+    assert np.flatnonzero(~lowest(answers, masks)).tolist() == [0, 1, 2]
+    assert hint in faults.traceback
+
+
+def test_the_time_limit_is_for_each_answer(obey):
+    assert obey("if turn < 7: time.sleep(0.2)")[0] == Faults()
+
+
+def test_a_line_too_many_is_never_taken_for_an_answer(obey):
+    faults = obey("if turn == 20: say(json.dumps(reply) + '\\n{}', '\\n'); time.sleep(0.1)")[0]
+    assert "when it had not been asked" in faults.first
+
+
+def test_probabilities_and_full_pipes(obey):
+    orders = """
+legal = view["legal_actions"]
+reply = {"probabilities": [(a in legal) / len(legal) for a in range(4)], "note": "x" * 300}
+"""
+    faults, answers, masks, _ = obey(orders, tables=1100)
+    assert faults == Faults()
+    np.testing.assert_allclose(answers, masks / masks.sum(axis=1, keepdims=True))
+
+
+def test_the_reader_returns_replies_or_faults_for_any_bytes(tmp_path):
+    rng = random.Random(0)
+    pieces = [b'{"action":1}', b"\n", b"\r\n", b"{", b"}", b"\0", b"\xff", b'"', b"[" * 3000]
+    pieces += [b"\xef\xbb\xbf", b"9" * 5000, b" ", b"x" * 70_000, b"{}\n", b"null", b"\n"]
+    outcomes = set()
+    for _ in range(150):
+        text = b"".join(rng.choices(pieces, k=rng.randrange(8)))
+        (tmp_path / "output").write_bytes(text)
+        connection, replies = Connection(["cat", "output"], tmp_path, None), []
+        with pytest.raises(BotError, match=r"^the program [^\n]{1,300}$") as caught:  # noqa: PT012
+            while True:
+                replies.append(connection.receive(20))
+        connection.close()
+        lines = [line for line in text.split(b"\n")[:-1] if line.strip()]
+        assert replies == [json.loads(line) for line in lines[: len(replies)]]
+        outcomes.add((bool(replies), str(caught.value).split()[2]))
+    assert outcomes == {(some, how) for some in (False, True) for how in ("wrote", "exited")}
+
+
+def plain(item):
+    if dataclasses.is_dataclass(item):
+        return {field.name: plain(getattr(item, field.name)) for field in dataclasses.fields(item)}
+    if hasattr(item, "_asdict"):
+        return {name: plain(value) for name, value in item._asdict().items()}
+    return [plain(each) for each in item] if isinstance(item, tuple) else item
+
+
+@pytest.mark.parametrize("preset", PRESET_NAMES)
+def test_a_view_in_json_is_the_python_view(preset):
+    rules, rng = Rules.preset(preset, deals=12), random.Random(0)
+    game = Game(rules, seed=1)
+    while not game.done:
+        view = game.view(game.seat)
+        sent, expected = json.loads(protocol.view_json(7, view)), plain(view)
+        strength = view.observation()[observation_layout(rules).strength].item()
+        assert sent.pop("strength") == pytest.approx(strength, abs=1e-4)
+        del expected["rules"], expected["to_act"]
+        assert sent == {"match": 7, **expected}
+        assert {type(each) for each in sent["live"]} == {bool}
+        assert {type(each) for each in sent["paid"] + sent["legal_actions"]} == {int}
+        game.apply(rng.choice(view.legal_actions))
+
+
+def test_hooks_come_for_each_match_and_no_process_meets_cards_twice(tmp_path):
+    write_program(tmp_path).joinpath("orders").write_text(
+        "if not view['deal']: print('cards', os.getpid(), view['match'], view['seat'], "
+        "*view['cards'][:2], file=sys.stderr)"
+    )
+    rules = RULES.replace(deals=3)
+    result = tournament({"x": tmp_path, "y": "call", "z": "raise"}, rules, episodes=12, out="run")
+    lines = [line.split() for line in Path("run/logs/bot-1-x.log").read_text().splitlines()]
+    kinds = [line[0] for line in lines]
+    assert (kinds.count("start_match"), kinds.count("end_deal")) == (8, 24)
+    seen = {tuple(line[1:]) for line in lines if line[0] == "cards"}
+    assert len({(pid, *cards) for pid, _, _, *cards in seen}) == len(seen) == 8
+    assert len({(pid, seat) for pid, _, seat, *_ in seen}) == 4
+    assert result.standing("x").raw == result.standing("z").raw
+
+
+def example(language, folder):
+    shutil.copytree(EXAMPLES / language, folder := folder / language)
+    if not shutil.which(tool := {"c": "cc", "javascript": "node"}[language]):
+        pytest.skip(f"{tool} is not installed")
+    if language == "c":
+        subprocess.run(["cc", "-Wall", "-Werror", "-o", "bot", "bot.c"], cwd=folder, check=True)
+    return folder
+
+
+class Twin:
+    """It plays as the example in one of the languages."""
+
+    def __init__(self, rules, language):
+        self.place, self.language = observation_layout(rules), language
+
+    def probabilities(self, observations, masks):
+        strength = observations[:, self.place.strength].astype(float).round(4)
+        high, low = (load(name).probabilities(observations, masks) for name in ("raise", "pass"))
+        if self.language == "c":
+            return high * strength**4 + low * (1 - strength**4)
+        stays = (strength > 0.5) | (observations[:, self.place.to_call] == 0) | ~masks[:, :1]
+        calm = np.where(stays, np.eye(masks.shape[1])[1], low)
+        return np.where((strength > 0.9) | ~masks[:, 1:2], high, calm)
+
+
+@pytest.mark.parametrize("language", ["javascript", "c"])
+def test_an_example_plays_as_its_twin_in_python(language, tmp_path):
+    rules = Rules.preset("austrian", players=3)
+    bundled = unpacked(packed(example(language, tmp_path), rules), tmp_path / "node")
+    answers = []
+    for entrant in (bundled, Twin(rules, language)):
+        with open_competitor(entrant, rules, BotLimits(seconds=30), None) as competitor:
+            faults, chances, _, _ = play(competitor, rules, tables=200, seats=(0, 2))
+        assert faults == Faults()
+        answers.append(chances)
+    np.testing.assert_allclose(*answers, atol=1e-3)
+
+
+def test_a_program_plays_in_other_commands(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_program(tmp_path))
+    spec = f"cmd:{shlex.quote(sys.executable)} -IS main.py --level=3"
+    assert (parse_spec(spec).label, parse_spec(f"a={spec}").label) == ("main", "a")
+    view = Game(RULES).view(0)
+    assert load(spec, RULES).act(view) == view.legal_actions[-1]
+    rules = RULES.replace(ranks=3, max_raise=1)
+    assert exploit([spec, "pass"], rules, samples=100).values[0] == 1
+
+
+def test_no_shell_reads_a_command():
+    with pytest.raises(InputError, match=r"wrote '\$HOME \* > made; touch made'"):
+        load("cmd:echo $HOME * > made; touch made")
+    assert not Path("made").exists()
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("cmd:", "empty"),
+        ("cmd:echo 'a", "No closing quotation"),
+        ("cmd:no-such-program", "cannot start 'no-such-program'"),
+        ("cmd:true", "at its start, the program exited with status 0"),
+        ("cmd:sleep 99", "did not reply within 0.5 s"),
+        ("cmd:echo {}", "reply to hello"),
+        ("""cmd:echo '{"protocol": 2}'""", '"protocol": 1, not 2'),
+        ("""cmd:echo '{"protocol": 1, "hooks": ["end"]}'""", "only start_match and end_deal"),
+    ],
+)
+def test_a_program_that_does_not_start(spec, message, monkeypatch):
+    monkeypatch.setattr(programs, "HELLO_SECONDS", 0.5 if "sleep" in spec else 20)
+    with pytest.raises(InputError, match=message):
+        load(spec)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "needs a line"),
+        ("comand = 'x'", "did you mean 'command'"),
+        ("command = 3", "a text or a list"),
+        ("command = node bot.js", "not valid TOML"),
+    ],
+)
+def test_a_bad_manifest_is_named(text, message, tmp_path):
+    (tmp_path / "bot.toml").write_text(text)
+    with pytest.raises(InputError, match=rf"bot\.toml.*{message}"):
+        parse_spec(tmp_path)
+
+
+def test_a_manifest_reads_as_people_save_it(tmp_path):
+    (tmp_path / "Bot.TOML").write_text("\ufeff\r\nCommand = \"node 'my bot.js'\"\r\n", "utf-8")
+    assert parse_spec(tmp_path).command == ("node", "my bot.js")
