@@ -11,6 +11,7 @@ from ferbl_agents import Settings, exploit
 from ferbl_agents.expert import file_of
 from ferbl_agents.learners import LEARNERS
 from ferbl_agents.learners.choosing import learner_class
+from ferbl_agents.play import protocol
 from ferbl_agents.storage import container
 from ferbl_env import Rules, observation_layout, state_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
@@ -130,6 +131,7 @@ def test_the_table_of_formats():
         scorecard.FORMAT: scorecard.FORMAT_VERSION,
         ranking.FORMAT: ranking.FORMAT_VERSION,
         hands.FORMAT: hands.FORMAT_VERSION,
+        "protocol": protocol.VERSION,
         "observation": OBSERVATION_VERSION,
     }
 

@@ -115,8 +115,7 @@ def test_specs(stored, tmp_path, monkeypatch):
         ("=tight", "label"),
         ("runs/lr=0.1", "no file or folder 'runs/lr=0.1'"),
         ("a\0b" * 999, "unknown agent"),
-        (".", "holds no agent.safetensors"),
-        ("bot.py", "name the bot's class"),
+        ("empty", "holds no agent.safetensors, bot.py or bot.toml"),
         ("bot.py:Mien", "did you mean 'Mine'"),
         ("bot.py:Idle", "no class Idle with an act"),
         ("broken.py:Mine", "raised SyntaxError"),
@@ -127,6 +126,7 @@ def test_specs(stored, tmp_path, monkeypatch):
 def test_bad_specs(spec, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bot.py").write_text("class Idle: pass\nclass Mine:\n    def act(self, view): ...")
+    (tmp_path / "empty").mkdir()
     (tmp_path / "broken.py").write_text("class Mine(")
     with pytest.raises(InputError, match=message):
         load(spec)

@@ -105,13 +105,13 @@ def test_an_interrupted_tournament_resumes_with_nothing_lost_or_counted_twice(mo
     given = {"agents": ["tight", "random"], "rules": SMALL, "episodes": 1000, "histories": True}
     whole, play, played = tournament(**given, out="whole"), shards.Shard.play, []
 
-    def play_until_stopped(shard):
+    def play_until_stopped(shard, report):
         played.append(shard)
         # The checkpoint falls behind what the history already holds.
         monkeypatch.setattr(Timer, "is_due", lambda _: len(played) == 3)
         if len(played) == 6:
             raise KeyboardInterrupt
-        return play(shard)
+        return play(shard, report)
 
     monkeypatch.setattr(shards.Shard, "play", play_until_stopped)
     with pytest.raises(KeyboardInterrupt):

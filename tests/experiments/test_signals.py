@@ -14,6 +14,7 @@ import pytest
 
 from commands import COMMAND, ferbl
 from ferbl_agents.runs.stopping import deferred_interrupt
+from ferbl_agents.runs.stopping import deferred_interrupt, interruptible
 from ferbl_agents.storage import container
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -107,7 +108,8 @@ def test_the_workers_of_terminated_training_save(everyone):
 def test_a_terminated_tournament_does_not_wait_for_its_bots_and_leaves_none(workers):
     Path("bot.py").write_text(SLEEPER)
     line = f"tournament bot.py:Bot call {TINY} --time-limit 600 --workers {workers} --out out"
-    terminate(line, lambda: len(list(Path().glob("asked-*"))) >= workers)
+    # The first to be asked is the process whose pace the forecast measures.
+    terminate(line, lambda: len(list(Path().glob("asked-*"))) > workers)
     assert Path("out/tournament.safetensors").exists()
 
 
@@ -148,3 +150,21 @@ def test_only_a_second_ctrl_c_ends_a_step_that_is_under_way():
     finally:
         signal.signal(signal.SIGINT, usual)
     assert passed == [signal.SIGINT, signal.SIGTERM, signal.SIGTERM]
+
+
+def test_a_signal_inside_the_handler_of_another_still_interrupts():
+    calls, went_on = [], []
+
+    def handler(number, frame):
+        calls.append(number)
+        if len(calls) == 1:
+            signal.raise_signal(number)
+        raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGTERM, handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), deferred_interrupt(), interruptible():
+            went_on.append(signal.raise_signal(signal.SIGTERM))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    assert (len(calls), went_on) == (2, [])

@@ -76,6 +76,8 @@ def deferred_interrupt() -> Iterator[Interrupt]:
         handler = handlers[number]
         try:
             (handler if callable(handler) else signal.default_int_handler)(number, frame)
+        except SafeInterrupt:  # from a second signal, which came while this one was handled
+            raise
         except KeyboardInterrupt:
             if interrupt.asked and number == signal.SIGINT:
                 raise
