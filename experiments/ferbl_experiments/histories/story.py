@@ -13,7 +13,7 @@ from ferbl_env.views import DealResult
 from ferbl_experiments.histories.replay import Replay
 from ferbl_experiments.text import printable, short_names
 
-MAX_NAME, SHORT_NAME = 80, 11  # characters shown of a name, and on the drawn table
+MAX_NAME, SHORT_NAME = 40, 11  # characters shown of a name, and on the drawn table
 
 _ROUNDS = {
     "entry": "entry",
