@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from commands import COMMAND, ferbl
-from ferbl_agents.runs.stopping import deferred_interrupt
 from ferbl_agents.runs.stopping import deferred_interrupt, interruptible
 from ferbl_agents.storage import container
 

@@ -1,6 +1,7 @@
 """Where an agent loses to a best response, in words."""
 
 import collections
+import dataclasses
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -36,6 +37,9 @@ class Leak:
     plays: str
     better: str
     cost: float  # visos a deal
+    moves: tuple[str, ...] = ()  # the decisions before it, without the cards that were turned up
+    deal: int = 0
+    carried: int = 0
 
     def __str__(self) -> str:
         return (
@@ -57,7 +61,6 @@ class Mistake(NamedTuple):
 
 
 Costly = TypeVar("Costly", Leak, Mistake)
-_Words = tuple[int, str, str, str]  # the seat, the history, what it plays and what is better
 
 
 class LeakFinder:
@@ -107,8 +110,8 @@ class LeakPool:
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._alike: dict[_Words, list[tuple[Ints, Floats]]] = {}
-        self._costs = collections.defaultdict[_Words, float](float)
+        self._alike: dict[Leak, list[tuple[Ints, Floats]]] = {}
+        self._costs = collections.defaultdict[Leak, float](float)
 
     def add(self, mistakes: list[Mistake]) -> None:
         for mistake in mistakes:
@@ -120,14 +123,10 @@ class LeakPool:
     def leaks(self, deals: int) -> tuple[Leak, ...]:
         """Return the costliest, if each seat's mistakes were looked for in so many deals."""
         leaks = []
-        for (seat, history, plays, better), cost in heapq.nlargest(
-            NUM_LEAKS, self._costs.items(), key=lambda item: item[1]
-        ):
-            cards, costs = map(
-                np.concatenate, zip(*self._alike[seat, history, plays, better], strict=True)
-            )
+        for words, cost in heapq.nlargest(NUM_LEAKS, self._costs.items(), key=lambda item: item[1]):
+            cards, costs = map(np.concatenate, zip(*self._alike[words], strict=True))
             hands = describe_hands(self._rules, cards, costs)
-            leaks.append(Leak(seat, history, hands, plays, better, cost / deals))
+            leaks.append(dataclasses.replace(words, hands=hands, cost=cost / deals))
         return tuple(leaks)
 
 
@@ -135,23 +134,29 @@ def costliest(items: Iterable[Costly]) -> tuple[Costly, ...]:
     return tuple(sorted(items, key=lambda item: -item.cost)[:NUM_LEAKS])
 
 
+def leak_at(view: View, played: int, better: int) -> Leak:
+    """Return the leak at a decision, still without its hands and cost. It names no cards."""
+    events = tuple(event._replace(cards=()) for event in view.history)
+    moves = tuple(e.move for e in events if e.action is not None or e.kind == "turn up")
+    plays, instead = describe_move(view, played), describe_move(view, better)
+    carried = view.pot - sum(view.paid)
+    return Leak(
+        view.seat, describe_history(events), "", plays, instead, 0, moves, view.deal, carried
+    )
+
+
 def _in_words(mistake: Mistake) -> Leak:
-    seat, history, plays, better = _words_for(mistake)
     hands = describe_hands(mistake.tree.rules, mistake.cards, mistake.costs)
-    return Leak(seat, history, hands, plays, better, mistake.cost)
+    return dataclasses.replace(_words_for(mistake), hands=hands, cost=mistake.cost)
 
 
-def _words_for(mistake: Mistake) -> _Words:
+def _words_for(mistake: Mistake) -> Leak:
     tree, start = mistake.tree, mistake.start
     table = tables_at(tree.states, tree.decision_of(np.array([mistake.played])), start)
     view = table.view(0, int(table.seats(table.rows)[0]))
-    plays, better = (
-        describe_move(view, int(tree.actions[s])) for s in (mistake.played, mistake.better)
-    )
-    history = describe_history(tuple(event._replace(cards=()) for event in view.history))
-    if tree.rules.deals > 1:
-        history = f"in deal {start.deal + 1} with {start.carried} carried, {history}"
-    return view.seat, history, plays, better
+    leak = leak_at(view, int(tree.actions[mistake.played]), int(tree.actions[mistake.better]))
+    when = f"in deal {start.deal + 1} with {start.carried} carried, " * (tree.rules.deals > 1)
+    return dataclasses.replace(leak, history=when + leak.history)
 
 
 def describe_move(view: View, action: int) -> str:

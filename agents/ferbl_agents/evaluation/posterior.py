@@ -37,12 +37,16 @@ class _Range(NamedTuple):
     reach: float
 
 
-def deal_posterior(table: Batch, agent: Agent, rng: np.random.Generator) -> Posterior:
-    """Deal many tables that the seat to act cannot tell from `table`, if rivals play as `agent`."""
+def deal_posterior(
+    table: Batch, agent: Agent, rng: np.random.Generator, own_hands: Ints | None = None
+) -> Posterior:
+    """Deal many tables that the seat to act cannot tell from `table`, if rivals play as `agent`.
+
+    With `own_hands` [deals, 2 or 4], that seat holds one of those at each table instead.
+    """
     rules, own, history = table.rules, int(table.actors[0]), list(decisions_before(table))
     held = table.cards[0, own, : HAND_SIZE if table.drawn[0] else 2]
-    shown = table.face_up[0, : rules.players]
-    seen = {*held.tolist(), *shown[shown != NO_CARD].tolist()}
+    seen = _face_up(table) | set(held.tolist() if own_hands is None else ())
     ranges = {
         rival: _range_of(table, agent, history, rival, seen, rng)
         for rival in range(rules.players)
@@ -52,15 +56,30 @@ def deal_posterior(table: Batch, agent: Agent, rng: np.random.Generator) -> Post
     order = sorted(ranges, key=lambda rival: ranges[rival].reach)
     work = sum(len(ranges[rival].hands) for rival in order[1:])
     count = int(np.clip(_WORK / (work + 1), MIN_DEALS, MAX_DEALS))
+    count = count if own_hands is None else len(own_hands)
     cards = np.full((count, rules.players, HAND_SIZE), NO_CARD)
-    cards[:, own, : len(held)] = held
-    gone, weights = np.zeros(count, np.int64), np.ones(count)
+    cards[:, own, : len(held)] = held if own_hands is None else own_hands
+    gone = np.zeros(count, np.int64) if own_hands is None else (1 << own_hands).sum(axis=1)
+    weights = np.ones(count)
     for rival in order:
         hands = _draw(ranges[rival], gone, weights, rng)
         cards[:, rival, : hands.shape[1]] = hands
     _deal_the_rest(cards, deck(rules.ranks, rules.suits), rng)
     reach = {rival: each.reach for rival, each in ranges.items()}
     return Posterior(_replayed(table, history, cards), weights / weights.sum(), reach)
+
+
+def public_range(
+    table: Batch, agent: Agent, position: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Return a position's possible hands [n, 2 or 4], and the chance that each plays as it has."""
+    history = list(decisions_before(table))
+    found = _range_of(table, agent, history, position, _face_up(table), rng, doubt=0)
+    return found.hands, found.by_order.mean(axis=0)
+
+
+def _face_up(table: Batch) -> set[int]:
+    return set(table.face_up[0, : table.rules.players].ravel().tolist()) - {NO_CARD}
 
 
 def _range_of(
@@ -70,16 +89,17 @@ def _range_of(
     rival: int,
     seen: set[int],
     rng: np.random.Generator,
+    doubt: float = DOUBT,
 ) -> _Range:
     rules, classes = table.rules, hand_classes(table.rules)
     unseen = sorted(set(deck(rules.ranks, rules.suits)) - seen)
     pairs = np.array(list(itertools.combinations(unseen, 2)))
     if not any(before.drawn[0] and before.actors[0] == rival for before, _ in history):
-        by_order = likelihoods(agent, history, rival, pairs, rng, DOUBT)[:1]
+        by_order = likelihoods(agent, history, rival, pairs, rng, doubt)[:1]
         return _Range(pairs, by_order, float(by_order.mean()))
     if rules.face_up:
         hands = np.hstack([table.face_up[:, rival].repeat(len(pairs), axis=0), pairs])
-        by_order = likelihoods(agent, history, rival, hands, rng, DOUBT)
+        by_order = likelihoods(agent, history, rival, hands, rng, doubt)
         return _Range(hands, by_order, float(by_order.mean()))
     # The classes are asked about, and every renaming of their suits is a real hand.
     ranks, suits = np.divmod(classes.hands, NUM_SUITS)
@@ -87,7 +107,7 @@ def _range_of(
     hands = (NUM_SUITS * ranks + names[:, suits]).reshape(-1, HAND_SIZE)
     _, distinct = np.unique((1 << hands).sum(axis=1), return_index=True)
     distinct = distinct[np.isin(hands[distinct], unseen).all(axis=1)]
-    by_class = likelihoods(agent, history, rival, classes.hands, rng, DOUBT)
+    by_class = likelihoods(agent, history, rival, classes.hands, rng, doubt)
     by_order = by_class[:, distinct % len(classes.hands)]
     return _Range(hands[distinct], by_order, float(by_order.mean()))
 

@@ -1,11 +1,12 @@
 """Scoring a fitted response on deals that it has never seen."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping
 
 import numpy as np
 
-from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leak, describe_hands, describe_move
+from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leak, describe_hands, leak_at
 from ferbl_agents.evaluation.policy_iteration import Field, chunks
 from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_agents.policies.abstraction import bucket_keys
@@ -15,7 +16,6 @@ from ferbl_env.core import Batch
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
 from ferbl_env.rules import CALL, Rules
-from ferbl_env.views import describe_history
 
 _LEAK_SAMPLES = 2000  # hands kept to describe one leak
 _LEAK_CONFIDENCE = 3  # standard errors that a cost must reach to be named
@@ -110,7 +110,6 @@ class _Mistake:
         view = self._table.view(0, self._seat)
         dealt = np.frombuffer(b"".join(self._hands), np.int8).reshape(len(self._hands), -1)
         hands = describe_hands(view.rules, dealt[:, : len(view.cards)], np.ones(len(dealt)))
-        # The samples showed many different cards, so none are named.
-        history = describe_history(tuple(event._replace(cards=()) for event in view.history))
-        plays, better = (describe_move(view, action) for action in self._actions)
-        return Leak(self._seat, history, hands, plays, better, self.total / deals)
+        return dataclasses.replace(
+            leak_at(view, *self._actions), hands=hands, cost=self.total / deals
+        )

@@ -10,14 +10,13 @@ import numpy as np
 
 from ferbl_agents.expert.generations import as_versions, generation_in
 from ferbl_agents.specs import Entrant, resolve
-from ferbl_env.cards import NUM_SUITS, card_names
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.moves import Move, parse_moves
 from ferbl_env.provenance import versions
 from ferbl_env.rules import Rules
 from ferbl_experiments.advice.ranges import Range, measure_range
-from ferbl_experiments.advice.spots import Spot, find_spot
+from ferbl_experiments.advice.spots import Spot, find_spot, poor_cards
 
 _PASS, _STAY = Move("pass", "pass"), Move("call", "call")
 
@@ -93,7 +92,7 @@ def _first_on_four(rules: Rules, line: Sequence[Move]) -> Spot:
             moves.append(_STAY)  # for the viso that is no longer forced
     while spot.view.phase != "betting":
         is_bet = spot.view.phase != "face_up"
-        moves.append(_STAY if is_bet else Move("", "turn up", cards=_poor_cards(spot)))
+        moves.append(_STAY if is_bet else Move("", "turn up", cards=poor_cards(spot)))
         spot = find_spot(rules, moves)
     return spot
 
@@ -103,11 +102,3 @@ def _spot_after(rules: Rules, line: Sequence[Move]) -> Spot | None:
     with contextlib.suppress(InputError):
         return find_spot(rules, line)
     return None
-
-
-def _poor_cards(spot: Spot) -> tuple[str, ...]:
-    """Return the lowest card left, and if possible the next of another rank and suit."""
-    lowest, *others = spot.unshown[::-1]
-    rank, suit = divmod(lowest, NUM_SUITS)
-    unlike = (card for card in others if card // NUM_SUITS != rank and card % NUM_SUITS != suit)
-    return card_names([next(unlike, others[0]), lowest])

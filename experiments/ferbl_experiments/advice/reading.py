@@ -47,6 +47,7 @@ class Reading(NamedTuple):
     win: Mean  # the chance to take the whole pot, if nobody else passes
     ranges: tuple[RivalRange, ...]  # of the live rivals
     deals: int
+    costs: dict[int, Mean]  # by legal action: how much less it is worth than the best
 
     def odds(self) -> str:
         return f"{self.win.value:.1%} ± {self.win.margin:.1%}"
@@ -74,26 +75,29 @@ def read_betting(table: Batch, agent: Agent, seed: int) -> Reading:
     earlier = np.arange(rules.players) < own
     beats = levels + (earlier & (rules.ties == "first")) > levels[:, [own]]
     stops = levels >= levels[:, [own]] if rules.ties == "split" else beats
+    results = {a: results_after(posterior, agent, a, seed) for a in actions_in(int(table.legal[0]))}
+    best = max(results.values(), key=lambda result: result @ posterior.weights)
     return Reading(
-        {a: _value(posterior, agent, a, seed) for a in actions_in(int(table.legal[0]))},
-        _mean(np.asarray(~stops[:, rivals].any(axis=1)), posterior.weights),
+        {action: mean_of(result, posterior.weights) for action, result in results.items()},
+        mean_of(np.asarray(~stops[:, rivals].any(axis=1)), posterior.weights),
         tuple(_range(posterior, rival, levels[:, rival], beats[:, rival]) for rival in rivals),
         len(posterior.weights),
+        {action: mean_of(best - result, posterior.weights) for action, result in results.items()},
     )
 
 
-def _value(posterior: Posterior, agent: Agent, action: int, seed: int) -> Mean:
-    """Play every deal out after `action`. All actions get the same deals and the same draws."""
+def results_after(posterior: Posterior, agent: Agent, action: int, seed: int) -> Floats:
+    """Return what each deal pays from here, after `action`. All actions get the same draws."""
     tables = posterior.tables.take(posterior.tables.rows)
     players, seat = tables.rules.players, tables.seats(tables.rows)[0]
     sunk = tables.paid[0, tables.actors[0]] + tables.carried[0] / players
     tables.act(tables.rows, np.full(len(tables), action))
     rollout = Rollout.between(tables, [agent], np.zeros((len(tables), players), np.int64))
     rollout.play(draws_by_table(tables, np.random.default_rng([seed, 1])))
-    return _mean(tables.profits()[:, seat] + sunk, posterior.weights)
+    return np.asarray(tables.profits()[:, seat] + sunk)
 
 
-def _mean(samples: Floats | Bools, weights: Floats) -> Mean:
+def mean_of(samples: Floats | Bools, weights: Floats) -> Mean:
     mean = float(samples @ weights)
     return Mean(mean, Z * float(np.linalg.norm(weights * (samples - mean))))
 

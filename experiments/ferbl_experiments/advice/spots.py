@@ -1,4 +1,4 @@
-"""Spots. A spot is the moves of an episode's first deal up to a decision, whatever the cards."""
+"""Spots. A spot is the moves of a deal up to a decision, whatever the cards."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ import numpy as np
 from ferbl_agents.play.bots import Player
 from ferbl_agents.play.seats import describe_without_cards, take_seat
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NAMES, deck, parse_cards
+from ferbl_env.cards import HAND_SIZE, NAMES, NUM_SUITS, card_names, deck, parse_cards
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief
-from ferbl_env.moves import Move, action_of
+from ferbl_env.moves import Move, action_of, move_name
 from ferbl_env.rules import Rules
 from ferbl_env.views import View
 
@@ -23,6 +23,8 @@ class Spot:
     view: View  # of the seat to act
     decisions: tuple[tuple[int, int], ...]  # each a seat and its action
     cards: Ints  # [seat, 4], with any face-up cards first
+    names: tuple[str, ...]  # of the decisions
+    table: Batch  # at the spot
 
     @property
     def rules(self) -> Rules:
@@ -43,17 +45,17 @@ class Spot:
         return describe_without_cards(self.view)
 
 
-def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
+def find_spot(rules: Rules, moves: Sequence[Move], deal: int = 0, carried: int = 0) -> Spot:
     """Return the spot that `moves` lead to. Forced payments are not among them."""
-    batch = Batch.on_cards(rules, np.tile(filled(rules, []), (1, rules.players, 1)))
-    decisions = []
+    stand_ins = np.tile(filled(rules, []), (1, rules.players, 1))
+    batch, decisions, names = Batch.on_cards(rules, stand_ins, deal, carried), [], []
     for number, move in enumerate(moves, start=1):
         view = _view_to_act(batch)
         try:
             if move.cards and view.phase == "face_up":
                 cards = parse_cards(move.cards)
                 _check_unshown(view, cards)
-                batch.cards[0, view.seat] = filled(rules, cards)
+                stand_ins[0, view.seat] = batch.cards[0, view.position] = filled(rules, cards)
                 view = _view_to_act(batch)
             action = action_of(move, view)
         except InputError as error:
@@ -61,11 +63,12 @@ def find_spot(rules: Rules, moves: Sequence[Move]) -> Spot:
             note = ". A forced viso is not a move, so leave it out" if forced else ""
             raise InputError(f"move {number}, by seat {view.seat}: {error}{note}") from None
         decisions.append((view.seat, action))
+        names.append(move_name(view, action))
         if batch.act(batch.rows, [action])[1][0]:
             raise InputError(
                 f"the deal is over after move {number}, {brief(move.text)}, so nobody is to act"
             )
-    return Spot(_view_to_act(batch), tuple(decisions), batch.cards[0, : rules.players])
+    return Spot(_view_to_act(batch), tuple(decisions), stand_ins[0], tuple(names), batch)
 
 
 def check_hand(spot: Spot, cards: Sequence[int]) -> None:
@@ -86,6 +89,14 @@ def filled(rules: Rules, cards: Sequence[int]) -> list[int]:
     return [*cards, *others][:HAND_SIZE]
 
 
+def poor_cards(spot: Spot) -> tuple[str, ...]:
+    """Return the lowest card left, and if possible the next of another rank and suit."""
+    lowest, *others = spot.unshown[::-1]
+    rank, suit = divmod(lowest, NUM_SUITS)
+    unlike = (card for card in others if card // NUM_SUITS != rank and card % NUM_SUITS != suit)
+    return card_names([next(unlike, others[0]), lowest])
+
+
 def walk(spot: Spot, player: Player, hands: Ints) -> tuple[Batch, Floats, Floats]:
     """Lead a table to the spot for each of `hands` [n, 4], as dealt to the seat to act.
 
@@ -94,7 +105,8 @@ def walk(spot: Spot, player: Player, hands: Ints) -> tuple[Batch, Floats, Floats
     """
     cards = np.tile(spot.cards, (len(hands), 1, 1))
     cards[:, spot.view.seat] = hands
-    batch, reach = Batch.on_cards(spot.rules, cards), np.ones(len(hands))
+    batch = Batch.on_cards(spot.rules, cards, spot.view.deal, int(spot.table.carried[0]))
+    reach = np.ones(len(hands))
     places = np.tile(np.arange(spot.rules.players) == spot.view.seat, (len(hands), 1))
     asked = take_seat(player, batch, places, describe=describe_without_cards)
     for seat, action in spot.decisions:

@@ -1,6 +1,7 @@
 """`ferbl play`, `ferbl advise`, `ferbl chart` and `ferbl rules`."""
 
 import contextlib
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +31,14 @@ def play(
     seat: Annotated[
         int | None, typer.Option(help="Keep this seat, from 0. By default the deal goes round.")
     ] = None,
+    web: Annotated[
+        bool, typer.Option("--web", help="Play in a browser. This needs the extra 'web'.")
+    ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(help="Serve --web on this port, or 0 for any.", show_default="8041, if free"),
+    ] = None,
+    browse: Annotated[bool, typer.Option(help="Open the browser for --web.")] = True,
     fast: Annotated[bool, typer.Option("--fast", help="Do not pause between moves.")] = False,
     out: Annotated[
         Path | None,
@@ -44,7 +53,7 @@ def play(
     overwrite: options.OverwriteOption = False,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Play against agents in the terminal."""
+    """Play against agents, in the terminal or in a browser."""
     from ferbl_agents.specs import default_rules
     from ferbl_agents.storage.files import new_run_path
     from ferbl_env.core import checked_seed
@@ -54,29 +63,45 @@ def play(
     from ferbl_experiments.table.screen import Screen
     from ferbl_experiments.table.seating import Seating
     from ferbl_experiments.table.session import Session
+    from ferbl_experiments.table.terminal_game import TerminalGame
+    from ferbl_experiments.web import server
+    from ferbl_experiments.web.room import Room
 
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs or []))
     seed, deals = checked_seed(seed), None if deals is None else whole_number("deals", deals, 1)
-    with output.results_only() if as_json else contextlib.nullcontext():
-        seating, keyboard = Seating(game, specs or [], seat), Keyboard()
-        screen = Screen(paced=keyboard.is_terminal and not fast)
-        session, path = (
-            Session(game, seating, seed, screen, keyboard),
-            out or new_run_path("play", ".jsonl"),
-        )
-        replaces = path.exists()
-        history = writing_hands(path, game, seed, overwrite, seating.expert)
-        with contextlib.suppress(EOFError), history as save:
-            screen.welcome(game, path)
-            session.run(save, deals)
-            if replaces and not session.deals:
+    if port is not None and not web:
+        raise typer.BadParameter("--port needs --web")
+    with contextlib.ExitStack() as stack:
+        if as_json:
+            stack.enter_context(output.results_only())
+        listener = stack.enter_context(server.listening(port)) if web else None
+        with output.results_only() if web else contextlib.nullcontext():
+            seating = Seating(game, specs or [], seat)
+        keyboard, path = Keyboard(), out or new_run_path("play", ".jsonl")
+        screen, replaces = Screen(paced=keyboard.is_terminal and not fast), path.exists()
+        writing = writing_hands(path, game, seed, overwrite, seating.expert)
+        with contextlib.suppress(EOFError), writing as history:
+            sessions = [Session(game, seating, seed, history)]
+            if listener:
+                screen.address(server.address_of(listener), path)
+                room = functools.partial(Room, sessions, specs or [], history, seat, deals)
+                server.serve(listener, room, fast, browse)
+            else:
+                screen.welcome(game, path)
+                TerminalGame(sessions[0], screen, keyboard).run(deals)
+            played = [session for session in sessions if session.deals]
+            if replaces and not played:
                 raise EOFError  # so that an empty history does not replace the older one
-        saved = path if session.deals or (out and not replaces) else None
+        saved = path if played or (out and not replaces) else None
         if not saved and not replaces:
             path.unlink()
-        screen.goodbye(session.deals, seating.names, session.scores, seed, saved)
+        for session in played or sessions[:1]:
+            screen.goodbye(
+                session.deals, session.seating.names, session.scores, session.seed, saved
+            )
     if as_json:
-        output.print_json({**session.as_dict(), "history": saved and str(saved)})
+        later = {"later_tables": [session.as_dict() for session in sessions[1:]]} if web else {}
+        output.print_json({**sessions[0].as_dict(), "history": saved and str(saved), **later})
 
 
 def advise(

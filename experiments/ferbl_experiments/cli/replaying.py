@@ -61,7 +61,7 @@ def replay(
 
     prints, chosen = not (html or as_json), choosing.checked_hands(file, spans, warn)
     stories, count, first, latest, joined = [], 0, None, None, False
-    for count, (number, header, replayed) in enumerate(chosen, 1):
+    for count, (number, header, replayed, totals) in enumerate(chosen, 1):
         if header is not latest:
             whole_number("--seat", seat or 0, 0, header.rules.players - 1)
             first, latest = first or header, header
@@ -73,7 +73,7 @@ def replay(
             for line in (*story_lines(tell(replayed, number, seat)), ""):
                 output.say(line)
         elif count <= page.MAX_HANDS:
-            stories.append(tell(replayed, number, seat))
+            stories.append(tell(replayed, number, seat, totals))
         elif count == page.MAX_HANDS + 1:
             warn(f"only the first {page.MAX_HANDS:,} hands are shown; choose others with --hands")
 

@@ -1,12 +1,14 @@
 """The hands of a history that a user asks for, each checked through the engine."""
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ferbl_env.errors import InputError, brief
+from ferbl_experiments.histories.hands import Hand
 from ferbl_experiments.histories.reading import Header, at_line, read_hands
 from ferbl_experiments.histories.replay import Replay, check_sequel, replay_hand
 
@@ -19,6 +21,7 @@ class Chosen(NamedTuple):
     number: int  # in the file, from 1
     header: Header
     replay: Replay
+    totals: tuple[float, ...] | None  # by seat, over the match's earlier deals, if all are here
 
 
 def parse_spans(text: str) -> Spans:
@@ -36,18 +39,37 @@ def parse_spans(text: str) -> Spans:
     return spans
 
 
+class _Match:
+    """Adds up the rewards of a match whose deals come in order."""
+
+    def __init__(self) -> None:
+        self._next: tuple[object, ...] = ()
+        self._totals: tuple[float, ...] = ()
+
+    def before(self, header: Header, hand: Hand) -> tuple[float, ...] | None:
+        """Return the totals before `hand`, and add it to them."""
+        follows = self._next == (header, hand.episode, hand.deal, len(hand.rewards))
+        if header.rules.deals == 1 or (hand.deal and not follows):
+            return None
+        totals = self._totals if hand.deal else (0.0,) * len(hand.rewards)
+        self._totals = tuple(map(operator.add, totals, hand.rewards))
+        self._next = (header, hand.episode, hand.deal + 1, len(hand.rewards))
+        return totals
+
+
 def checked_hands(file: Path, spans: Spans | None, warn: Callable[[str], None]) -> Iterator[Chosen]:
     """Yield the hands in `spans`, or all. Reading stops after the last one that is wanted."""
     wanted = sorted(spans or [(1, math.inf)], reverse=True)
-    earlier, number = None, 0
+    earlier, number, match = None, 0, _Match()
     for number, (line, header, hand) in enumerate(read_hands(file, warn), 1):
+        totals = match.before(header, hand)
         if number < wanted[-1][0]:
             continue
         with at_line(file, line):
             replay = replay_hand(header.rules, hand)
             if earlier and earlier.header is header:
                 check_sequel(earlier.replay, hand)
-        yield (earlier := Chosen(number, header, replay))
+        yield (earlier := Chosen(number, header, replay, totals))
         while wanted[-1][1] <= number:
             wanted.pop()
             if not wanted:

@@ -104,11 +104,26 @@ def record_hand(
     )
 
 
+class History:
+    """A history that is being written. Each hand goes to the file at once."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write, self._header = write, ""
+
+    def begin(self, rules: Rules, seed: int | None, expert: int | None) -> None:
+        """Have later hands follow a header of their own, which is written with the first one."""
+        self._header = header_line(rules, seed, expert)
+
+    def __call__(self, hand: Hand) -> None:
+        self._write(self._header + hand.line())
+        self._header = ""
+
+
 @contextlib.contextmanager
 def writing_hands(
     path: Path, rules: Rules, seed: int | None, overwrite: bool = False, expert: int | None = None
-) -> Iterator[Callable[[Hand], None]]:
-    """Start a history, and yield the function that adds a hand. Each is written at once.
+) -> Iterator[History]:
+    """Start a history, and yield it. Call it with each hand.
 
     A history that is overwritten stays whole until the block ends without an error. Until then
     the hands go to a file beside it, whose name ends in ".replacement".
@@ -131,7 +146,7 @@ def writing_hands(
 
     try:
         write(header_line(rules, seed, expert))
-        yield lambda hand: write(hand.line())
+        yield History(write)
     except BaseException:
         with contextlib.suppress(OSError):  # closing tries a failed write again
             file.close()

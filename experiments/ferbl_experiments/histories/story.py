@@ -4,12 +4,14 @@ The terminal, the page and `--json` all show a story, so only this file decides 
 """
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ferbl_env.cards import HAND_SIZE, card_names
 from ferbl_env.hands import hand_name
-from ferbl_env.views import DealResult
+from ferbl_env.rules import Rules
+from ferbl_env.views import DealResult, Event, View
 from ferbl_experiments.histories.replay import Replay
 from ferbl_experiments.text import printable, short_names
 
@@ -21,6 +23,7 @@ _ROUNDS = {
     "face_up": "face up",
     "betting": "on four cards",
 }
+_ON_FOUR, _DRAW = ("face_up", "betting"), "Two more cards"
 _rules_name = functools.lru_cache(maxsize=16)(str)  # finding the nearest preset is slow
 
 
@@ -57,38 +60,82 @@ class Story:
     seats: tuple[Seat, ...]
     steps: tuple[Step, ...]
     winners: tuple[int, ...]
+    totals: tuple[float, ...] | None = None  # by seat: over the match's earlier deals, if known
 
 
-def tell(replay: Replay, number: int, seat: int | None = None) -> Story:
+class _Deal(NamedTuple):
+    """The public record of a deal. One that is under way has no `result`."""
+
+    rules: Rules
+    deal: int
+    carried: int
+    history: tuple[Event, ...]
+    phase: str
+    result: DealResult | None
+
+    @property
+    def is_drawn(self) -> bool:
+        return any(phase in _ON_FOUR for phase in (self.phase, *(e.phase for e in self.history)))
+
+
+def tell(
+    replay: Replay, number: int, seat: int | None = None, totals: tuple[float, ...] | None = None
+) -> Story:
     """Return the story of hand `number`, with nothing in it that `seat` did not see."""
-    rules, hand = replay.rules, replay.hand
-    result = replay.table.result(0, replay.rewards)
-    seats = tuple(_seats(replay, result, seat))
-    deal = f", deal {hand.deal + 1} of {rules.deals}" if rules.deals > 1 else ""
+    rules, hand, result = replay.rules, replay.hand, replay.table.result(0, replay.rewards)
+    deal = _Deal(rules, hand.deal, hand.carried, result.history, "over", result)
+    cards = [card_names(own) if seat in (None, at) else () for at, own in enumerate(replay.cards)]
+    title = f"episode {hand.episode}" + f", deal {hand.deal + 1} of {rules.deals}" * (
+        rules.deals > 1
+    )
+    return _story(deal, number, title, _seats(deal, hand.players, cards), totals)
+
+
+def tell_view(
+    view: View, players: tuple[str, ...], result: DealResult | None, number: int
+) -> Story:
+    """Return the story so far of the deal that `view` shows, which has a `result` if it is over."""
+    carried = view.pot - sum(view.paid)
+    deal = _Deal(view.rules, view.deal, carried, view.history, view.phase, result)
+    cards = [view.cards * (seat == view.seat) for seat in range(len(players))]
+    title = f"{view.deal + 1}/{view.rules.deals}" * (view.rules.deals > 1)
+    return _story(deal, number, title, _seats(deal, players, cards), None)
+
+
+def _story(
+    deal: _Deal, number: int, title: str, seats: tuple[Seat, ...], totals: tuple[float, ...] | None
+) -> Story:
     return Story(
         number=number,
-        title=f"episode {hand.episode}{deal}",
-        rules=_rules_name(rules),
-        first_seat=int(replay.table.first_seats[0]),
-        ante=rules.ante,
-        carried=hand.carried,
+        title=title,
+        rules=_rules_name(deal.rules),
+        first_seat=deal.deal % deal.rules.players,
+        ante=deal.rules.ante,
+        carried=deal.carried,
         seats=seats,
-        steps=tuple(_steps(replay, result, seats)),
-        winners=result.winners,
+        steps=tuple(_steps(deal, seats)),
+        winners=deal.result.winners if deal.result else (),
+        totals=totals,
     )
 
 
-def _seats(replay: Replay, result: DealResult, viewer: int | None) -> Iterator[Seat]:
-    rules, table = replay.rules, replay.table
-    face_up = {event.seat: event.cards for event in result.history if event.cards}
-    for seat, names in enumerate(_all_names(replay.hand.players)):
-        position = (seat - int(table.first_seats[0])) % rules.players
-        held = HAND_SIZE if int(table.drawn[0]) >> position & 1 else 2
-        cards = card_names(replay.cards[seat][:held]) if viewer in (None, seat) else ()
-        known = cards or result.shown[seat]
-        value = hand_name(known, rules.ranking) if len(known) == HAND_SIZE else ""
-        up = face_up.get(seat, ())
-        yield Seat(*names, cards, held, up, result.shown[seat], value, result.rewards[seat])
+def _seats(
+    deal: _Deal, players: tuple[str, ...], known: Sequence[tuple[str, ...]]
+) -> tuple[Seat, ...]:
+    face_up = {event.seat: event.cards for event in deal.history if event.cards}
+    left = {e.seat for e in deal.history if e.kind == "pass" and e.phase not in _ON_FOUR}
+    seats = []
+    for seat, names in enumerate(_all_names(players)):
+        held = HAND_SIZE if deal.is_drawn and seat not in left else 2
+        shown, reward = (
+            (deal.result.shown[seat], deal.result.rewards[seat]) if deal.result else ((), 0)
+        )
+        whole = known[seat][:held] or shown
+        value = hand_name(whole, deal.rules.ranking) if len(whole) == HAND_SIZE else ""
+        seats.append(
+            Seat(*names, known[seat][:held], held, face_up.get(seat, ()), shown, value, reward)
+        )
+    return tuple(seats)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -107,38 +154,42 @@ def _names(players: tuple[str, ...]) -> Iterator[str]:
             yield f"{name} ({seat})" if names.count(name) > 1 else name
 
 
-def _steps(replay: Replay, result: DealResult, seats: tuple[Seat, ...]) -> Iterator[Step]:
-    ante, carried = replay.rules.ante, replay.hand.carried
-    pot = carried + sum(event.paid for event in result.history if event.kind == "ante")
+def _steps(deal: _Deal, seats: tuple[Seat, ...]) -> Iterator[Step]:
+    ante, carried = deal.rules.ante, deal.carried
+    pot = carried + sum(event.paid for event in deal.history if event.kind == "ante")
     notes = ["Two cards each", ante and f"ante {ante}", carried and f"{carried} carried over"]
     yield Step("deal", "deal", None, ", ".join(note for note in notes if note), 0, pot)
     drawn = False
-    for event in result.history:
-        if event.phase in ("face_up", "betting") and not drawn:
+    for event in deal.history:
+        if event.phase in _ON_FOUR and not drawn:
             drawn = True
-            yield Step(_ROUNDS[event.phase], "draw", None, "Two more cards", 0, pot)
+            yield Step(_ROUNDS[event.phase], "draw", None, _DRAW, 0, pot)
         if event.kind != "ante":
             pot += event.paid
             move = f"call {event.paid}" if event.kind == "call" else event.move
-            if (event.kind, event.phase, replay.rules.opening) == ("check", "betting", "last"):
+            if (event.kind, event.phase, deal.rules.opening) == ("check", "betting", "last"):
                 move = "close"  # as `play` and `advise` call it
             yield Step(_ROUNDS[event.phase], event.kind, event.seat, move, event.paid, pot)
-    yield Step("result", "result", None, _ending(replay, result, seats), 0, result.pot)
+    if deal.is_drawn and not drawn:
+        yield Step(_ROUNDS[deal.phase], "draw", None, _DRAW, 0, pot)
+    if deal.result:
+        yield Step("result", "result", None, _ending(deal, deal.result, seats), 0, deal.result.pot)
 
 
-def _ending(replay: Replay, result: DealResult, seats: tuple[Seat, ...]) -> str:
-    is_last = result.deal + 1 == replay.rules.deals
+def _ending(deal: _Deal, result: DealResult, seats: tuple[Seat, ...]) -> str:
+    is_last = result.deal + 1 == deal.rules.deals
     leftover_goes = "is shared by all" if is_last else "is carried to the next deal"
     if not result.winners:
-        return f"The pot of {result.pot} {leftover_goes}"
+        reason = "nobody bet on four cards" if deal.is_drawn else "too few seats came in"
+        return f"The pot of {result.pot} {leftover_goes}, because {reason}"
     *others, last = [seats[seat].name for seat in result.winners]
     to = f"is split between {', '.join(others)} and {last}" if others else f"goes to {last}"
     if result.outcome != "showdown":
         return f"The pot of {result.pot} {to}, without showing"
-    value = seats[result.winners[0]].value
+    value, leftover = seats[result.winners[0]].value, result.pot % len(result.winners)
     tied = not others and sum(bool(seat.shown) and seat.value == value for seat in seats) > 1
     return (
         f"The pot of {result.pot} {to}, with {value}"
         + ", as the first of equal hands" * tied
-        + f"; {replay.leftover} {leftover_goes}" * (replay.leftover > 0)
+        + f"; {leftover} {leftover_goes}" * (leftover > 0)
     )

@@ -54,6 +54,10 @@ class Screen(Page):
         self.say("Type a move, or: hint, help, rules, score, quit.")
         self.say(f"Hands are saved to {history}", "dim")
 
+    def address(self, address: str, history: Path) -> None:
+        self.say(address)
+        self.say(f"Hands are saved to {history}. Press Ctrl-C to leave.", "dim")
+
     def goodbye(
         self,
         deals: int,

@@ -1,26 +1,20 @@
 // Moving through hands and steps: the buttons, the keys, and links to #hand-N.
 
 const { hands, seat: onlySeat, alone } = JSON.parse(part("data").textContent);
-const PAUSE_MS = 1100;
+const PAUSE_MS = 1100, MOST_SPANS = 8;
 let index = 0, step = 0, view = onlySeat, timer = null;
 
 const lastStep = () => hands[index].steps.length - 1;
 const atEnd = () => index === hands.length - 1 && step === lastStep();
 
 function showStep(number) {
-  const hand = hands[index], log = part("log");
   step = number;
-  drawTable(hand, hand.steps.slice(0, step + 1), view);
+  const hand = hands[index], steps = hand.steps.slice(0, step + 1);
+  const totals = hand.totals?.map((total, seat) => total + (step === lastStep() ? hand.seats[seat].reward : 0));
+  drawTable(hand, steps, view, totals);
+  drawTotals(hand, totals, "match so far");
+  drawLog(hand, steps).forEach((line, at) => (line.onclick = () => act(() => showStep(at))));
   part("slider").value = step;
-  // Later steps stay out of the log, so that it gives nothing away.
-  const lines = hand.steps.slice(0, step + 1).flatMap((each, at) => {
-    const who = each.seat === null ? [] : [make("span", "name", hand.seats[each.seat].name)];
-    const line = make("div", at === step ? "line now" : "line", ...who, make("span", "what", ...words(each)));
-    line.onclick = () => act(() => showStep(at));
-    return each.round === hand.steps[at - 1]?.round ? [line] : [make("div", "round", each.round), line];
-  });
-  log.replaceChildren(...lines);
-  log.scrollTop = log.scrollHeight;
   const spent = {
     previous: index === 0,
     back: index === 0 && step === 0,
@@ -33,8 +27,15 @@ function showStep(number) {
 
 function showHand(number, fromEnd = false) {
   if (!hands[number]) return;
+  drawHand(number, fromEnd);
+  history.replaceState(null, "", `#hand-${hands[number].number}`);
+}
+
+function drawHand(number, fromEnd) {
   index = number;
   const hand = hands[index];
+  part("missing").textContent = "";
+  part("number").value = hand.number;
   if (view >= hand.seats.length) view = null;
   const views = hand.seats.map((seat, at) => new Option(`Seat ${at}: ${seat.name}`, at));
   part("view").replaceChildren(...(onlySeat === null ? [new Option("All cards open", ""), ...views] : [views[onlySeat]]));
@@ -75,10 +76,24 @@ function act(move) {
   move();
 }
 
-function follow(hash) {
-  const found = hands.findIndex((hand) => hash === `#hand-${hand.number}`);
-  if (found < 0) return;
+// The hands' numbers in short, such as "1 to 20, 31".
+function spans() {
+  const numbers = hands.map((hand) => hand.number), text = (number) => number.toLocaleString("en");
+  const firsts = numbers.filter((each, at) => numbers[at - 1] !== each - 1);
+  const lasts = numbers.filter((each, at) => numbers[at + 1] !== each + 1);
+  const all = firsts.map((first, at) => text(first) + (lasts[at] > first ? ` to ${text(lasts[at])}` : ""));
+  return (all.length > MOST_SPANS ? [...all.slice(0, MOST_SPANS - 2), "\u2026", all.at(-1)] : all).join(", ");
+}
+
+function showNumber(text) {
+  const found = hands.findIndex((hand) => hand.number === Number(text));
   act(() => showHand(found));
+  if (found < 0) part("missing").textContent = `Hand ${text.slice(0, 20)} is not on this page, which has ${hands.length > 1 ? "hands" : "hand"} ${spans()}.`;
+}
+
+function follow(hash) {
+  if (!hash.startsWith("#hand-")) return;
+  showNumber(hash.slice("#hand-".length));
   root.scrollIntoView({ block: alone ? "nearest" : "start" });
   root.focus({ preventScroll: true });
 }
@@ -103,18 +118,21 @@ for (const [name, move] of Object.entries(MOVES)) part(name).onclick = () => act
 part("play").onclick = togglePlay;
 part("slider").oninput = ({ target }) => act(() => showStep(Number(target.value)));
 part("hands").onchange = ({ target }) => act(() => showHand(Number(target.value)));
+part("number").onchange = ({ target }) => target.value && showNumber(target.value);
 part("view").onchange = ({ target }) => showView(target.value === "" ? null : Number(target.value));
 part("view").disabled = onlySeat !== null;
 
 // Inside another page, the keys work only while the viewer has the focus.
 (alone ? document : root).addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (key === " " && !event.target.matches("button, select")) togglePlay();
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target === part("number")) return;
+  if (key === " ") togglePlay();
   else if (Object.hasOwn(KEYS, key)) act(KEYS[key]);
   else return;
   event.preventDefault();
 });
+// Firefox would still press the button that has the focus.
+root.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
 addEventListener("hashchange", () => follow(location.hash));
 // A second click on the same link changes no hash.
 document.addEventListener("click", ({ target }) => {
@@ -123,6 +141,6 @@ document.addEventListener("click", ({ target }) => {
 });
 addEventListener("load", () => follow(location.hash));
 
-part("hands").append(...hands.map((hand, at) => new Option(`Hand ${hand.number}: pot ${hand.steps.at(-1).pot}`, at)));
-showHand(0);
+part("hands").append(...hands.map((hand, at) => new Option(`Hand ${hand.number}: ${hand.title}`, at)));
+drawHand(0, false);
 setPlaying(false);

@@ -21,12 +21,12 @@ class WorkerError(OSError):
 class Work(Protocol[Result]):
     """Work is sent to each worker, which opens it once. Doing a job again must do no harm."""
 
-    def opened(self) -> AbstractContextManager[Callable[[int], Result]]: ...
+    def opened(self) -> AbstractContextManager[Callable[[Any], Result]]: ...
 
 
 class Pool(NamedTuple, Generic[Result]):
     size: Callable[[], int]
-    submit: Callable[[int], Callable[[], Result]]  # gives the function that awaits the result
+    submit: Callable[[Any], Callable[[], Result]]  # gives the function that awaits the result
 
 
 def serialised(work: Work[Result]) -> bytes:

@@ -41,7 +41,7 @@ class _Workers:
         self._work, self._lock, self._dismissed = work, threading.Lock(), False
         self._processes: dict[int, _Process] = {}
 
-    def do(self, job: int) -> Any:
+    def do(self, job: object) -> Any:
         for _ in range(ATTEMPTS):
             process = self._own_process()
             try:
@@ -85,7 +85,7 @@ class _Process:
         assert self._process.stdin and self._process.stdout  # noqa: PT018
         self._requests, self._replies = self._process.stdin, self._process.stdout
 
-    def ask(self, job: int) -> Any:
+    def ask(self, job: object) -> Any:
         messages, self._unsent = [*self._unsent, job], []
         for message in messages:
             pickle.dump(message, self._requests)

@@ -1,0 +1,1 @@
+"""`ferbl play --web`: the table, reviews and the strategy explorer, in a browser."""
