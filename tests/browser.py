@@ -10,32 +10,37 @@ PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 
 
 @contextlib.contextmanager
-def opened(path, width=1200, height=900, **options):
-    """A playwright page that shows `path`. It must log no error and ask the network for nothing."""
+def opened(path, width=1200, height=900, expected=(), **options):
+    """A playwright page that shows `path`, which is a file or an address on a test's own server.
+
+    It must log no error but the `expected` statuses, and ask no other server for anything.
+    """
     program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     if program is None:
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
-    faults = []
+    faults, served = [], str(path).startswith("http://")
+    own = ("/".join(path.split("/")[:3]) + "/",) if served else ("file:",)
 
     def on_console(message):
-        if message.type == "error":
+        if message.type == "error" and not any(status in message.text for status in expected):
             faults.append(f"console: {message.text}")
 
     def on_request(request):
-        if not request.url.startswith(("file:", "data:")):
+        if not request.url.startswith((*own, "data:")):
             faults.append(f"request: {request.url}")
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         try:
             viewport = {"width": width, "height": height}
-            page = browser.new_page(viewport=viewport, offline=True, **options)
+            page = browser.new_context(viewport=viewport, offline=not served, **options).new_page()
+            page.set_default_timeout(200_000 if served else 30_000)  # a worker may have to compile
             page.on("console", on_console)
             page.on("pageerror", lambda error: faults.append(f"script: {error}"))
             page.on("request", on_request)
-            page.goto(Path(path).resolve().as_uri())
+            page.goto(path if served else Path(path).resolve().as_uri())
             yield page
             page.evaluate("0")  # a round trip, so that the last events arrive
         finally:

@@ -1,5 +1,6 @@
 """Bots in other languages: the protocol, its reader, and programs that misbehave."""
 
+import contextlib
 import dataclasses
 import json
 import random
@@ -11,6 +12,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from ferbl_agents import exploit, load
@@ -84,7 +86,7 @@ def obey(tmp_path_factory):
         ("reply = {'action': 99}", "answered {'action': 99} for seat 0 holding", False),
         ("reply = {'action': True}", "answered {'action': True}", False),
         ("reply = {'action': 1.0}", "answered {'action': 1.0}", False),
-        ("reply = {}", "answered {}", False),
+        ("say('{\"seen\": 4}')", "{'seen': 4} is no reply to a view", True),
         ("reply = {'probabilities': [1]}", "where the legal actions are [1, 2, 3] of 4", False),
         ("reply = {'probabilities': [0, 10**400, 0, 0]}", "answered", False),
         ("reply = {'probabilities': [0, float('nan'), 0, 0]}", "answered", False),
@@ -189,9 +191,9 @@ def test_hooks_come_for_each_match_and_no_process_meets_cards_twice(tmp_path):
         "if not view['deal']: print('cards', os.getpid(), view['match'], view['seat'], "
         "*view['cards'][:2], file=sys.stderr)"
     )
-    rules = RULES.replace(deals=3)
-    result = tournament({"x": tmp_path, "y": "call", "z": "raise"}, rules, episodes=12, out="run")
-    lines = [line.split() for line in Path("run/logs/bot-1-x.log").read_text().splitlines()]
+    rules, out = RULES.replace(deals=3), tmp_path / ".run"
+    result = tournament({"x": tmp_path, "y": "call", "z": "raise"}, rules, episodes=12, out=out)
+    lines = [line.split() for line in (out / "logs/bot-1-x.log").read_text().splitlines()]
     kinds = [line[0] for line in lines]
     assert (kinds.count("start_match"), kinds.count("end_deal")) == (8, 24)
     seen = {tuple(line[1:]) for line in lines if line[0] == "cards"}
@@ -248,7 +250,8 @@ def test_a_program_plays_in_other_commands(tmp_path, monkeypatch):
     assert exploit([spec, "pass"], rules, samples=100).values[0] == 1
 
 
-def test_no_shell_reads_a_command():
+def test_no_shell_reads_a_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=r"wrote '\$HOME \* > made; touch made'"):
         load("cmd:echo $HOME * > made; touch made")
     assert not Path("made").exists()
@@ -291,3 +294,14 @@ def test_a_bad_manifest_is_named(text, message, tmp_path):
 def test_a_manifest_reads_as_people_save_it(tmp_path):
     (tmp_path / "Bot.TOML").write_text("\ufeff\r\nCommand = \"node 'my bot.js'\"\r\n", "utf-8")
     assert parse_spec(tmp_path).command == ("node", "my bot.js")
+
+
+def test_a_loaded_program_takes_its_children_along(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("run.sh").write_text("sleep 99 & echo $! > child; echo '{\"protocol\": 1}'; wait")
+    bot = load("cmd:sh run.sh")
+    child = psutil.Process(int(Path("child").read_text()))
+    del bot
+    with contextlib.suppress(psutil.TimeoutExpired):
+        child.wait(1)
+    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE

@@ -18,6 +18,7 @@ from ferbl_env.hands import ranking_table
 from ferbl_experiments import BotLimits, read_competition, tournament
 from ferbl_experiments.competitions import check
 from ferbl_experiments.competitions.entries import entries_in, holds_entries
+from ferbl_experiments.competitions.terms import read_terms
 from ferbl_experiments.tournaments import trials
 from ferbl_experiments.tournaments.result_files import read_result
 
@@ -48,7 +49,8 @@ def test_the_manual_takes_a_teacher_from_a_folder_to_a_report():
         == Path("entries/competition.toml").read_text()
     )
     passing, failing, line = re.findall(r"^ferbl (.*)", page, re.M)[:3]
-    assert (ferbl(passing).status, ferbl(failing).status) == (0, 1)
+    status, printed, _ = ferbl(failing)
+    assert (ferbl(passing).status, status, printed.splitlines()[-1] in page) == (0, 1, True)
     outcome = ferbl(line)
     assert outcome.status == 0
     assert f"```text\n{outcome.out}```" in page
@@ -90,7 +92,11 @@ def test_what_counts_as_an_entry():
     sound = {"anna", "anna.py", "bot", "LOUD", "\u017dofie", "trained"}
     assert {name for name, error in entries.items() if not error} == sound
     assert entries.keys() - sound == {"empty", "late", "bad"}
-    assert [holds_entries(f"in/{name}") for name in ("", "anna", "trained")] == [True, False, False]
+    assert [holds_entries(f"in/{name}", True) for name in ("", "anna", "trained")] == [
+        True,
+        False,
+        False,
+    ]
     assert load("in/LOUD.PY").act
 
 
@@ -241,3 +247,36 @@ def test_a_trial_deals_every_level_from_one_deck(rules):
     assert rules.ranks == 3 or len(counts) == np.count_nonzero(counts) == len(
         ranking_table("czech").names
     )
+
+
+def test_a_folder_that_could_be_one_agent_or_many():
+    write({"in/bot.py": "import json\n" + bot(), "in/json.py": "class Broken("})
+    assert holds_entries("in", alone=True)
+    assert [entry.name for entry in entries_in(Path("in"))] == ["bot", "json"]
+    with pytest.warns(UserWarning, match="one agent in its bot.py, and not json.py"):
+        assert not holds_entries("in", alone=False)
+    write({"in/competition.toml": ""})
+    assert holds_entries("in", alone=False)
+
+
+def test_a_flag_replaces_only_its_own_key():
+    write({"c.toml": "players = 3"})
+    terms = read_terms(Path("c.toml"), "austrian", None, 1000)
+    assert terms["rules"] == Rules.preset("austrian", players=3, deals=1000)
+    assert terms["episodes"] == 2000
+
+
+def test_check_fails_a_bot_that_its_reserve_would_carry_for_a_while(monkeypatch):
+    monkeypatch.setattr(check, "PLAY_SECONDS", 0.5)
+    write({"slow.py": bot("time.sleep(0.02)")})
+    status, out, _ = ferbl("check slow.py --time-limit 30")
+    assert (status, "would run out of its time budget" in out) == (1, True)
+
+
+def test_a_slow_start_has_a_limit_of_its_own_and_costs_no_budget(monkeypatch):
+    write({"in/late.py": bot(building="time.sleep(0.4 + random.random() / 99)")})
+    limits = BotLimits(seconds=0.3, budget=0.01)
+    assert tournament("in", "heads-up", episodes=1, limits=limits).agents[0].faults == 0
+    monkeypatch.setattr("ferbl_agents.play.faults.START_SECONDS", 0)
+    (late,) = tournament("in", "heads-up", episodes=1, limits=limits).agents
+    assert late.retired == "the bot took more than 0.3 s to start"

@@ -79,7 +79,7 @@ def test_a_known_history_is_printed(file):
         "  deal           Two cards each",
         "  entry          Anna: forced viso, Bedřich: pass, Cilka: pass, Bedřich: penalty, "
         "Cilka: penalty",
-        "  result         The pot of 3 is carried to the next deal",
+        "  result         The pot of 3 is carried to the next deal, because too few seats came in",
         "",
         "Hand 2: episode 0, deal 2 of 3",
         "  seat 0  Anna     7h Kb 7l 7a  three sevens              +6",
@@ -157,7 +157,11 @@ def test_a_seat_s_page_does_not_depend_on_hidden_cards(file, tmp_path):
             "Ab Kb 7l 8a",
             "is split between Anna and Bedřich, with 21 points; 1 is shared by all",
         ),
-        ({"all_check": "carry"}, "Ab Kb 7l 8a", "is shared by all"),
+        (
+            {"all_check": "carry"},
+            "Ab Kb 7l 8a",
+            "is shared by all, because nobody bet on four cards",
+        ),
         ({}, "Ab Kb 7b 8a", "goes to Bedřich, with 28 points"),
     ],
 )
@@ -367,7 +371,7 @@ def outcome_of(file, content):
     """Reads and tells a history. Only an InputError of one line may stop that."""
     file.write_bytes(content)
     try:
-        for number, _, replay in checked_hands(file, None, lambda _: None):
+        for number, _, replay, _ in checked_hands(file, None, lambda _: None):
             assert all(map(str.isprintable, story_lines(tell(replay, number))))
     except InputError as error:
         message = str(error)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 
 from browser import opened
 from commands import ferbl
@@ -140,3 +141,57 @@ def test_the_log_keeps_the_numbers_that_tell_equal_names_apart(tmp_path):
         page.keyboard.press("End")
         cut = "names => names.map(name => name.scrollWidth > name.clientWidth)"
         assert page.eval_on_selector_all(".fv-line .fv-name", cut) == [False] * len(HAND.actions)
+
+
+def test_the_address_follows_the_hand_and_a_missing_one_gets_a_note(tmp_path):
+    hands = [dataclasses.replace(HAND, episode=number) for number in range(200)]
+    with opened(page_of(history_text(RULES, hands), tmp_path, "--hands 1-160,180")) as page:
+        assert not any("pot" in text for text in page.locator(".fv-hands option").all_inner_texts())
+        page.get_by_label("Number of a hand").fill("150")
+        page.keyboard.press("Enter")
+        page.reload()
+        page.wait_for_selector(".fv-title:text('Hand 150')")
+        page.goto(page.url.replace("#hand-150", "#hand-2010"))
+        note = page.wait_for_selector(".fv-missing:not(:empty)").inner_text()
+        assert note == "Hand 2010 is not on this page, which has hands 1 to 160, 180."
+        page.clock.install()
+        page.get_by_label("Next hand").click()
+        page.keyboard.press("Space")
+        assert page.inner_text(".fv-title") == "Hand 151"
+        assert page.get_attribute(".fv-play", "aria-pressed") == "true"
+        page.keyboard.press("End")
+        assert page.locator('[data-seat="1"] .fv-crossed [data-card]').count() == 4
+
+
+FITS = """() => {
+    const all = selector => [...document.querySelectorAll(selector)];
+    const sizes = all(".fv-plate :not(.fv-dealer), .fv-move, .fv-pot, .fv-caption")
+        .map(text => parseFloat(getComputedStyle(text).fontSize));
+    const margins = all(".fv-seat, .fv-controls button").map(part => part.getBoundingClientRect())
+        .flatMap(box => [box.x, box.y, innerWidth - box.right, innerHeight - box.bottom]);
+    return [Math.min(...sizes) >= 11, Math.min(...margins) >= 0];
+}"""
+
+
+def test_eight_seats_fit_with_their_buttons_and_a_match_has_totals(tmp_path):
+    rules = Rules.preset("hungarian", players=8)
+    hands = random_hands(rules, 1, passing=3)
+    with opened(page_of(history_text(rules, hands), tmp_path, "--hands 3-")) as page:
+        page.keyboard.press("End")
+        totals = [
+            text.replace("\u2212", "-") for text in page.locator(".fv-total b").all_inner_texts()
+        ]
+        assert list(map(float, totals)) == [sum(h.rewards[s] for h in hands[:3]) for s in range(8)]
+        page.keyboard.press("ArrowLeft")
+        for width, height in ((390, 664), (664, 390), (844, 390), (1366, 768)):
+            page.set_viewport_size({"width": width, "height": height})
+            assert page.evaluate(FITS) == [True, True]
+
+
+def test_a_carried_pot_gives_its_reason(tmp_path):
+    rules = Rules.preset("hungarian", players=3)
+    short = Hand(0, 0, 0, ("a", "b", "c"), HAND.cards, (0, 0), (-1, -1, -1))
+    unopened = dataclasses.replace(short, episode=1, actions=(1,) * 6)
+    (tmp_path / "hands.jsonl").write_text(history_text(rules, [short, unopened]))
+    reasons = re.findall("carried to the next deal, because (.*)", ferbl(f"replay {tmp_path}").out)
+    assert reasons == ["too few seats came in", "nobody bet on four cards"]

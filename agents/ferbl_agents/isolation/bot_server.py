@@ -31,6 +31,7 @@ from ferbl_agents.play.programs import Program
 from ferbl_agents.play.seeding import generator_states, seed_generators
 from ferbl_agents.storage.agents import open_agent
 from ferbl_env.errors import InputError
+from ferbl_env.extras import extra
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
@@ -117,6 +118,8 @@ class _Loader:
             )
         assert path
         if order["class_name"] is None:
+            with extra("onnx"):
+                import onnx  # noqa: F401 (onnxruntime starts a thread, so only this can be shared)
             return lambda: open_agent(path, self.rules)
         return bot_builder(path, order["class_name"], self.rules)
 

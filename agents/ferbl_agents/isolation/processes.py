@@ -18,7 +18,6 @@ from ferbl_agents.play.faults import Usage, describe_exit
 
 _TICK_SECONDS = 0.05
 _LAST_WORDS_SECONDS = 1.0
-_FREE_START_SECONDS = 1.0  # of each process's start, which the time budget does not count
 
 
 class Failure(NamedTuple):
@@ -62,11 +61,12 @@ class BotProcess:
     def await_start(self) -> Failure | None:
         """Wait until the bot is built."""
         before, self.is_awaited = self._usage.seconds, True
-        if failure := self._wait(self._limits.load_seconds, lambda: None):
+        if failure := self._wait(self._limits.start_seconds, lambda: None):
             self.end()
-        free = min(self._usage.seconds - before, _FREE_START_SECONDS)
-        self._usage.seconds -= free
-        self._usage.start_seconds += free
+            if failure.final:
+                failure = failure._replace(message=f"{failure.message} to start", placed=True)
+        self._usage.start_seconds += self._usage.seconds - before
+        self._usage.seconds = before
         self._usage.starts += 1
         return failure
 

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import os
 import selectors
+import signal
 import subprocess
 import sys
 import time
@@ -31,9 +32,12 @@ class Connection:
     def __init__(self, command: Sequence[str], folder: Path | None, memory: int | None) -> None:
         if os.name != "posix":
             raise InputError("bots in other languages need Linux or macOS")
-        pipe = subprocess.PIPE
+        # A limited program stays in its caller's group, which a supervisor ends.
+        pipe, group = subprocess.PIPE, None if memory else 0
         try:
-            process = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder)
+            process = subprocess.Popen(
+                command, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, process_group=group
+            )
         except OSError as error:
             raise BotError(f"cannot start {brief(command[0])}: {error.strerror}") from None
         assert process.stdin and process.stdout and process.stderr  # noqa: PT018
@@ -157,4 +161,6 @@ def _limit_memory(pid: int, most: int) -> None:
 
 def _end(process: subprocess.Popen[bytes]) -> None:
     with process:
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.kill()

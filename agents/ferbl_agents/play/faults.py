@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ferbl_env.errors import InputError, brief, positive_number, whole_number
 
 LOAD_SECONDS = 60.0  # for running a bot's file and its constructor
+START_SECONDS = 5.0  # for each of hundreds of processes, where there is a time budget
 LOG_BYTES = 10**7
 MAX_SECONDS = 10**6
 MAX_GIGABYTES = 10**6
@@ -86,6 +87,11 @@ class BotLimits:
     @property
     def load_seconds(self) -> float:
         return max(LOAD_SECONDS, self.seconds)
+
+    @property
+    def start_seconds(self) -> float:
+        """This is the limit on the start of a seat's process, which no budget counts."""
+        return self.load_seconds if self.budget is None else max(START_SECONDS, self.seconds)
 
 
 def checked_limits(limits: BotLimits | None) -> BotLimits:

@@ -53,6 +53,9 @@ class Program:
         self._start([(match, view.seat) for match, view in views])
         places = [view for _, view in views]
         for view, reply in zip(places, self._replies(protocol.act(views), places), strict=True):
+            if not reply.keys() & {"action", "probabilities"}:  # or later answers would shift
+                where = describe_information_set(view)
+                raise BrokenProgramError(f"for {where}, {brief(reply)} is no reply to a view")
             answer = protocol.answer_in(reply, view)
             yield _unplayable(reply, view) if answer is None else answer
 

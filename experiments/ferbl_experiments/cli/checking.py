@@ -28,9 +28,13 @@ def check(
     from ferbl_experiments.competitions import check, terms
 
     file = competition or terms.file_in(check.folder_beside(spec)) or terms.file_in(Path())
-    given = terms.read_competition(file) if file else {}
+    given = terms.read_terms(file, rules, players, deals) if file else {}
     game = options.chosen_rules(
-        rules, players, changes, lambda: given.get("rules") or check.own_rules(spec), deals
+        None if file else rules,
+        players,
+        changes,
+        lambda: given.get("rules") or check.own_rules(spec),
+        deals,
     )
     usual = given.get("limits", terms.LIMITS)
     limits = options.bot_limits(time_limit, memory_limit, None, time_budget, usual)
@@ -55,6 +59,9 @@ def _print(found: "Check", file: Path | None) -> None:
     if found.seconds_a_move is not None and limits.budget:
         mean, budget = _milliseconds(found.seconds_a_move), _milliseconds(limits.budget)
         output.say(f"  mean move     {mean} (budget {budget})")
+    if found.seconds_a_start is not None:
+        start = _milliseconds(found.seconds_a_start)
+        output.say(f"  mean start    {start} of waiting (limit {limits.start_seconds:g} s)")
     if found.peak_megabytes is not None:
         output.say(
             f"  peak memory   {found.peak_megabytes:,.0f} MB (limit {limits.gigabytes:g} GB)"

@@ -65,14 +65,14 @@ def tournament(
     from ferbl_experiments.tournaments import field, plan, runner
 
     printed = options.chosen_form(as_json, table)
-    folders = [Path(spec).expanduser() for spec in specs if entries.holds_entries(spec)]
+    folders = [Path(s).expanduser() for s in specs if entries.holds_entries(s, len(specs) == 1)]
     file = competition or next(filter(None, map(terms.file_in, folders)), None)
-    given = terms.read_competition(file) if file else {}
+    given = terms.read_terms(file, rules, players, deals) if file else {}
 
     def usual_rules() -> "Rules":
         return given.get("rules") or field.gather(specs, out).default_rules()
 
-    game = options.chosen_rules(rules, players, changes, usual_rules, deals)
+    game = options.chosen_rules(None if file else rules, players, changes, usual_rules, deals)
     usual = given.get("limits", terms.LIMITS if folders else None)
     if episodes is None:
         episodes = given.get("episodes", plan.default_episodes(deals or 1))

@@ -11,17 +11,19 @@ from typing import Any
 from ferbl_agents.isolation.competitors import open_competitor
 from ferbl_agents.isolation.seat import IsolatedBot
 from ferbl_agents.play.faults import BotLimits, Faults, shortened, traceback_of
-from ferbl_agents.specs import NAMES, default_rules, parse_spec
+from ferbl_agents.specs import NAMES, default_rules, main_file, parse_spec
 from ferbl_env import provenance
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.rules import DEFAULT_RULES, Rules, as_rules
 from ferbl_experiments.competitions.entries import fault_of
+from ferbl_experiments.competitions.terms import file_in
 from ferbl_experiments.tournaments.standings import Estimate
 from ferbl_experiments.tournaments.trials import Trial
 
 PLAY_SECONDS = 4.0
-_ROUNDS = (2, 8, 64, 512, 1024, 1024, 1024)  # deals in each seat
+_ROUNDS = (2, 64, 512, 1024, 1024, 1024)  # deals in each seat
+_QUICK_BUDGET = 0.02  # seconds; within it, a bot needs no first round of a few deals
 _PRINTED_CHARACTERS = 2000
 
 
@@ -39,6 +41,7 @@ class Check:
     deals: int = 0
     moves: int = 0
     seconds_a_move: float | None = None
+    seconds_a_start: float | None = None
     slowest_seconds: float | None = None
     slowest_spot: str | None = None
     peak_megabytes: float | None = None
@@ -52,6 +55,8 @@ class Check:
 def check(spec: str, rules: Rules, limits: BotLimits, seed: int) -> Check:
     """Play one entry through varied spots, as a competition would, up to its first fault."""
     seed, name = checked_seed(seed), spec
+    if os.path.isdir(spec) and file_in(Path(spec)) and not main_file(Path(spec)):  # noqa: PTH112
+        raise InputError(f"{spec} is a competition's folder; check one entry in it at a time")
     with tempfile.TemporaryDirectory(prefix="ferbl-") as scratch:
         log, strict = Path(scratch, "log"), dataclasses.replace(limits, faults=1)
         is_entry = os.path.lexists(spec) and spec not in NAMES
@@ -63,8 +68,13 @@ def check(spec: str, rules: Rules, limits: BotLimits, seed: int) -> Check:
             name = parse_spec(spec).label
             with open_competitor(spec, rules, strict, log, isolate_networks=True) as competitor:
                 trial = Trial(competitor, rules, seed)
-                trial.play(_ROUNDS, PLAY_SECONDS)
+                trial.play(_ROUNDS[(limits.budget or 1) <= _QUICK_BUDGET :], PLAY_SECONDS)
             faults, figures = trial.faults, _figures(trial, competitor.player)
+            if limits.budget and (mean := figures.get("seconds_a_move", 0)) > limits.budget:
+                faults.add(
+                    f"the bot takes {mean:.2g} s a move, "
+                    f"so it would run out of its time budget of {limits.budget:g} s a move"
+                )
         except InputError as error:
             faults, figures = Faults(first=str(error), traceback=traceback_of(error)), {}
         printed = log.read_text("utf-8", "replace") if log.exists() else ""
@@ -92,6 +102,8 @@ def own_rules(spec: str) -> Rules:
 def _figures(trial: Trial, player: object) -> dict[str, Any]:
     usage = trial.faults.usage
     figures: dict[str, Any] = {"deals": trial.deals, "moves": trial.moves}
+    if usage.starts:
+        figures["seconds_a_start"] = usage.start_seconds / usage.starts
     if usage.slowest:
         figures |= {"slowest_seconds": usage.slowest, "slowest_spot": usage.slowest_spot}
     if isinstance(player, IsolatedBot):

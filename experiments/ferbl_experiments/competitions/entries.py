@@ -3,7 +3,9 @@
 import collections
 import contextlib
 import os
+import sys
 import unicodedata
+import warnings
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +14,8 @@ from ferbl_agents.play.commands import MANIFEST
 from ferbl_agents.specs import BOT_FILE, NAMES, Entrant, main_file, parse_spec, rules_of
 from ferbl_env.errors import InputError
 
-TOURNAMENT_MARKER = "tournament.safetensors"
+TERMS_FILE = "competition.toml"
+TOURNAMENT_MARKER, RUN_MARKER = "tournament.safetensors", "run.json"
 
 _AGENTS = (".py", ".safetensors", ".onnx")
 # Somebody meant to enter a file of one of these kinds, so it is not passed over in silence.
@@ -32,10 +35,11 @@ class Entry(NamedTuple):
     error: InputError | None  # why it cannot play, where that shows before it is loaded
 
 
-def holds_entries(entrant: Entrant) -> bool:
+def holds_entries(entrant: Entrant, alone: bool) -> bool:
     """Return whether `entrant` is a folder of entries, and not the folder of one agent.
 
-    A folder with a bot.py is one agent unless it also holds a bot that bot.py does not use.
+    A folder with a bot.py, a manifest or an agent.safetensors beside other agents could be either.
+    It holds entries if it is named `alone`, or has a competition's file.
     """
     if not isinstance(entrant, str | os.PathLike) or entrant in NAMES:
         return False
@@ -43,10 +47,27 @@ def holds_entries(entrant: Entrant) -> bool:
         return False
     if (main := main_file(folder)) is None:
         return True
-    if main.name.lower() != BOT_FILE:
+    if (folder / RUN_MARKER).exists() or not (others := _agents_beside(main)):
         return False
-    used = {main.name, *_used_by(main)}
-    return any(_looks_like_a_bot(path) for path in _candidates(folder) if path.name not in used)
+    if alone or any(file.name.lower() == TERMS_FILE for file in folder.iterdir()):
+        return True
+    warnings.warn(
+        f"{folder} is entered as the one agent in its {main.name}, and not {others[0].name}; "
+        f"to enter all that it holds, put a {TERMS_FILE} in it",
+        stacklevel=1,
+    )
+    return False
+
+
+def _agents_beside(main: Path) -> list[Path]:
+    used = {main.name, *(_used_by(main) if _is_python(main) else ())}
+    with contextlib.suppress(InputError):
+        used.update(parse_spec(main).command)
+    return [
+        path
+        for path in _candidates(main.parent)
+        if path.name not in used and (path.suffix.lower() in _AGENTS or _looks_like_a_bot(path))
+    ]
 
 
 def entries_in(folder: Path, out: Path | None = None) -> list[Entry]:
@@ -89,7 +110,8 @@ def _holds_results(path: Path, out: Path | None) -> bool:
 def _used_by(bot: Path) -> set[str]:
     """Return the names of the files and folders beside a bot's file that it uses."""
     with contextlib.suppress(InputError):
-        return {name.partition("/")[0] for name in bot_files(bot)} - {bot.name}
+        names = {name.partition("/")[0] for name in bot_files(bot)} - {bot.name}
+        return {name for name in names if name.removesuffix(".py") not in sys.stdlib_module_names}
     return set()
 
 
@@ -120,6 +142,8 @@ def fault_of(path: Path) -> InputError | None:
 
 def _advice_on(path: Path) -> str | None:
     suffix = path.suffix.lower()
+    if path.name.lower() == MANIFEST:
+        return "put it in a folder of its own, with its program"
     return next((advice for advice, kinds in _ADVICE.items() if suffix in kinds.split()), None)
 
 

@@ -8,11 +8,11 @@ from ferbl_agents.play.faults import BotLimits
 from ferbl_agents.storage.files import PathLike
 from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import DEFAULT_RULES
+from ferbl_experiments.competitions.entries import TERMS_FILE
 from ferbl_experiments.config_files import make_rules, read_config
 from ferbl_experiments.tournaments.plan import MAX_EPISODES, default_episodes
 from ferbl_experiments.tournaments.seatings import FORMATS, MIXED
 
-FILE_NAME = "competition.toml"
 LIMITS = BotLimits(budget=0.01)  # of a competition that names none
 
 # The keys are named as the flags are.
@@ -28,27 +28,34 @@ _KEYS = ("rules", *_RULES, "format", "episodes", *_LIMITS)
 
 def read_competition(path: PathLike) -> dict[str, Any]:
     """Return the `rules`, `format`, `episodes` and `limits` of a competition, for `tournament`."""
-    table = read_config(file := Path(path))
+    return read_terms(Path(path))
+
+
+def read_terms(
+    file: Path, rules: str | None = None, players: int | None = None, deals: int | None = None
+) -> dict[str, Any]:
+    """Do as `read_competition`, with these flags in place of the keys of the same names."""
+    table, flags = read_config(file), {"rules": rules, "players": players, "deals": deals}
+    if isinstance(source := table.get("rules"), str) and source.lower().endswith(".toml"):
+        table["rules"] = str(file.parent / source)
     try:
-        return _terms(table, file.parent)
+        return _terms(table | {key: value for key, value in flags.items() if value is not None})
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 
 
 def file_in(folder: Path) -> Path | None:
     """Return the competition's file in `folder`, whatever its letter case, if there is one."""
-    return next((f for f in sorted(folder.glob("*")) if f.name.lower() == FILE_NAME), None)
+    return next((f for f in sorted(folder.glob("*")) if f.name.lower() == TERMS_FILE), None)
 
 
-def _terms(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _terms(table: dict[str, Any]) -> dict[str, Any]:
     for key in table:
         if key == "seed":
             raise InputError("entrants read this file, so give the seed with --seed instead")
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
     source = table.get("rules", DEFAULT_RULES)
-    if isinstance(source, str) and source.lower().endswith(".toml"):
-        source = str(folder / source)
     rules = make_rules(source, {key: table[key] for key in _RULES if key in table})
     if (form := str(table.get("format", MIXED)).strip().lower()) not in FORMATS:
         raise unknown("format", form, FORMATS)

@@ -3,14 +3,20 @@
 import itertools
 from collections.abc import Sequence
 
+import numpy as np
+
 from ferbl_agents.expert import house_agent
 from ferbl_agents.expert.generations import generation_in
 from ferbl_agents.play.bots import Player
+from ferbl_agents.play.rollout import Rollout, draws_in_turn
+from ferbl_agents.solvers.search_agent import SearchAgent
 from ferbl_agents.specs import load, parse_spec
+from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.rules import Rules
 
 YOU = "you"
+_WARMING_DEALS = 32
 
 
 class Seating:
@@ -47,6 +53,14 @@ class Seating:
             for seat, number in enumerate(self.order(episode))
             if number
         }
+
+    def warm_up(self) -> None:
+        """Have the stored and built-in opponents compile now, and not at their first move."""
+        rng, lineup = np.random.default_rng(0), np.zeros((_WARMING_DEALS, self._rules.players), int)
+        for agent in self._shared.values():
+            if not isinstance(agent, SearchAgent):
+                batch = Batch.draw(self._rules, _WARMING_DEALS, rng)
+                Rollout.between(batch, [agent], lineup).play(draws_in_turn(rng))
 
     def shared(self, spec: str) -> Player:
         """Return a built-in or stored agent, which keeps no state and so is loaded once."""

@@ -82,7 +82,7 @@ const CZECH = {
   ofMatch: (place) => `hra ${place} v zápase`,
   score: "Skóre",
   beats: (share) => `porazí ${share} listů`,
-  mayBeat: (share) => `výhled: porazí ${share} listů`,
+  mayBeat: (share) => `výhled ${share}`,
   kinds: {
     four: "čtyři stejné", three: "tři stejné", "four of a suit": "čtyři v barvě",
     "three of a suit": "tři v barvě", "two of a suit": "dvě v barvě",
@@ -161,8 +161,9 @@ const CZECH = {
   gridNote: {
     2: "Dvě karty v barvě leží nad úhlopříčkou, páry na ní. ",
     4: "",
-    rest: "Barvy jsou tahy a jejich výška říká, jak často se sem list dostane. Číslo je hodnota listu ve visech. Vyberte list a uvidíte víc.",
+    rest: "Barvy jsou tahy a jejich výška říká, jak často se sem list dostane. Číslo je hodnota listu ve visech.",
   },
+  rough: (margin) => ` Je to odhad s chybou nejvýše asi \u00b1${margin}. Přesná čísla uvidíte po výběru listu.`,
   unreached: "Hráč se sem skoro nedostane, takže jeho hra tu nemusí nic znamenat.",
   sampled: (agent) => `Odpovědi tohoto bota se sčítají. Hodnoty a rozsahy předpokládají, že se dál hraje jako ${agent}.`,
   allHands: "Všechny listy",

@@ -17,7 +17,7 @@ const ENGLISH = {
   ofMatch: (place) => `deal ${place} of the match`,
   score: "Score",
   beats: (share) => `beats ${share} of hands`,
-  mayBeat: (share) => `will beat ${share} of hands`,
+  mayBeat: (share) => `outlook ${share}`,
   kinds: {
     four: "four of a kind", three: "three of a kind", "four of a suit": "four of a suit",
     "three of a suit": "three of a suit", "two of a suit": "two of a suit",
@@ -97,8 +97,9 @@ const ENGLISH = {
   gridNote: {
     2: "Two cards of one suit lie above the diagonal, and pairs on it. ",
     4: "",
-    rest: "Colours show the moves, and their height shows how often the hand gets here. The figure is the hand's worth in visos. Choose a hand for more.",
+    rest: "Colours show the moves, and their height shows how often the hand gets here. The figure is the hand's worth in visos.",
   },
+  rough: (margin) => ` It is sampled, to within \u00b1${margin} or better. Choose a hand for precise figures.`,
   unreached: "The agent hardly ever gets here, so its play may mean little.",
   sampled: (agent) => `This bot's answers are counted. The values and the ranges assume that play goes on as ${agent} would.`,
   allHands: "All hands",

@@ -144,11 +144,11 @@ const explorer = (() => {
   }
 
   function strategyCell(study, hand, label) {
-    const { moves, hands } = study.strategy, values = study.values?.[hand.hand];
+    const { moves, hands } = study.strategy, values = study.precise[hand.hand] ?? study.values?.[hand.hand];
     let edge = 0;
     const bands = hand.probabilities.map((chance, at) => `${colour(moves[at])} ${100 * edge}% ${100 * (edge += chance)}%`);
-    const worth = values && hand.reach >= RARE ? signed(values.reduce((sum, { value }, at) => sum + value * hand.probabilities[at], 0)) : "";
-    const height = hands.some(({ reach }) => reach > 0) ? hand.reach : 1;
+    const worth = values?.length && hand.reach >= RARE ? signed(values.reduce((sum, { value }, at) => sum + value * hand.probabilities[at], 0), 1) : "";
+    const most = Math.max(...hands.map(({ reach }) => reach)), height = most ? hand.reach / most : 1;
     const node = button("cell", () => {
       history.replaceState(null, "", addressWith({ hand: hand.hand }));
       redraw();
@@ -158,6 +158,11 @@ const explorer = (() => {
     node.setAttribute("aria-label", say.hand(hand.hand));
     node.setAttribute("aria-pressed", hand.hand === address().get("hand"));
     return node;
+  }
+
+  function roughness({ values }) {
+    const margins = Object.values(values ?? {}).flat().map(({ margin }) => margin);
+    return margins.length ? say.rough((Math.ceil(10 * Math.max(...margins, 0.05)) / 10).toFixed(1)) : "";
   }
 
   function detail(study) {
@@ -212,7 +217,7 @@ const explorer = (() => {
       make("div", "study",
         make("div", "hands", ...grid(strategy, (hand, label) => strategyCell(study, hand, label))),
         detail(study),
-        make("p", "note", say.gridNote[strategy.cards] + say.gridNote.rest)),
+        make("p", "note", say.gridNote[strategy.cards] + say.gridNote.rest + roughness(study))),
       make("div", "ranges", ...strategy.ranges.map(range)),
       ...leakList(agent));
   }

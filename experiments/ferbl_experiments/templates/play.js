@@ -1,15 +1,16 @@
 // The game: showing the server's state step by step, and sending the person's moves.
 
 const game = (() => {
-  let state = null, shown = 0, busy = false, timer = null;
+  const DOUBLE_CLICK_MS = 500;
+  let state = null, shown = 0, calmAt = 0, busy = false, timer = null;
   let hint = null, review = null, picked = [];
 
-  const isCurrent = () => shown === state.story.steps.length;
+  const isCurrent = () => shown === state.story.steps.length && timer === null;
   const mine = () => state.story.seats[state.seat];
   const parsed = (name) => [name.split(" ")[0], Number(name.split(" ")[1])];
 
   // The deal's result counts only once it has been shown.
-  const scores = () => state.scores.map((score, seat) => score - (isCurrent() ? 0 : state.story.seats[seat].reward));
+  const scores = () => state.scores.map((score, seat) => score - (shown === state.story.steps.length ? 0 : state.story.seats[seat].reward));
 
   function receive(next, animate) {
     const sameDeal = state?.table === next.table && state.story.number === next.story.number;
@@ -23,7 +24,8 @@ const game = (() => {
   function advance() {
     clearTimeout(timer);
     shown = Math.min(shown + 1, state.story.steps.length);
-    if (!isCurrent()) timer = setTimeout(advance, settings.pause);
+    const wait = shown < state.story.steps.length ? settings.pause : calmAt - performance.now();
+    timer = wait > 0 ? setTimeout(advance, wait) : null;
     redraw();
   }
 
@@ -38,12 +40,13 @@ const game = (() => {
     }
   }
 
-  // The second click of a double click must not land on the next decision's button.
   const sending = (name, fields) => async (event) => {
-    if (busy || event.detail > 1) return;
-    busy = true;
+    if (busy) return;
+    // The next buttons wait, so that the second click of a double click cannot land on one.
+    calmAt = event.detail ? performance.now() + DOUBLE_CLICK_MS : 0;
+    busy = root.classList.toggle("fv-busy", true);
     await send(name, fields).catch((error) => alertWith(error.message));
-    busy = false;
+    busy = root.classList.toggle("fv-busy", false);
   };
 
   async function loadHint() {

@@ -2,7 +2,7 @@
 
 let page;
 const percent = (share) => `${share > 0 && share < 0.005 ? "<1" : Math.round(100 * share)}%`;
-const signed = (value) => (Math.abs(value) < 0.005 ? "" : value > 0 ? "+" : "\u2212") + Math.abs(value).toFixed(2);
+const signed = (value, digits = 2) => (Number(value.toFixed(digits)) ? (value > 0 ? "+" : "\u2212") : "") + Math.abs(value).toFixed(digits);
 const kindOf = (hand) => hand.match(/^\w+ of a suit|^two aces|^four suits|^four|^three|points/)[0];
 
 function button(classes, onClick, ...children) {

@@ -49,17 +49,19 @@ class Field(NamedTuple):
 
 def gather(agents: Entrants | str | os.PathLike[str], out: Path | None) -> Field:
     """Return the field of `agents`, in which a folder of entries stands for all of them."""
-    if isinstance(agents, str | os.PathLike) and holds_entries(agents):
+    if isinstance(agents, str | os.PathLike) and holds_entries(agents, alone=True):
         agents = [agents]
-    if not isinstance(agents, list | tuple) or not any(map(holds_entries, agents)):
+    listed = agents if isinstance(agents, list | tuple) else []
+    are_folders = [holds_entries(agent, len(listed) == 1) for agent in listed]
+    if not any(are_folders):
         return Field(named_entrants(agents, "tournament", 1, MAX_AGENTS))  # type: ignore[arg-type]
     labels, entrants, entries = list[str](), list[Entrant](), {}
-    for agent in agents:
-        if not holds_entries(agent):
+    for agent, is_folder in zip(listed, are_folders, strict=True):
+        if not is_folder:
             labels.append(label_of(agent))
             entrants.append(agent)
             continue
-        for entry in entries_in(Path(agent).expanduser(), out):
+        for entry in entries_in(Path(str(agent)).expanduser(), out):
             entries[len(labels)] = entry
             labels.append(entry.name)
             entrants.append(entry.path)

@@ -48,6 +48,8 @@ class Trial:
         self._seconds = seconds
         with contextlib.suppress(_OverError):
             for deals in rounds:
+                if self.faults.usage.seconds + self.faults.usage.start_seconds > seconds:
+                    return
                 self._play_round(2 * max(deals // self._rules.deals // 2, 1))
 
     def score(self) -> Estimate | None:
@@ -61,7 +63,7 @@ class Trial:
     def affordable(self) -> int:
         """Return how many moves fit in the time that is left, and stop the trial if none does."""
         usage = self.faults.usage
-        left = self._seconds - usage.seconds - usage.start_seconds
+        left = self._seconds - usage.seconds
         if self.faults.count or left <= 0:
             raise _OverError
         return 1 + int(left * self.moves / usage.seconds) if usage.seconds else 1

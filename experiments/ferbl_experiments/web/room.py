@@ -80,6 +80,7 @@ class Room:
         specs = [house_agent(rules) if n == "" else self.agents.spec(n) for n in opponents]
         seat = None if self._seat is None else self._seat % rules.players
         seating, first = Seating(rules, specs, seat), self.sessions[0]
+        seating.warm_up()
         # The first table's seed reproduces them all.
         digest = hashlib.sha256(repr((first.seed, len(self.sessions))).encode()).digest()
         seed = int.from_bytes(digest[:16])

@@ -56,13 +56,16 @@ def serve(
     from ferbl_experiments.web.app import make_app
 
     with contextlib.ExitStack() as workers:
-        quick, slow = (workers.enter_context(local_pool(analysis.Analysis(), 1)) for _ in range(2))
+        quick, slow = (
+            workers.enter_context(local_pool(analysis.Analysis(), 1, saves=False)) for _ in range(2)
+        )
 
         def start_review(rules: Rules, decisions: Sequence[Decision]) -> Callable[[], Any]:
             return quick.submit(functools.partial(analysis.review, rules, list(decisions)))
 
         room = make_room(start_review)
         quick.submit(functools.partial(analysis.warm_up, room.session.rules))
+        room.session.seating.warm_up()
         app = make_app(room, quick, slow, FAST_PAUSE_MS if fast else PAUSE_MS)
         settings = uvicorn.Config(
             app,

@@ -24,13 +24,14 @@ _PROGRAM = "from ferbl_experiments.workers.serving import serve; serve()"
 
 
 @contextlib.contextmanager
-def local_pool(work: Work[Result], workers: int) -> Iterator[Pool[Result]]:
+def local_pool(work: Work[Result], workers: int, saves: bool = True) -> Iterator[Pool[Result]]:
+    """Yield a pool. Unless its work `saves` something at the end, its workers are just killed."""
     processes, threads = _Workers(serialised(work)), ThreadPoolExecutor(workers)
     try:
         yield Pool(lambda: workers, lambda job: threads.submit(processes.do, job).result)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
-        processes.dismiss()
+        processes.dismiss(saves)
         threads.shutdown()
 
 
@@ -54,11 +55,11 @@ class _Workers:
             return result
         raise WorkerError(f"{ATTEMPTS} workers in a row died at the same job; is memory short?")
 
-    def dismiss(self) -> None:
+    def dismiss(self, saves: bool) -> None:
         with self._lock:
             self._dismissed = True
         for process in self._processes.values():
-            process.hang_up()
+            (process.hang_up if saves else process.kill)()
         for process in self._processes.values():
             process.end()
 
@@ -91,6 +92,9 @@ class _Process:
             pickle.dump(message, self._requests)
         self._requests.flush()
         return pickle.load(self._replies)
+
+    def kill(self) -> None:
+        self._process.kill()
 
     def hang_up(self) -> None:
         with contextlib.suppress(OSError):

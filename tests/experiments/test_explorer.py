@@ -1,0 +1,97 @@
+"""The figures of the explorer and of reviews, against exact values and a second computation."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from ferbl_agents import exploit, load, values
+from ferbl_env import Game, Rules, hand_name, strength
+from ferbl_env.cards import card_names, deck, parse_cards
+from ferbl_env.core import Batch
+from ferbl_env.moves import parse_moves
+from ferbl_experiments.advice.coaching import review
+from ferbl_experiments.advice.explorer import Explorer
+from ferbl_experiments.advice.spots import find_spot
+from ferbl_experiments.web import analysis
+
+SMALL = Rules.preset("heads-up", ranks=3, max_raise=1, max_raises=1, early_betting="none")
+
+
+def explore(rules, spec, moves="", **place):
+    agent = load(spec, rules)
+    return Explorer(find_spot(rules, parse_moves(moves), **place), agent, agent)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [Rules.preset("heads-up", ranks=5), Rules.preset("heads-up", players=3, ranks=4)],
+    ids=str,
+)
+def test_the_first_spots_values_add_up_to_the_exact_value_of_the_game(rules):
+    explorer = explore(rules, "bluffer")
+    hands, worths = explorer.strategy()["hands"], explorer.values()
+    weights = np.array([np.multiply(hand["share"], hand["probabilities"]) for hand in hands])
+    means, margins = np.moveaxis([worths[hand["hand"]] for hand in hands], -1, 0)
+    margin = np.linalg.norm((weights * margins).sum(axis=1))
+    exact = values("bluffer", rules).values[0] + rules.ante
+    assert (weights * means).sum() == pytest.approx(exact, abs=2 * margin)
+    assert margin < 0.1 * exact
+
+
+def test_a_calls_value_and_the_bettors_range_match_an_enumeration():
+    agent, cards = load("bluffer", SMALL), card_names(deck(3, 4))
+    hands, bets = list(itertools.combinations(cards, 4)), {}
+    for hand in hands:
+        other = [card for card in cards if card not in hand][:4]
+        game = Game(SMALL, cards=[[" ".join(hand), " ".join(other)]])
+        bets[hand] = agent.probabilities(game.observe(0)[None], game.mask()[None])[0, 2]
+    explorer = explore(SMALL, "bluffer", "bet 1")
+    (rival,) = explorer.strategy()["ranges"]
+    assert rival["reach"] == pytest.approx(np.mean(list(bets.values())))
+    for group in rival["hands"]:
+        members = [hand for hand in hands if hand_name(hand) == group["hand"]]
+        assert group["reach"] == pytest.approx(np.mean([bets[hand] for hand in members]))
+    for name in ("21 points", "31 points", "three kings"):
+        deals = [
+            (3 if strength(own) > strength(theirs) else -1, bets[theirs])
+            for own in hands
+            if hand_name(own) == name
+            for theirs in hands
+            if not set(own) & set(theirs)
+        ]
+        passing, calling = explorer.values(name)[name]
+        exact = np.average([won for won, _ in deals], weights=[weight for _, weight in deals])
+        assert passing.value == 0
+        assert calling.value == pytest.approx(exact, abs=2 * calling.margin + 1e-3)
+
+
+def test_a_review_charges_passing_a_sure_winner_the_pot_whatever_the_rival_holds():
+    rules, verdicts = SMALL.replace(ranks=8), []
+    for rivals in ("7h 8b 9l Ta", "Kh Kb Kl Ka"):
+        table = Batch.on_cards(rules, np.array([[parse_cards(rivals), parse_cards("Ah Ab Al Aa")]]))
+        table.act(table.rows, [2])
+        verdicts.append(review([(table, 0), (table, 1)], load("equity", rules)))
+    assert verdicts[0] == verdicts[1]
+    assert [(each.move, each.best) for each in verdicts[0]] == [("pass", "call 1"), ("call 1",) * 2]
+    assert [each.cost.value for each in verdicts[0]] == pytest.approx([3, 0])
+
+
+@pytest.mark.parametrize(
+    ("rules", "options"),
+    [
+        (Rules.preset("hungarian", players=2, ranks=3, max_raise=1, max_raises=2), {}),
+        (Rules.preset("austrian", players=3, max_raise=1), {"samples": 3000}),
+    ],
+    ids=str,
+)
+def test_each_leaks_moves_lead_to_its_spot(rules, options):
+    leaks = exploit("loose", rules, **options).leaks
+    assert leaks
+    for leak in leaks:
+        moves = ",".join(analysis._with_cards(rules, leak.moves))
+        view = analysis.Place(rules, moves, leak.deal, leak.carried).spot().view
+        assert view.seat == leak.seat
+        assert all(
+            f"seat {e.seat} {e.kind}" in leak.history for e in view.history if e.kind != "ante"
+        )
