@@ -46,7 +46,7 @@ def answer_times(preset: str, players: int) -> Figures:
                 state = ask(api + ("deal" if state["over"] else "move"), body)
                 times.append(1000 * (time.perf_counter() - start))
         finally:
-            server.send_signal(signal.SIGTERM)
+            server.send_signal(signal.SIGINT)
             server.stdout.read()
     return {"median ms": round(float(np.median(times)), 1), "longest ms": round(max(times), 1)}
 
