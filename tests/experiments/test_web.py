@@ -159,6 +159,9 @@ def test_a_reload_a_double_click_and_a_stale_tab_play_no_second_move(server):
     server.sit(["call"], "heads-up")
     with opened(server.url, expected=["409"]) as page:
         page.wait_for_selector(".fv-choice")
+        page.get_by_text("Rules", exact=True).click()
+        page.get_by_text("Close", exact=True).click()
+        page.wait_for_selector(".fv-calm", state="attached")
         before, stale = server.get("state"), page.context.new_page()
         stale.goto(server.url)
         stale.wait_for_selector(".fv-choice")
@@ -205,7 +208,7 @@ def test_czech_the_keyboard_a_hint_and_a_new_table(server):
 
 def test_the_explorer_follows_the_betting_by_address_and_jumps_to_a_leak(server):
     start = "explore?rules=heads-up&max_raise=1&ranks=4&agent=tight&agent=raise"
-    with opened(server.url + start, 390, 664, has_touch=True) as page:
+    with opened(server.url + start, 390, 664, has_touch=True, expected=["400"]) as page:
         page.wait_for_selector(".fv-panel:nth-child(2) .fv-cell")
         assert page.locator("button.fv-cell").count() == 2 * 16
         page.locator(".fv-option", has_text="bet 1").tap()
@@ -226,6 +229,9 @@ def test_the_explorer_follows_the_betting_by_address_and_jumps_to_a_leak(server)
             arg=len(leak["leaks"][1]["moves"]) + 1,
         )
         assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.goto(f"{server.url}{start}&moves=bet 9")
+        assert "not legal" in page.wait_for_selector(".fv-alert:not(:empty)").inner_text()
+        assert page.locator(".fv-path a").all_inner_texts() == ["Start"]
 
 
 @pytest.mark.parametrize(
@@ -314,6 +320,11 @@ def test_the_browser_and_the_terminal_play_the_same_game(tmp_path, monkeypatch):
         while not (state := server.get("state"))["finished"]:
             assert server.post("deal" if state["over"] else "move", action=1)[0] == 200
         assert server.post("deal")[0] == 400
+        # Ctrl-C then finds a request that is waiting for a worker.
+        waiting = http.client.HTTPConnection(urlsplit(server.url).netloc)
+        waiting.request("GET", "/api/strategy?rules=czech&agent=tight")
+        server.get("state")
+    waiting.close()
     monkeypatch.setattr("sys.stdin", io.StringIO("call\n" * 99))
     ferbl(f"play {flags} --seed {SEED} --out typed.jsonl")
     assert Path("typed.jsonl").read_text() == (tmp_path / "hands.jsonl").read_text()

@@ -1,6 +1,10 @@
 // The browser table's words in English. The server names hands and moves in English too.
 
 const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+const carries = (rules) => [
+  rules.short_entry === "carry" && rules.entry !== "none" && "short",
+  rules.all_check === "carry" && rules.opening !== "bet-or-pass" && "unopened",
+].filter(Boolean);
 
 const ENGLISH = {
   ...say,
@@ -21,7 +25,7 @@ const ENGLISH = {
   kinds: {
     four: "four of a kind", three: "three of a kind", "four of a suit": "four of a suit",
     "three of a suit": "three of a suit", "two of a suit": "two of a suit",
-    "two aces": "two aces", "four suits": "four suits", points: "points in one suit",
+    "two aces": "two aces", "four suits": "four suits", points: "points",
   },
   // A button's label, and under it the call that is made at the table.
   button: (kind, size) => ({
@@ -45,7 +49,7 @@ const ENGLISH = {
   turnUp: "Turn up",
   hint: "Hint",
   thinking: "Thinking…",
-  hinted: (agent, win) => `You win a showdown ${win} of the time. The buttons show how often ${agent} plays each move, and its worth.`,
+  hinted: (agent, win, margin) => `You win a showdown ${win} of the time. Below is how often ${agent} makes each move, and its worth (\u00b1${margin}).`,
   hintedCards: (agent, cards) => `${agent} most often turns up ${cards}.`,
   rare: " It would hardly have come this far with these cards.",
   nextDeal: "Next deal",
@@ -79,9 +83,9 @@ const ENGLISH = {
     `Those who are in get two more cards${rules.face_up ? ", and turn two of their four face up" : ""}.`,
     `Then comes the betting${rules.opening === "last" ? ", which only the last player may open" : ""}. After a bet you call (pay as much), raise (pay more) or pass (give up). The buttons always show what you may do.`,
     `If several players are left, the best hand takes the pot. ${rules.ties === "first" ? "The earlier seat wins a tie." : "Equal hands share it."}`,
-    (rules.short_entry === "carry" || rules.all_check === "carry") && "A pot can be carried to the next deal, if too few come in or nobody bets. Whoever did not come in then pays one viso.",
+    carries(rules).length > 0 && `If ${carries(rules).map((cause) => ({ short: "too few come in", unopened: "nobody bets on four cards" })[cause]).join(" or ")}, the pot is ${rules.deals > 1 ? "carried to the next deal" : "shared by all"}.${rules.entry === "none" ? "" : " Whoever did not come in then pays one viso."}`,
   ],
-  points: (rules) => `The suits are hearts, bells, leaves and acorns. An ace (A) counts 11 points; a king (K), over (O), under (U) and ten count 10; and the rest count their number. Add up the cards of one suit${rules.ranking === "austrian" ? ", or those of a pair" : ""}.`,
+  points: (rules) => `The deck has ${rules.ranks * rules.suits} cards, in the suits ${Object.values(SUITS).slice(0, rules.suits).join(", ")}. An ace (A) counts 11 points; a king (K), over (O), under (U) and ten count 10; and the rest count their number. Add up the cards of one suit${rules.ranking === "austrian" ? ", or those of a pair" : ""}.`,
   bestFirst: "Hands, best first",
   share: "share",
   to: "to",

@@ -162,14 +162,14 @@ const explorer = (() => {
 
   function roughness({ values }) {
     const margins = Object.values(values ?? {}).flat().map(({ margin }) => margin);
-    return margins.length ? say.rough((Math.ceil(10 * Math.max(...margins, 0.05)) / 10).toFixed(1)) : "";
+    return margins.length ? say.rough(widest(margins)) : "";
   }
 
   function detail(study) {
     const { moves, hands, overall, reach } = study.strategy, hand = hands.find((each) => each.hand === address().get("hand"));
     const values = hand && (study.precise[hand.hand] ?? study.values?.[hand.hand]);
-    const worth = (at) => (!hand ? "" : values?.[at] ? `${signed(values[at].value)} \u00b1 ${values[at].margin.toFixed(2)}` : "\u2026");
-    const rows = moves.map((name, at) => row("td", [[swatch(name), say.move(name)], `${(100 * (hand?.probabilities ?? overall)[at]).toFixed(1)}%`, worth(at)]));
+    const worth = (at) => (!hand ? "" : values?.[at] ? `${signed(values[at].value)} \u00b1 ${fixed(values[at].margin, 2)}` : "\u2026");
+    const rows = moves.map((name, at) => row("td", [[swatch(name), say.move(name)], `${fixed(100 * (hand?.probabilities ?? overall)[at], 1)}%`, worth(at)]));
     return make("div", "detail",
       make("p", "", make("b", "", hand ? say.hand(hand.hand) : say.allHands), ` \u00b7 ${say.getsHere(percent(hand?.reach ?? reach))}`),
       make("table", "figures", ...(rows.length ? [row("th", hand ? say.columns : [...say.columns.slice(0, 2), ""])] : []), ...rows));
@@ -195,11 +195,11 @@ const explorer = (() => {
     }
     if (!found) return [heading, button("find", find, say.findLeaks)];
     if (!found.leaks) return [heading, make("p", "note", found.error ?? say.findingLeaks)];
-    const [low, high] = found.bounds.map((bound) => bound?.toFixed(4) ?? null);
+    const [low, high] = found.bounds.map((bound) => (bound === null ? null : fixed(bound, 4)));
     const items = found.leaks.map(({ seat, hands, plays, better, cost, moves, deal, carried }) =>
       link("leak", { moves: moves.join(","), deal, carried, hand: "" },
         make("span", "", say.leak(seat, say.hand(hands), say.move(plays), say.move(better)), make("small", "", moves.map(say.move).join(", "))),
-        make("b", "", cost.toPrecision(2))));
+        make("b", "", say.number(cost.toPrecision(2)))));
     return [heading, make("p", "note", `${say.nashConv(low, high, found.exact)} ${items.length ? "" : say.noLeaks}`), ...items];
   }
 
@@ -244,10 +244,15 @@ const explorer = (() => {
     async start() {
       addEventListener("popstate", () => load().catch((error) => alertWith(error.message)));
       if (!address().has("rules")) {
-        const { rules, opponents } = await request("state", {}), agent = agents()[0] ?? opponents[0];
+        const { rules, opponents } = await request("state", {}), agent = agents().length ? agents() : opponents[0];
         history.replaceState(null, "", addressWith({ ...rules.fields, agent }));
       }
-      await load();
+      await load().catch(async (error) => {
+        const { rules } = await request("betting", question({ moves: "", deal: 0, carried: 0 })).catch(() => request("state", {}));
+        history.replaceState(null, "", addressWith({ agent: agents() }, new URLSearchParams(rules.fields)));
+        await load();
+        alertWith(error.message);
+      });
     },
   };
 })();

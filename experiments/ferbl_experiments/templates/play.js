@@ -1,7 +1,6 @@
 // The game: showing the server's state step by step, and sending the person's moves.
 
 const game = (() => {
-  const DOUBLE_CLICK_MS = 500;
   let state = null, shown = 0, calmAt = 0, busy = false, timer = null;
   let hint = null, review = null, picked = [];
 
@@ -35,9 +34,14 @@ const game = (() => {
       alertWith("");
     } catch (error) {
       if (!error.state) throw error;
-      receive(error.state, false);
-      alertWith(say.stale);
+      complain(error);
     }
+  }
+
+  // The refusal of a stale request comes with the game as it stands.
+  function complain(error) {
+    if (error.state) receive(error.state, false);
+    alertWith(error.state ? say.stale : error.message);
   }
 
   const sending = (name, fields) => async (event) => {
@@ -54,7 +58,7 @@ const game = (() => {
     if (hint) return;
     hint = { waiting: true };
     redraw();
-    const found = await request("hint", { turn }).catch((error) => (turn === state.turn && alertWith(error.message), null));
+    const found = await request("hint", { turn }).catch((error) => (turn === state.turn && complain(error), null));
     if (turn !== state.turn) return;
     hint = found;
     redraw();
@@ -98,7 +102,7 @@ const game = (() => {
   function controls() {
     if (!isCurrent() || state.halted) return [];
     if (state.over) {
-      const cost = review && say.cost(review.moves.reduce((sum, move) => sum + move.cost, 0).toFixed(2), review.total.toFixed(2));
+      const cost = review && say.cost(fixed(review.moves.reduce((sum, move) => sum + move.cost, 0), 2), fixed(review.total, 2));
       const link = Object.assign(make("a", "cost", cost ?? say.thinking), { href: "#review" });
       const next = button("choice bet deal", sending("deal", {}), make("b", "", say.nextDeal));
       return [state.finished ? make("span", "cost", say.finished) : next, link];
@@ -113,7 +117,7 @@ const game = (() => {
       const [best] = [...state.moves].sort((a, b) => hint.moves[b.action].chance - hint.moves[a.action].chance);
       return say.hintedCards(state.adviser, best.name.split(" ").slice(2).map(say.card).join(" + "));
     }
-    if (hint) return say.hinted(state.adviser, percent(hint.win)) + (hint.rare ? say.rare : "");
+    if (hint) return say.hinted(state.adviser, percent(hint.win), widest(Object.values(hint.moves).map(({ margin }) => margin))) + (hint.rare ? say.rare : "");
     if (state.phase === "face_up") return say.prompts.faceUp;
     const kinds = state.moves.map(({ name }) => parsed(name)[0]);
     if (kinds.includes("call")) return say.prompts.call(state.to_call, kinds.includes("raise"));
@@ -135,12 +139,12 @@ const game = (() => {
     if (!review || !isCurrent()) return part("review").replaceChildren();
     const rows = review.moves.map(({ move, best, cost, margin }) => row("td", [
       [say.move(move), make("small", "", move === best ? say.bestMove : say.better(say.move(best)))],
-      `${cost.toFixed(2)}${margin ? ` \u00b1 ${margin.toFixed(2)}` : ""}`,
+      `${fixed(cost, 2)}${margin ? ` \u00b1 ${fixed(margin, 2)}` : ""}`,
     ]));
     part("review").replaceChildren(
       make("div", "round", say.review),
       make("p", "note", rows.length ? say.reviewNote(state.adviser) : say.noMoves),
-      make("table", "figures", ...rows, row("th", [say.inAll, review.total.toFixed(2)])),
+      make("table", "figures", ...rows, row("th", [say.inAll, fixed(review.total, 2)])),
     );
   }
 

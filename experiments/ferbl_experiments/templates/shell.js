@@ -1,8 +1,11 @@
 // What both pages share: the language, requests to the server, and the two dialogs.
 
+const DOUBLE_CLICK_MS = 500;
 let page;
+const fixed = (value, digits) => say.number(value.toFixed(digits));
+const widest = (margins) => fixed(Math.ceil(10 * Math.max(...margins, 0.05)) / 10, 1);
 const percent = (share) => `${share > 0 && share < 0.005 ? "<1" : Math.round(100 * share)}%`;
-const signed = (value, digits = 2) => (Number(value.toFixed(digits)) ? (value > 0 ? "+" : "\u2212") : "") + Math.abs(value).toFixed(digits);
+const signed = (value, digits = 2) => (Number(value.toFixed(digits)) ? (value > 0 ? "+" : "\u2212") : "") + fixed(Math.abs(value), digits);
 const kindOf = (hand) => hand.match(/^\w+ of a suit|^two aces|^four suits|^four|^three|points/)[0];
 
 function button(classes, onClick, ...children) {
@@ -47,7 +50,7 @@ function setLanguage(code) {
 function showHelp({ rules, ranking }) {
   const [summary, ...steps] = say.howTo(rules.options).filter(Boolean);
   const title = ({ best, worst }) => [...new Set([best, worst])].map(say.hand).join(` ${say.to} `);
-  const rows = ranking.map((kind) => row("td", [title(kind), `${(100 * kind.share).toFixed(2)}%`]));
+  const rows = ranking.map((kind) => row("td", [title(kind), `${fixed(100 * kind.share, 2)}%`]));
   const heading = make("h2", "", say.helpTitle);
   heading.tabIndex = -1;
   heading.autofocus = true;
@@ -114,12 +117,15 @@ function showSetup({ fields, options }, opponents, apply) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const values = Object.entries(inputs).map(([name, input]) => [name, input.value]);
+    if (form.ariaBusy) return;
+    form.ariaBusy = "true";
     try {
       await apply({ rules: preset.value, players: players.value, ...Object.fromEntries(values) }, chosen());
       part("setup").close();
     } catch (error) {
       problem.textContent = error.message;
     }
+    form.ariaBusy = null;
   };
   part("setup").replaceChildren(form);
   part("setup").showModal();
@@ -138,6 +144,13 @@ function start(chosen) {
   part("open-help").onclick = () => page.current() && showHelp(page.current());
   part("open-setup").onclick = page.setup;
   part("alert").onclick = () => alertWith("");
+  // The second click of a double click on a dialog's button must not land on a move.
+  for (const dialog of root.querySelectorAll("dialog")) {
+    dialog.onclose = () => {
+      root.classList.add("fv-calm");
+      setTimeout(() => root.classList.remove("fv-calm"), DOUBLE_CLICK_MS);
+    };
+  }
   page.start().catch((error) => alertWith(error.message));
 }
 

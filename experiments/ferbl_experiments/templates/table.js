@@ -9,6 +9,7 @@ const RANKS = { A: "ace", K: "king", O: "over", U: "under", T: "ten", 9: "nine",
 let say = {
   card: (card) => (card ? `${RANKS[card[0]]} of ${SUITS[card[1]]}` : "hidden card"),
   name: (name) => name,
+  number: (text) => text,
   hand: (name) => name,
   step: (step) => step.text,
   round: (round) => round,
@@ -102,7 +103,7 @@ function words(step, hand) {
 const withoutCards = (text) => text.replace(/ \w\w \w\w$/, "");
 
 function visos(amount) {
-  return (amount > 0 ? "+" : amount < 0 ? "\u2212" : "") + Number(Math.abs(amount).toFixed(2));
+  return (amount > 0 ? "+" : amount < 0 ? "\u2212" : "") + say.number(`${Number(Math.abs(amount).toFixed(2))}`);
 }
 
 // A seat's cards as the view knows them, with null for a hidden one.
@@ -176,6 +177,10 @@ function drawChips(pot) {
 // `totals` go by seat, and are null where there are none.
 function drawTable(hand, steps, view, totals) {
   const now = steps.at(-1);
+  // Drawing the same step again must not deal its cards again.
+  const moment = `${hand.number} ${steps.length} ${hand.rules}`;
+  part("table").classList.toggle("fv-still", part("table").dataset.moment === moment);
+  part("table").dataset.moment = moment;
   part("table").dataset.seats = hand.seats.length;
   part("seats").replaceChildren(...hand.seats.map((_, number) => drawSeat(hand, number, steps, view, totals?.[number])));
   part("chips").replaceChildren(...drawChips(now.pot));

@@ -126,13 +126,13 @@ part("view").disabled = onlySeat !== null;
 (alone ? document : root).addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
   if (event.ctrlKey || event.metaKey || event.altKey || event.target === part("number")) return;
-  if (key === " ") togglePlay();
+  if (key === " " && !event.target.matches("select")) togglePlay();
   else if (Object.hasOwn(KEYS, key)) act(KEYS[key]);
   else return;
   event.preventDefault();
 });
 // Firefox would still press the button that has the focus.
-root.addEventListener("keyup", (event) => event.key === " " && event.preventDefault());
+root.addEventListener("keyup", (event) => event.key === " " && event.target.matches("button") && event.preventDefault());
 addEventListener("hashchange", () => follow(location.hash));
 // A second click on the same link changes no hash.
 document.addEventListener("click", ({ target }) => {

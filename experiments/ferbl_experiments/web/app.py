@@ -4,7 +4,8 @@ import asyncio
 import functools
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any
+from concurrent.futures import CancelledError
+from typing import Any, NamedTuple
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -14,6 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from ferbl_agents.specs import parse_spec
 from ferbl_env.errors import InputError, whole_number
 from ferbl_experiments.histories.replay import most_carried
 from ferbl_experiments.pages import render
@@ -33,9 +35,16 @@ _FILES = {
 }
 
 
-def make_app(room: Room, quick: Pool[Any], slow: Pool[Any], pause_ms: int) -> Starlette:
-    """Return the application. `quick` answers within seconds, and `slow` looks for leaks."""
-    api, routes = _Api(room, quick, slow), []
+class Workers(NamedTuple):
+    """Work that may take minutes has a worker of its own, so that no hint waits for it."""
+
+    quick: Pool[Any]
+    bots: Pool[Any]  # explores users' code
+    leaks: Pool[Any]
+
+
+def make_app(room: Room, workers: Workers, pause_ms: int) -> Starlette:
+    api, routes = _Api(room, workers), []
     for path, (template, kind) in _FILES.items():
         text = render(template, settings={**choices.all_choices(room.agents), "pause": pause_ms})
         routes.append(Route(path, functools.partial(_file, text, kind)))
@@ -63,8 +72,8 @@ def _not_found(request: Request, error: Exception) -> Response:
 
 
 class _Api:
-    def __init__(self, room: Room, quick: Pool[Any], slow: Pool[Any]) -> None:
-        self._room, self._quick, self._slow, self._lock = room, quick, slow, asyncio.Lock()
+    def __init__(self, room: Room, workers: Workers) -> None:
+        self._room, self._workers, self._lock = room, workers, asyncio.Lock()
 
     def endpoint(
         self, answer: Callable[[Request], Awaitable[Any]]
@@ -76,7 +85,7 @@ class _Api:
                 return refused(409, str(error), state=await self.state(request))
             except InputError as error:
                 return refused(400, str(error))
-            except (OSError, MemoryError, ClientDisconnect) as error:
+            except (OSError, MemoryError, ClientDisconnect, CancelledError) as error:
                 return refused(503, str(error) or type(error).__name__)
 
         return respond
@@ -103,7 +112,7 @@ class _Api:
             if not (session := self._room.session).is_your_turn:
                 raise InputError("there is a hint only when you are to act")
             table, earlier = session.table.take(session.table.rows), list(session.decisions)
-        return await _ask(self._quick, analysis.hint, table, earlier)
+        return await _ask(self._workers.quick, analysis.hint, table, earlier)
 
     async def review(self, request: Request) -> Any:
         """Return the review of the last finished deal, and the total of this table's."""
@@ -118,15 +127,19 @@ class _Api:
         return choices.describe(place.rules) | analysis.betting(place)
 
     async def strategy(self, request: Request) -> Any:
-        return await _ask(self._quick, analysis.strategy, _place(request), self._spec(request))
+        return await self._explore(analysis.strategy, request)
 
     async def values(self, request: Request) -> Any:
-        place, hand = _place(request), request.query_params.get("hand")
-        return await _ask(self._quick, analysis.values, place, self._spec(request), hand)
+        return await self._explore(analysis.values, request, request.query_params.get("hand"))
 
     async def leaks(self, request: Request) -> Any:
         rules = choices.rules_in(request.query_params)
-        return await _ask(self._slow, analysis.leaks, rules, self._spec(request))
+        return await _ask(self._workers.leaks, analysis.leaks, rules, self._spec(request))
+
+    async def _explore(self, function: Callable[..., Any], request: Request, *more: object) -> Any:
+        spec = self._spec(request)
+        pool = self._workers.bots if parse_spec(spec).is_code else self._workers.quick
+        return await _ask(pool, function, _place(request), spec, *more)
 
     def _spec(self, request: Request) -> str:
         return self._room.agents.spec(request.query_params.get("agent"))

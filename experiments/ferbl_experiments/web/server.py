@@ -53,11 +53,11 @@ def serve(
     """Serve the room until Ctrl-C or SIGTERM."""
     import uvicorn
 
-    from ferbl_experiments.web.app import make_app
+    from ferbl_experiments.web.app import Workers, make_app
 
     with contextlib.ExitStack() as workers:
-        quick, slow = (
-            workers.enter_context(local_pool(analysis.Analysis(), 1, saves=False)) for _ in range(2)
+        quick, *others = (
+            workers.enter_context(local_pool(analysis.Analysis(), 1, saves=False)) for _ in range(3)
         )
 
         def start_review(rules: Rules, decisions: Sequence[Decision]) -> Callable[[], Any]:
@@ -66,7 +66,7 @@ def serve(
         room = make_room(start_review)
         quick.submit(functools.partial(analysis.warm_up, room.session.rules))
         room.session.seating.warm_up()
-        app = make_app(room, quick, slow, FAST_PAUSE_MS if fast else PAUSE_MS)
+        app = make_app(room, Workers(quick, *others), FAST_PAUSE_MS if fast else PAUSE_MS)
         settings = uvicorn.Config(
             app,
             log_config=None,
@@ -86,6 +86,7 @@ def serve(
             while thread.is_alive():
                 time.sleep(_GRACE_SECONDS)
         server.should_exit = True
+        thread.join(_GRACE_SECONDS / 4)  # so that no new request meets the dismissed workers
     thread.join(_GRACE_SECONDS)
 
 
