@@ -203,7 +203,7 @@ def test_check_and_tournament_share_the_file_and_flags_override_it():
         ferbl(f"tournament tight call {flags}").json,
         ferbl(f"check call {flags}").json,
     )
-    assert played["rules"] == checked["rules"] == terms["rules"].replace(players=3).as_dict()
+    assert played["rules"] == checked["rules"] == Rules.preset("hungarian", players=3).as_dict()
     assert played["limits"] == checked["limits"]
     assert (played["limits"]["gigabytes"], played["seating"], played["episodes"]) == (
         1,

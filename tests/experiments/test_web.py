@@ -132,6 +132,7 @@ def test_whole_deals_are_played_and_no_response_holds_a_hidden_card(server, pres
     server.sit([HOSTILE], preset, players=2 if preset == "heads-up" else 8 if is_phone else 3)
     size, responses = (390, 664) if is_phone else (1366, 768), []
     with opened(server.url, *size, has_touch=bool(is_phone), reduced_motion="reduce") as page:
+        page.wait_for_selector(".fv-choice")
         page.on("response", responses.append)
         page.reload()
         play_deals(page, 3, lambda part: part.tap() if is_phone else part.click())
@@ -172,7 +173,8 @@ def test_a_reload_a_double_click_and_a_stale_tab_play_no_second_move(server):
         stale.click('[data-action="2"]')
         assert "another tab" in stale.wait_for_selector(".fv-alert:not(:empty)").inner_text()
         page.reload()
-        page.wait_for_selector(".fv-choice")
+        for tab in (page, stale):
+            tab.wait_for_selector(".fv-choice")
         assert page.inner_text(".fv-body") == stale.inner_text(".fv-body")
     assert server.get("state") == after
 

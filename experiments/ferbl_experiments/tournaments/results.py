@@ -49,9 +49,9 @@ class TournamentResult(Standings, Tabular):
                 "forfeits": agent.forfeits,
                 "best_rank": agent.ranks and agent.ranks[0],
                 "worst_rank": agent.ranks and agent.ranks[1],
-                "retired": agent.retired,
-                "source": agent.source and agent.source.spec,
-                "sha256": agent.source and agent.source.sha256,
+                "retired": agent.retired or "",
+                "source": agent.source.spec if agent.source else "",
+                "sha256": (agent.source and agent.source.sha256) or "",
             }
             for rank, agent in enumerate(self.agents, start=1)
         ]
@@ -72,9 +72,7 @@ class TournamentResult(Standings, Tabular):
 
 
 def _as_csv(result: TournamentResult) -> str:
-    rows = [
-        row | {key: _as_text(row[key] or "") for key in ("name", "source")} for row in result.rows()
-    ]
+    rows = [row | {key: _as_text(row[key]) for key in ("name", "source")} for row in result.rows()]
     text = io.StringIO()
     writer = csv.DictWriter(text, rows[0])
     writer.writeheader()
