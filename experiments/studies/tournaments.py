@@ -85,7 +85,7 @@ def heuristics(episodes: int) -> Figures:
 
 
 def trivial_bot(in_node: bool) -> Figures:
-    """Time a trivial bot. A twin with the same moves counts decisions, so counting is not timed."""
+    """Time a trivial bot. A twin that plays alike counts the decisions, so that is not timed."""
     with tempfile.TemporaryDirectory() as scratch:
         bot, script = Path(scratch, "trivial.py"), Path(scratch, "trivial.js")
         bot.write_text(TRIVIAL_BOT)

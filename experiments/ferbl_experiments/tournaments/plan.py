@@ -17,6 +17,7 @@ MIN_BLOCKS = 2  # an interval needs two
 SIDE_BY_SIDE = 16_384  # tables that are played at once, at most
 _SHARD_DEALS = 131_072
 _SHARD_BLOCKS = 1024  # so many are worth starting a bot's process for
+_PROGRAM_BLOCKS = 4096  # and so many a program, which is not forked but started afresh
 _DEALS_OF_MATCHES = 2_000_000
 
 
@@ -37,6 +38,7 @@ class Plan:
     expert: int | None = None  # the generation, if the plain name is an entrant's
     pilot_deals: int = 0
     isolate_networks: bool = False  # as in a competition, where they are strangers' files
+    has_programs: bool = False
 
     @property
     def block_size(self) -> int:
@@ -81,5 +83,6 @@ class Plan:
 
     @property
     def _shard_blocks(self) -> int:
-        usual = max(SIDE_BY_SIDE // self.block_size, _SHARD_BLOCKS)
+        fewest = _PROGRAM_BLOCKS if self.has_programs else _SHARD_BLOCKS
+        usual = max(SIDE_BY_SIDE // self.block_size, fewest)
         return max(min(usual, _SHARD_DEALS // self.rules.deals // self.block_size), 1)

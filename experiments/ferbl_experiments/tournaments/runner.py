@@ -99,7 +99,8 @@ def tournament(
         field = _enough(field.without(arena.errors), format)
         for absentee in field.absent if progress else ():
             notify(printable(f"{absentee.name} is left out: {absentee.cause}"))
-        plan = dataclasses.replace(plan, names=tuple(field.entrants))
+        has_programs = any(competitor.is_program for competitor in arena.competitors)
+        plan = dataclasses.replace(plan, names=tuple(field.entrants), has_programs=has_programs)
         size = pilot.pilot_deals(plan, arena.competitors, pilot_deals)
         plan, entrants = dataclasses.replace(plan, pilot_deals=size), _pinned(field, plan)
         folder = TournamentFolder(path, plan, list(field.entrants.values())) if path else None
