@@ -26,9 +26,8 @@ SEED, SEAT, DEAL, COUNT, DONE, WIDTH, CALLS, SLOWEST, SLOWEST_ROW, PROGRAM = _CO
 class Bell(bytes, enum.Enum):
     """The one byte that each side sends to wake the other."""
 
-    ACT = b"a"
+    DECIDE = b"d"
     END_DEAL = b"e"
-    PROBABILITIES = b"p"
     FINISHED = b"."
     FAILED = b"!"  # at row DONE, for the reason in `message`
     BROKEN = b"x"  # the same, and the process cannot go on

@@ -126,9 +126,10 @@ class IsolatedSeat(Seat):
 
     def _decide(self, rows: Ints, masks: Bools, out: Floats) -> int:
         """Put the bot's sound answers in `out`, and count the rows settled before it retired."""
-        job, start, width = self._post_turns(rows), 0, len(rows)
+        self._post_turns(rows)
+        start, width = 0, len(rows)
         while start < len(rows) and not self._faults.retired:
-            done, failure = self._run(job, start, len(rows), width)
+            done, failure = self._run(Bell.DECIDE, start, len(rows), width)
             self._note_slowest(self._slowest_call(rows, width))
             start += self._collect(rows, masks, out, slice(start, done))
             if failure and not self._faults.retired:
@@ -137,14 +138,13 @@ class IsolatedSeat(Seat):
                 start, width = done + 1, 1
         return start
 
-    def _post_turns(self, rows: Ints) -> Bell:
+    def _post_turns(self, rows: Ints) -> None:
         box, count = self._box, len(rows)
         if self._batched:
             box.observations[:count], box.masks[:count] = self._batch.observe(rows)
-            return Bell.PROBABILITIES
+            return
         mailbox.copy_states(redact_turns(self._batch, rows), box.turns)
         self._post_tables(np.searchsorted(self._tables, rows))
-        return Bell.ACT
 
     def _post_tables(self, places: Ints) -> None:
         box, count = self._box, len(places)

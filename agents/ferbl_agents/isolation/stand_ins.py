@@ -57,7 +57,7 @@ class IsolatedAgent:
                 count = len(masks[part])
                 box.observations[:count], box.masks[:count] = observations[part], masks[part]
                 box.control[DONE], box.control[COUNT], box.control[WIDTH] = 0, count, count
-                if failure := self._failure or self._process.ask(Bell.PROBABILITIES):
+                if failure := self._failure or self._process.ask(Bell.DECIDE):
                     self._failure = failure
                     raise BotError(failure.message, failure.traceback)
                 answers[part] = box.probabilities[:count]

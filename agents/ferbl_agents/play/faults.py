@@ -122,10 +122,13 @@ class Faults:
     forfeits: int = 0  # moves made for it after it was retired
     first: str | None = None  # one line
     traceback: str | None = None  # of the first fault that had one
-    retired: bool = False  # it is no longer asked
     traceback_fault: str | None = None  # the fault that `traceback` belongs to
-    retirement: str | None = None  # why it was retired
+    retirement: str | None = None  # why it is no longer asked
     usage: Usage = field(default_factory=Usage, compare=False, repr=False)
+
+    @property
+    def retired(self) -> bool:
+        return self.retirement is not None
 
     def add(self, message: str, traceback: str | None = None) -> None:
         self.count += 1
@@ -134,8 +137,7 @@ class Faults:
             self.traceback, self.traceback_fault = traceback, message
 
     def retire(self, reason: str) -> None:
-        if not self.retired:
-            self.retired, self.retirement = True, reason
+        self.retirement = self.retirement or reason
 
 
 def _amount(name: str, value: object, most: int) -> float:

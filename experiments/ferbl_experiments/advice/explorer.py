@@ -45,7 +45,8 @@ class Explorer:
     def values(self, hand: str | None = None) -> dict[str, list[Mean]]:
         """Return each move's value for every hand. For one `hand` alone, it is more precise."""
         own, rng = self._range, np.random.default_rng(_SEED)
-        groups = [at for at, name in enumerate(own.names) if hand in (None, name)]
+        names = own.names
+        groups = [at for at, name in enumerate(names) if hand in (None, name)]
         if not self._is_bet or not groups:
             return {}
         each = _deals(self._table) // len(groups)
@@ -58,7 +59,7 @@ class Explorer:
             for action in self._spot.view.legal_actions
         ]
         return {
-            own.names[group]: [mean_of(result[row], weights[row]) for result in results]
+            names[group]: [mean_of(result[row], weights[row]) for result in results]
             for row, group in enumerate(groups)
         }
 

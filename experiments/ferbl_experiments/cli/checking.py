@@ -25,21 +25,17 @@ def check(
     as_json: options.JsonOption = False,
 ) -> None:
     """Try one bot under a competition's rules and limits. Exit status 0 is a pass, and 1 a fail."""
-    from ferbl_experiments.competitions import check, terms
+    from ferbl_experiments.competitions import check, entries, terms
 
-    file = competition or terms.file_in(check.folder_beside(spec)) or terms.file_in(Path())
-    given = terms.read_terms(file, rules, players, deals) if file else {}
-    game = options.chosen_rules(
-        None if file else rules,
-        players,
-        changes,
-        lambda: given.get("rules") or check.own_rules(spec),
-        deals,
+    beside = check.folder_beside(spec)
+    file = competition or entries.terms_in(beside) or entries.terms_in(Path())
+    given = options.chosen_terms(
+        file, rules, players, changes, lambda: check.own_rules(spec), deals
     )
     usual = given.get("limits", terms.LIMITS)
     limits = options.bot_limits(time_limit, memory_limit, None, time_budget, usual)
     with output.results_only():
-        found = check.check(spec, game, limits, seed)
+        found = check.check(spec, given["rules"], limits, seed)
     if as_json:
         output.print_json(found.as_dict())
     else:

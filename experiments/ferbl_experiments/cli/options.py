@@ -144,6 +144,21 @@ def bot_limits(
     return dataclasses.replace(usual or BotLimits(), **given)
 
 
+def chosen_terms(
+    file: Path | None,
+    source: str | None,
+    players: int | None,
+    changes: list[str] | None,
+    default: "Callable[[], Rules]",
+    deals: int | None,
+) -> dict[str, Any]:
+    """Return the `rules` that the flags ask for, with the other terms of a competition's `file`."""
+    from ferbl_experiments.competitions.terms import read_terms
+
+    terms = read_terms(file, source, players, deals) if file else {"rules": source}
+    return terms | {"rules": chosen_rules(terms["rules"], players, changes, default, deals)}
+
+
 def chosen_rules(
     source: Any,
     players: int | None,

@@ -64,8 +64,6 @@ def play(
     from ferbl_experiments.table.seating import Seating
     from ferbl_experiments.table.session import Session
     from ferbl_experiments.table.terminal_game import TerminalGame
-    from ferbl_experiments.web import server
-    from ferbl_experiments.web.room import Room
 
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(specs or []))
     seed, deals = checked_seed(seed), None if deals is None else whole_number("deals", deals, 1)
@@ -74,7 +72,12 @@ def play(
     with contextlib.ExitStack() as stack:
         if as_json:
             stack.enter_context(output.results_only())
-        listener = stack.enter_context(server.listening(port)) if web else None
+        listener = None
+        if web:
+            from ferbl_experiments.web import server
+            from ferbl_experiments.web.room import Room
+
+            listener = stack.enter_context(server.listening(port))
         with output.results_only() if web else contextlib.nullcontext():
             seating = Seating(game, specs or [], seat)
         keyboard, path = Keyboard(), out or new_run_path("play", ".jsonl")

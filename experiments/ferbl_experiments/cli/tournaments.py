@@ -9,7 +9,6 @@ from ferbl_experiments.cli import options, output
 from ferbl_experiments.text import printable
 
 if TYPE_CHECKING:
-    from ferbl_env import Rules
     from ferbl_experiments.tournaments.results import TournamentResult
     from ferbl_experiments.tournaments.standings import Standing
 
@@ -66,13 +65,10 @@ def tournament(
 
     printed = options.chosen_form(as_json, table)
     folders = [Path(s).expanduser() for s in specs if entries.holds_entries(s, len(specs) == 1)]
-    file = competition or next(filter(None, map(terms.file_in, folders)), None)
-    given = terms.read_terms(file, rules, players, deals) if file else {}
-
-    def usual_rules() -> "Rules":
-        return given.get("rules") or field.gather(specs, out).default_rules()
-
-    game = options.chosen_rules(None if file else rules, players, changes, usual_rules, deals)
+    file = competition or next(filter(None, map(entries.terms_in, folders)), None)
+    given = options.chosen_terms(
+        file, rules, players, changes, lambda: field.gather(specs, out).default_rules(), deals
+    )
     usual = given.get("limits", terms.LIMITS if folders else None)
     if episodes is None:
         episodes = given.get("episodes", plan.default_episodes(deals or 1))
@@ -81,7 +77,7 @@ def tournament(
     with output.results_only():
         result = runner.tournament(
             specs,
-            game,
+            given["rules"],
             episodes=episodes,
             format=form,
             seed=seed,

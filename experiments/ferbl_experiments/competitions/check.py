@@ -16,8 +16,7 @@ from ferbl_env import provenance
 from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.rules import DEFAULT_RULES, Rules, as_rules
-from ferbl_experiments.competitions.entries import fault_of
-from ferbl_experiments.competitions.terms import file_in
+from ferbl_experiments.competitions.entries import fault_of, terms_in
 from ferbl_experiments.tournaments.standings import Estimate
 from ferbl_experiments.tournaments.trials import Trial
 
@@ -55,7 +54,7 @@ class Check:
 def check(spec: str, rules: Rules, limits: BotLimits, seed: int) -> Check:
     """Play one entry through varied spots, as a competition would, up to its first fault."""
     seed, name = checked_seed(seed), spec
-    if os.path.isdir(spec) and file_in(Path(spec)) and not main_file(Path(spec)):  # noqa: PTH112
+    if os.path.isdir(spec) and terms_in(Path(spec)) and not main_file(Path(spec)):  # noqa: PTH112
         raise InputError(f"{spec} is a competition's folder; check one entry in it at a time")
     with tempfile.TemporaryDirectory(prefix="ferbl-") as scratch:
         log, strict = Path(scratch, "log"), dataclasses.replace(limits, faults=1)

@@ -49,7 +49,7 @@ def holds_entries(entrant: Entrant, alone: bool) -> bool:
         return True
     if (folder / RUN_MARKER).exists() or not (others := _agents_beside(main)):
         return False
-    if alone or any(file.name.lower() == TERMS_FILE for file in folder.iterdir()):
+    if alone or terms_in(folder):
         return True
     warnings.warn(
         f"{folder} is entered as the one agent in its {main.name}, and not {others[0].name}; "
@@ -57,6 +57,11 @@ def holds_entries(entrant: Entrant, alone: bool) -> bool:
         stacklevel=1,
     )
     return False
+
+
+def terms_in(folder: Path) -> Path | None:
+    """Return the competition's file in `folder`, whatever its letter case, if there is one."""
+    return next((f for f in sorted(folder.glob("*")) if f.name.lower() == TERMS_FILE), None)
 
 
 def _agents_beside(main: Path) -> list[Path]:

@@ -8,7 +8,6 @@ from ferbl_agents.play.faults import BotLimits
 from ferbl_agents.storage.files import PathLike
 from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import DEFAULT_RULES
-from ferbl_experiments.competitions.entries import TERMS_FILE
 from ferbl_experiments.config_files import make_rules, read_config
 from ferbl_experiments.tournaments.plan import MAX_EPISODES, default_episodes
 from ferbl_experiments.tournaments.seatings import FORMATS, MIXED
@@ -42,11 +41,6 @@ def read_terms(
         return _terms(table | {key: value for key, value in flags.items() if value is not None})
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-
-
-def file_in(folder: Path) -> Path | None:
-    """Return the competition's file in `folder`, whatever its letter case, if there is one."""
-    return next((f for f in sorted(folder.glob("*")) if f.name.lower() == TERMS_FILE), None)
 
 
 def _terms(table: dict[str, Any]) -> dict[str, Any]:

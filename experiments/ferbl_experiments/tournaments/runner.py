@@ -129,8 +129,7 @@ def tournament(
 
 def _pinned(field: Field, plan: Plan) -> list[Entrant]:
     """Return the entrants, with `expert` in the generation that the plan has."""
-    entrants = list(field.entrants.values())
-    return pinned(entrants, plan.rules, plan.expert) if plan.expert else entrants
+    return pinned(field.entrants.values(), plan.rules, plan.expert)
 
 
 class _TournamentRun:

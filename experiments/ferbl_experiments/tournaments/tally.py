@@ -127,9 +127,9 @@ def _stored_faults(faults: Faults) -> dict[str, Any]:
 
 
 def _restored_faults(stored: dict[str, Any]) -> Faults:
-    faults = Faults(**stored)
-    if "retirement" not in stored and (faults.forfeits or faults.retired):  # by release 0.2
-        faults.retired, faults.retirement = True, "it reached a limit"
+    faults = Faults(**{name: value for name, value in stored.items() if name != "retired"})
+    if "retirement" not in stored and (faults.forfeits or stored.get("retired")):  # by release 0.2
+        faults.retire("it reached a limit")
     return faults
 
 
@@ -140,7 +140,6 @@ def _merged_faults(earlier: Faults, later: Faults) -> Faults:
         forfeits=earlier.forfeits + later.forfeits,
         first=earlier.first or later.first,
         traceback=traced.traceback,
-        retired=earlier.retired or later.retired,
         traceback_fault=traced.traceback_fault,
         retirement=earlier.retirement or later.retirement,
     )
