@@ -16,6 +16,7 @@ from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.storage import files
 from ferbl_env.provenance import versions
 from ferbl_experiments import tournament
+from ferbl_experiments.tournaments.aivat.pilot import MAX_DEALS
 from machine import Figures
 from recipes import read_recipes
 
@@ -41,7 +42,14 @@ def pairs(game: str) -> Figures:
     rules, alone, against = GAMES[game], {}, {}
     for name in (*BUILT_IN, *older(game)):
         episodes = DEALS // rules.deals
-        result = tournament([EXPERT, name], rules, episodes=episodes, format="pairs", seed=SEED)
+        result = tournament(
+            [EXPERT, name],
+            rules,
+            episodes=episodes,
+            format="pairs",
+            seed=SEED,
+            pilot_deals=MAX_DEALS,
+        )
         alone[name] = vars(result.standing(name).against[EXPERT])
         against[name] = vars(result.standing(EXPERT).against[name])
     return {"at a table of experts": alone, "expert at a table of": against}
@@ -49,7 +57,9 @@ def pairs(game: str) -> Figures:
 
 def among_baselines(game: str) -> Figures:
     rules, baselines = GAMES[game], [name for name in BUILT_IN if name not in STYLES]
-    result = tournament([EXPERT, *baselines], rules, episodes=DEALS // rules.deals, seed=SEED)
+    result = tournament(
+        [EXPERT, *baselines], rules, episodes=DEALS // rules.deals, seed=SEED, pilot_deals=MAX_DEALS
+    )
     return {"mean": result.standing(EXPERT).mean, "ci95": result.standing(EXPERT).ci95}
 
 
