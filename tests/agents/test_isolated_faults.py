@@ -198,6 +198,15 @@ def test_prints_go_to_the_log_and_are_no_fault(bot, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_line_reaches_the_log_in_one_piece(bot):
+    orders = """
+        if turn == 1:
+            print("one", end=" "); os.write(1, b"between\\n"); print("line")
+    """
+    assert bot.play(orders)[0] == Faults()
+    assert bot.printed == "between\none line\n"
+
+
 def test_a_flood_of_output_is_cut_off(bot):
     assert bot.play("print('x' * 10**6)")[0] == Faults()
     assert bot.printed[LOG_BYTES - 1 :] == "x\n[The log is full. Further output is dropped.]\n"

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable
 from types import FrameType
 
+from ferbl_agents.isolation.forking import flush_output
 from ferbl_agents.isolation.handlers import BotHandler, ProgramHandler
 from ferbl_agents.isolation.mailbox import SEED, Bell, Mailbox
 from ferbl_agents.play.bots import Player
@@ -30,9 +31,13 @@ def serve(channel: int, memory: int, load: Callable[[], Builder], rules: Rules) 
     os.register_at_fork(after_in_child=bell.close)
     whereabouts = BotHandler.whereabouts
 
+    def ring(news: Bell) -> None:
+        flush_output()
+        bell.send(news)
+
     def say_where(number: int, frame: FrameType | None) -> None:
         box.write_fault("", whereabouts(frame))
-        bell.send(Bell.FAILED)
+        ring(Bell.FAILED)
         os._exit(1)
 
     signal.signal(signal.SIGUSR1, say_where)
@@ -42,7 +47,7 @@ def serve(channel: int, memory: int, load: Callable[[], Builder], rules: Rules) 
         player = build()
     except InputError as error:
         box.write_fault(str(error), traceback_of(error))
-        bell.send(Bell.FAILED)
+        ring(Bell.FAILED)
         return
     handler = (
         ProgramHandler(player, rules, box)
@@ -50,13 +55,13 @@ def serve(channel: int, memory: int, load: Callable[[], Builder], rules: Rules) 
         else BotHandler(player, rules, box)
     )
     whereabouts = handler.whereabouts
-    bell.send(Bell.FINISHED)
+    ring(Bell.FINISHED)
     while request := bell.recv(1):
         try:
             handler.handle(Bell(request))
         except BaseException as error:  # Ctrl-C cannot reach this process, so it is the bot's
             fault = error if isinstance(error, BotError) else raised(error, "")
             box.write_fault(str(fault), fault.traceback)
-            bell.send(Bell.BROKEN if isinstance(error, BrokenProgramError) else Bell.FAILED)
+            ring(Bell.BROKEN if isinstance(error, BrokenProgramError) else Bell.FAILED)
         else:
-            bell.send(Bell.FINISHED)
+            ring(Bell.FINISHED)

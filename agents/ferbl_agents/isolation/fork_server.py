@@ -28,6 +28,7 @@ _RAISING = 0.3  # the weight of each raise in them, against 1 for a pass or a ca
 def main(control: socket.socket, caller: int, rules: Rules) -> None:
     """Serve requests until `control` closes or the process `caller` ends."""
     control.set_inheritable(False)
+    forking.write_whole_lines()
     _rehearse(rules)
     gc.freeze()  # or each child's collector would touch, and so copy, every page
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the system reaps the supervisors

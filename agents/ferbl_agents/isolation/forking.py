@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import io
 import json
 import os
 import signal
@@ -41,6 +42,7 @@ def requests(control: socket.socket, parent: int) -> Iterator[tuple[dict[str, An
 
 
 def reply(control: socket.socket, **fields: object) -> None:
+    flush_output()  # or a child would repeat it
     with contextlib.suppress(ConnectionError):  # the next read shows that the caller has gone
         control.sendall(json.dumps(fields).encode() + b"\n")
 
@@ -59,6 +61,21 @@ def fork(child: Callable[[], object], ours: Sequence[int], theirs: Sequence[int]
     for descriptor in theirs:
         os.close(descriptor)
     return pid
+
+
+def write_whole_lines() -> None:
+    """Have `print` write a line at once, so that processes which share a log do not mix theirs."""
+    for stream in (sys.stdout, sys.stderr):
+        assert isinstance(stream, io.TextIOWrapper)
+        stream.reconfigure(line_buffering=True, write_through=False)
+
+
+def flush_output() -> None:
+    """Write any unfinished line. A bot may have closed or replaced the streams."""
+    for stream in (sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(OSError, ValueError):
+            if stream:
+                stream.flush()
 
 
 def lead_a_group() -> None:

@@ -119,7 +119,7 @@ class ForkServer:
         self._stop()
         _allow_many_files()
         self._channel = channel = _Channel()
-        # -P keeps the current folder off the import path, and -u leaves no output in a buffer.
+        # -P keeps the current folder off the import path, and -u leaves no output in C's buffer.
         command = [sys.executable, "-Pu", "-Xfaulthandler", "-m", f"{__package__}.fork_server"]
         command += [str(channel.theirs.fileno()), str(os.getpid())]
         with channel.theirs:
