@@ -2,7 +2,7 @@
 
 import random
 
-from ferbl_env import Game
+from ferbl_env import Game, Rules
 from ferbl_env.cards import card_names, deck
 from ferbl_experiments.histories.hands import Hand, header_line
 
@@ -34,3 +34,22 @@ def random_hands(rules, episodes, seed=0, names=NAMES, passing=0.3):
 
 def history_text(rules, hands, seed=None):
     return header_line(rules, seed) + "".join(hand.line() for hand in hands)
+
+
+# Worked out from the rules. In the first deal Cilka and Bedřich pass and pay a viso each for it.
+# In the second Bedřich is first, and his 30 lose to Anna's three sevens.
+RULES = Rules.preset("hungarian", players=3)
+PLAYERS = ("Anna", "Bedřich", "Cilka")
+CARRYING = Hand(
+    0, 0, 0, PLAYERS, ("Ah Kh 9h 7b", "7h 8b 9l 7a", "Oh Uh Ab Kl"), (0, 0), (-1.0, -1.0, -1.0)
+)
+SHOWDOWN = Hand(
+    0,
+    1,
+    3,
+    PLAYERS,
+    ("7h Kb 7l 7a", "Ah Kh 9h 8b", "Oa 8l Ab Tl"),
+    (0, 1, 1, 3, 1),
+    (6.0, -3.0, 0.0),
+)
+TEXT = history_text(RULES, [CARRYING, SHOWDOWN], seed=987654321)

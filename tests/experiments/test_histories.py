@@ -7,20 +7,18 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from commands import ferbl
 from ferbl_env import Game, InputError, Rules
 from ferbl_env.cards import NAMES
 from ferbl_experiments.histories import page
-from ferbl_experiments.histories.choosing import checked_hands, parse_spans
+from ferbl_experiments.histories.choosing import checked_hands
 from ferbl_experiments.histories.hands import Hand, header_line, record_hand, writing_hands
 from ferbl_experiments.histories.reading import MAX_LINE, read_hands
 from ferbl_experiments.histories.replay import replay_hand
 from ferbl_experiments.histories.story import tell
 from ferbl_experiments.histories.text import story_lines
-from recorded import history_text, random_hands
+from recorded import CARRYING, PLAYERS, RULES, SHOWDOWN, TEXT, history_text, random_hands
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "v2" / "hands.jsonl"
 VARIANTS = [
@@ -32,24 +30,6 @@ VARIANTS = [
         ("hungarian", {}),
     ]
 ]
-
-# Worked out from the rules. In the first deal Cilka and Bedřich pass and pay a viso each for it.
-# In the second Bedřich is first, and his 30 lose to Anna's three sevens.
-RULES = Rules.preset("hungarian", players=3)
-PLAYERS = ("Anna", "Bedřich", "Cilka")
-CARRYING = Hand(
-    0, 0, 0, PLAYERS, ("Ah Kh 9h 7b", "7h 8b 9l 7a", "Oh Uh Ab Kl"), (0, 0), (-1.0, -1.0, -1.0)
-)
-SHOWDOWN = Hand(
-    0,
-    1,
-    3,
-    PLAYERS,
-    ("7h Kb 7l 7a", "Ah Kh 9h 8b", "Oa 8l Ab Tl"),
-    (0, 1, 1, 3, 1),
-    (6.0, -3.0, 0.0),
-)
-TEXT = history_text(RULES, [CARRYING, SHOWDOWN], seed=987654321)
 
 
 @pytest.fixture
@@ -357,66 +337,6 @@ def test_a_history_is_never_held_in_memory(file):
         assert tracemalloc.get_traced_memory()[1] < file.stat().st_size / 2
     finally:
         tracemalloc.stop()
-
-
-fuzzing = settings(derandomize=True, database=None, deadline=60_000, max_examples=200)
-values = st.recursive(
-    st.none() | st.booleans() | st.integers(-2, 9) | st.integers() | st.floats() | st.text(),
-    lambda inner: st.lists(inner, max_size=4) | st.dictionaries(st.text(), inner, max_size=2),
-    max_leaves=4,
-)
-
-
-def outcome_of(file, content):
-    """Reads and tells a history. Only an InputError of one line may stop that."""
-    file.write_bytes(content)
-    try:
-        for number, _, replay, _ in checked_hands(file, None, lambda _: None):
-            assert all(map(str.isprintable, story_lines(tell(replay, number))))
-    except InputError as error:
-        message = str(error)
-    else:
-        return
-    assert message.startswith(str(file))
-    assert message.isprintable()
-    assert len(message) < len(str(file)) + 1000
-
-
-@fuzzing
-@given(edits=st.lists(st.tuples(st.integers(0, len(TEXT)), st.integers(0, 9), st.binary())))
-def test_fuzzed_bytes(edits, tmp_path_factory):
-    content = bytearray(TEXT.encode())
-    for start, length, inserted in edits:
-        content[start : start + length] = inserted
-    outcome_of(tmp_path_factory.getbasetemp() / "fuzzed.jsonl", content)
-
-
-@fuzzing
-@given(data=st.data(), value=values)
-def test_fuzzed_fields(data, value, tmp_path_factory):
-    lines = [json.loads(line) for line in TEXT.splitlines()]
-    places = [
-        (holder, key)
-        for fields in lines
-        for holder in (fields, *fields.values())
-        if isinstance(holder, dict | list)
-        for key in (holder if isinstance(holder, dict) else range(len(holder)))
-    ]
-    holder, key = places[data.draw(st.integers(0, len(places) - 1))]
-    holder[key] = value
-    content = "\n".join(map(json.dumps, lines)).encode()
-    outcome_of(tmp_path_factory.getbasetemp() / "fuzzed.jsonl", content)
-
-
-@fuzzing
-@given(st.text("0123456789-,.: \u2013\u0663x"))
-def test_fuzzed_ranges(text):
-    try:
-        spans = parse_spans(text)
-    except InputError:
-        return
-    assert spans
-    assert all(1 <= first <= last for first, last in spans)
 
 
 def test_the_manual_s_example_replays(file):

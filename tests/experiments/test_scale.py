@@ -5,7 +5,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from ferbl_experiments import tournament
 from ferbl_experiments.tournaments import plan, shards
 from ferbl_experiments.workers.contract import WorkerError
 from namespaces import apart
+from processes import is_gone, wait_until
 
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=2)
 OUTPUTS = ("results.json", "results.csv", "report.html", "hands.jsonl")
@@ -45,21 +45,6 @@ def _dice():
     Path("bots").mkdir()
     for name, text in {"dice.py": BOT, "tuning.py": "POWER = 2", "bias.txt": "0.5"}.items():
         Path("bots", name).write_text(text)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not (met := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return met
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 class Mortal:
@@ -135,12 +120,12 @@ def test_a_killed_command_leaves_no_process_and_resumes_to_the_result_of_one_wor
     line = f"{LINE} --episodes 160000"
     arguments = shlex.split(f"{line} --out cut --workers 2")
     command = psutil.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL)
-    wait_until(Path("cut/logs").exists)
+    wait_until(Path("cut/logs").exists, seconds=120)
     family = command.children(recursive=True)
     command.kill()
     assert command.wait() == -signal.SIGKILL
     assert len(family) >= 2
-    wait_until(lambda: not any(map(is_running, family)))
+    wait_until(lambda: all(is_gone(process.pid) for process in family))
     assert ferbl(f"{line} --out cut --resume").json == ferbl(f"{line} --out whole").json
     Path("bots/bias.txt").write_text("0.7")
     assert "'Dice' has changed" in ferbl(f"{line} --out cut --resume").err

@@ -6,7 +6,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -15,6 +14,7 @@ import pytest
 from commands import COMMAND, ferbl
 from ferbl_agents.runs.stopping import deferred_interrupt, interruptible
 from ferbl_agents.storage import container
+from processes import wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -48,13 +48,6 @@ sys.exit(main(["rules"]))
 """
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def terminate(line, is_ready, everyone=False):
     """Send SIGTERM to a command, or as Slurm does to all its processes, and check its end."""
     Path("tmp").mkdir()
@@ -68,7 +61,7 @@ def terminate(line, is_ready, everyone=False):
     )
     with command:
         try:
-            wait_until(lambda: command.poll() is not None or is_ready())
+            wait_until(lambda: command.poll() is not None or is_ready(), seconds=300)
             family = command.children(recursive=True)
             for process in [command, command, *family * everyone]:  # `timeout` signals twice
                 with contextlib.suppress(psutil.NoSuchProcess):
