@@ -42,7 +42,7 @@ test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '[a-z0-9_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/lowest.txt
 	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/lowest.txt --editable '.[web,onnx,ray]' \
-		$(shell grep -E '^(hypothesis|playwright|pytest|pytest-xdist)=' requirements.txt)
+		$(shell grep -E '^(hypothesis|playwright|pytest|pytest-xdist|threadpoolctl)=' requirements.txt)
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) tests/env tests/agents tests/experiments
 
 lint: setup

@@ -1,7 +1,7 @@
 """What the disputed rules do to the game: the figures of `docs/rules-study.md`.
 
 `python experiments/studies/rules.py` prints the tables and draws `docs/images/rules-*.png`. It
-takes about 30 minutes of one core. Each result is kept in a folder with its rules, seed, versions
+takes about 20 minutes of one core. Each result is kept in a folder with its rules, seed, versions
 and unit, so a stopped run goes on, and a second run takes seconds. Delete the folder after a change
 to a solver or a measure. The study's parts are in `rules_study`.
 """

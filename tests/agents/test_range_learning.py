@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from ferbl_agents import exploit, load, save
 from ferbl_agents.evaluation.payoffs import Scoring
@@ -99,6 +100,14 @@ def test_training_cuts_nash_conv_and_the_agent_can_be_stored(tmp_path):
     save(agent := trained([SMALL], 0, 200, QUICK).agent(SMALL), tmp_path / "agent")
     np.testing.assert_equal(load(tmp_path / "agent").arrays(), agent.arrays())
     assert exploit(tmp_path / "agent").nash_conv < before / 10
+
+
+def test_training_gives_the_same_network_whatever_threads_numpy_has():
+    rules, networks = Rules(players=3, face_up=True), []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            networks.append(trained([rules], 0, 2, Settings()).agent(rules).arrays())
+    np.testing.assert_equal(*networks)
 
 
 def test_sparring_wins_more_from_the_baselines_than_self_play_does():

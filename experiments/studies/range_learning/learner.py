@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from ferbl_agents.policies.public_features import WIDTH, num_public_features
@@ -213,9 +214,10 @@ def trained(
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # tiny chances would be slow
     try:
-        learner = RangeLearner(games, seed, updates, settings, start)
-        for _ in range(updates):
-            learner.update()
+        with threadpool_limits(1, "blas"):
+            learner = RangeLearner(games, seed, updates, settings, start)
+            for _ in range(updates):
+                learner.update()
     finally:
         torch.set_flush_denormal(False)
     return learner
