@@ -24,6 +24,7 @@ from ferbl_agents.specs import parse_spec
 from ferbl_env import Game, InputError, Rules, observation_layout
 from ferbl_experiments import tournament
 from ferbl_experiments.workers.bundles import packed, unpacked
+from processes import wait_until
 from sampling import PRESET_NAMES
 from seating import lowest, play
 
@@ -200,6 +201,22 @@ def test_hooks_come_for_each_match_and_no_process_meets_cards_twice(tmp_path):
     assert len({(pid, *cards) for pid, _, _, *cards in seen}) == len(seen) == 8
     assert len({(pid, seat) for pid, _, seat, *_ in seen}) == 4
     assert result.standing("x").raw == result.standing("z").raw
+
+
+def test_what_a_program_prints_before_a_reply_is_passed_on_with_it(tmp_path, monkeypatch, capsys):
+    script = "echo {}; until [ -e go ]; do sleep 0.01; done; echo last >&2; echo {}; : >done; cat"
+    read = Connection._read
+
+    def read_late(connection):
+        (tmp_path / "go").touch()
+        wait_until((tmp_path / "done").exists)
+        return read(connection)
+
+    monkeypatch.setattr(Connection, "_read", read_late)
+    connection = Connection(["sh", "-c", script], tmp_path, None)
+    assert [connection.receive(60), connection.receive(60)] == [{}, {}]
+    connection.close()
+    assert capsys.readouterr().err == "last\n"
 
 
 def example(language, folder):

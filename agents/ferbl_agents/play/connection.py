@@ -94,12 +94,12 @@ class Connection:
         ready = {key.fd for key, _ in self._selector.select(seconds)}
         if self._input in ready:
             self._write()
-        if self._errors in ready:
-            self._pass_on_errors()
         if self._output in ready:
             self._read()
         elif seconds and self._process.poll() is not None and not self._read():
             self._ended = True  # though a child of the program holds the pipe open
+        if ready:  # last, since the program may have printed more before the replies just read
+            self._pass_on_errors()
 
     def _write(self) -> None:
         try:
