@@ -183,11 +183,13 @@ class VectorCFR:
 
     def _allocate(self, dtype: type) -> None:
         """Lay out one flat array of each kind, with a block for each tree of each deal."""
-        match, widths = self.match, widths_of(self.match, self._most_by_class).tolist()
-        trees = {EARLY: (match.early, len(self._classes.pairs))}
-        trees |= {leaf: (match.late(leaf), width) for leaf, width in enumerate(widths)}
-        places = [(start, leaf) for start in match.starts for leaf in trees]
-        shapes = {place: (trees[place[1]][0].num_sequences, trees[place[1]][1]) for place in places}
+        match = self.match
+        trees = {EARLY: match.early} | {at: match.late(at) for at in match.leaves.rows.tolist()}
+        shapes = {
+            (start, leaf): (tree.num_sequences, width)
+            for start in match.starts
+            for (leaf, tree), width in zip(trees.items(), self._widths(start), strict=True)
+        }
         is_modelled = self._is_corrected and self.rules.players > 2 and not self._exact
         corrected = {
             place: shape
@@ -204,8 +206,12 @@ class VectorCFR:
             )
         regrets, average, self._corrections = views
         self.size = len(self._arrays["regrets"])
-        self.blocks = {p: Regrets(trees[p[1]][0], regrets[p], average[p]) for p in places}
+        self.blocks = {p: Regrets(trees[p[1]], regrets[p], average[p]) for p in shapes}
         self.dtype, self._last_payoffs = np.dtype(dtype), functools.cache(self._payoffs)
+
+    def _widths(self, start: DealStart) -> list[int]:
+        """Return the columns of a deal's tree on two cards, and then of each of its subgames."""
+        return [len(self._classes.pairs), *widths_of(self.match, self._most_by_class).tolist()]
 
     def _laid_out(self, tables: dict[str, tuple[Array, Array]]) -> dict[str, Array]:
         """Return the solver's arrays in 64 bits, filled from the rows of ordered tables."""

@@ -18,7 +18,9 @@ from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import CARRIED, OVER, Batch
 from ferbl_env.jit import vector_kernel
 
-_EXPLORATION = 0.06  # the share of a rival's actions that are sampled evenly
+# This share of the actions is chosen evenly. A best response goes where the network does not, so
+# those lines count in the weights as if they were played, though not in the values.
+_EXPLORATION = 0.06
 _MOST_A_DEPTH = 40  # decisions for each traversal, in the mean; of more, a sample goes on
 _TREMBLE = np.float32(5e-4)  # so that every action leaves a range
 NO_RANGE = 0  # the row of a position that is out of the stage, whose mass is 1
@@ -50,7 +52,8 @@ class _Steps(NamedTuple):
 
     decisions: Ints
     actions: Ints
-    shares: Floats  # of the decision's weight; for a rival, these make up for the exploration
+    shares: Floats  # of the decision's weight
+    ratios: Floats  # of the rivals' steps, which make up for the exploration in the values
     draws: Floats  # what is left of the rivals' draws
 
 
@@ -63,7 +66,7 @@ class _Layer(NamedTuple):
     others: Ints
     decisions: Decisions
     policy: Floats
-    shares: Floats  # of the rivals' steps
+    ratios: Floats  # of the rivals' steps
     thinning: float  # how many nodes each of `own` and `others` stands for
 
 
@@ -115,7 +118,7 @@ class Walk:
             values[layer.own] += layer.thinning * np.einsum(
                 "nah,nah->nh", layer.policy, decisions.values
             )
-            values[layer.others] += layer.thinning * layer.shares[:, None] * below[tried:]
+            values[layer.others] += layer.thinning * layer.ratios[:, None] * below[tried:]
             values[layer.drawn] += at_draw[stop - len(layer.drawn) : stop]
             below, stop = values, stop - len(layer.drawn)
         return below, Decisions.joined(layer.decisions for layer in self._layers)
@@ -167,9 +170,8 @@ class Walk:
             tables.take(theirs), asked.roots[theirs], policy[len(own) :]
         )
         steps = _steps(met, policy, asked.draws[theirs, tables.actors[theirs]])
-        shares = steps.shares[len(steps.shares) - len(others) :]
         kept = met.take(slice(len(own))), policy[: len(own)]
-        self._layers.append(_Layer(values, drawn, own, others, *kept, shares, thinning))
+        self._layers.append(_Layer(values, drawn, own, others, *kept, steps.ratios, thinning))
         children = asked.take(steps.decisions)
         likelihoods = policy[steps.decisions, steps.actions] + _TREMBLE
         return children, self._advance(children, steps, ranges[steps.decisions] * likelihoods)
@@ -191,22 +193,21 @@ class Walk:
 def _steps(met: Decisions, policy: Floats, draws: Floats) -> _Steps:
     """Try every action of the traversers, and sample one for each rival from its `draws`."""
     own, chances = len(met.masks) - len(draws), np.einsum("nah,nh->na", policy, met.ranges)
-    chosen, sampled, draws = _sample(chances[own:], met.masks[own:], draws)
-    asked, tried = np.nonzero(met.masks[:own])
-    asked, actions = np.append(asked, np.arange(own, len(chances))), np.append(tried, chosen)
-    shares = chances[asked, actions]
-    shares[len(tried) :] /= sampled
-    return _Steps(asked, actions, shares, draws)
-
-
-def _sample(chances: Floats, masks: Bools, draws: Floats) -> tuple[Ints, Floats, Floats]:
-    """Return the actions that `draws` pick, their chances, and what is left of the draws."""
-    mixed = masks * ((1 - _EXPLORATION) * chances + _EXPLORATION / masks.sum(axis=1, keepdims=True))
+    evenly = 1 / met.masks.sum(axis=1, keepdims=True)
+    mixed = met.masks * ((1 - _EXPLORATION) * chances + _EXPLORATION * evenly)
     mixed /= mixed.sum(axis=1, keepdims=True)
-    rows, tops = np.arange(len(draws)), mixed.cumsum(axis=1)
+    (asked, tried), theirs = np.nonzero(met.masks[:own]), np.arange(own, len(chances))
+    chosen, draws = _sample(mixed[own:], draws)
+    shares = np.append(mixed[asked, tried], np.ones(len(theirs)))
+    ratios = (chances[theirs, chosen] / mixed[theirs, chosen]).astype(np.float32)
+    return _Steps(np.append(asked, theirs), np.append(tried, chosen), shares, ratios, draws)
+
+
+def _sample(chances: Floats, draws: Floats) -> tuple[Ints, Floats]:
+    """Return the actions that `draws` pick, and what is left of the draws."""
+    rows, tops = np.arange(len(draws)), chances.cumsum(axis=1)
     chosen = (tops > draws[:, None] * (1 - 1e-9)).argmax(axis=1)
-    sampled = mixed[rows, chosen]
-    return chosen, sampled, np.clip(1 - (tops[rows, chosen] - draws) / sampled, 0, 1)
+    return chosen, np.clip(1 - (tops[rows, chosen] - draws) / chances[rows, chosen], 0, 1)
 
 
 @vector_kernel
