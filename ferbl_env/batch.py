@@ -105,9 +105,9 @@ class Batch:
         """Start the next deal where one is over and the episode goes on, else a new episode."""
         kernels.deal_rows(self.config, self.states, rows, shuffled)
 
-    def give(self, position: int, cards: Ints) -> None:
+    def give(self, position: int | Ints, cards: Ints) -> None:
         """Put `cards` [tables, 4] in place of a position's own. They may repeat another's."""
-        self.cards[:, position] = cards
+        self.cards[self.rows, position] = cards
         kernels.rank_rows(self.config, self.states)
 
     def replace_cards(self, rows: Ints, cards: Ints) -> None:

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from ferbl_env.core import BETTING, Batch
+from ferbl_env.policy import random_actions
+
 
 class Quirky:
     """Mixes its actions by a random function of the whole observation, draw order included."""
@@ -45,3 +48,15 @@ def untrained_range_network(rules):
     agent.layers[-1][0][:] *= 50
     agent.showing[:] = np.random.default_rng(0).normal(size=agent.showing.shape)
     return agent
+
+
+def last_round_decisions(rules, count):
+    tables, rng, found = (
+        Batch.draw(rules, count, np.random.default_rng(0)),
+        np.random.default_rng(1),
+        [],
+    )
+    while len(rows := np.flatnonzero(tables.legal)):
+        found.append(tables.take(rows[tables.phases[rows] == BETTING]))
+        tables.act(rows, random_actions(tables.observe(rows)[1], rng))
+    return Batch.joined(found)

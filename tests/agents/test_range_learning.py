@@ -10,17 +10,17 @@ from ferbl_agents.learners.range_learning.carrying import Matches, new_matches
 from ferbl_agents.learners.range_learning.descent import Rounds, descend
 from ferbl_agents.learners.range_learning.draw import new_draw, new_evidence
 from ferbl_agents.learners.range_learning.learner import RangeLearner, RangeSettings
-from ferbl_agents.learners.range_learning.stages import early_stage, late_stage, shown_pairs
 from ferbl_agents.learners.range_learning.traversal import as_the_network, traverse
 from ferbl_agents.policies.public_features import public_features
 from ferbl_agents.policies.range_network import seen_in_true_suits
+from ferbl_agents.ranges.stages import early_stage, late_stage, shown_pairs
 from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
 from ferbl_agents.tree.public_tree import first_state
 from ferbl_env import InputError, Rules
-from ferbl_env.core import BETTING, FACE_UP, Batch
+from ferbl_env.core import FACE_UP, Batch
 from ferbl_env.policy import random_actions
 from ferbl_experiments import train
-from players import untrained_range_network
+from players import Opaque, last_round_decisions, untrained_range_network
 
 SMALL = Rules.preset("heads-up", max_raise=1, max_raises=1)
 QUICK = {"hidden": (32, 32), "traversals": 64, "learning_rate": 0.03, "horizon": 100}
@@ -31,18 +31,6 @@ def trained(rules, updates, **settings):
     for _ in range(updates):
         learner.update()
     return learner.agent()
-
-
-def last_round_decisions(rules, count):
-    tables, rng, found = (
-        Batch.draw(rules, count, np.random.default_rng(0)),
-        np.random.default_rng(1),
-        [],
-    )
-    while len(rows := np.flatnonzero(tables.legal)):
-        found.append(tables.take(rows[tables.phases[rows] == BETTING]))
-        tables.act(rows, random_actions(tables.observe(rows)[1], rng))
-    return Batch.joined(found)
 
 
 @pytest.mark.parametrize("preset", ["austrian", "hungarian"])
@@ -82,6 +70,15 @@ def test_a_whole_range_is_played_as_each_of_its_hands_is(preset):
     each = tables.ask(agent, tables.rows)[:, : at_once.shape[1]]
     # A kind of hands has one set of dominated moves, although a few of its hands have another.
     assert (np.abs(at_once - each).max(axis=1) < 1e-4).mean() >= (1 if rules.face_up else 0.99)
+
+
+def test_bounds_that_ask_for_all_hands_at_once_hold_the_value_of_asking_for_each():
+    rules = SMALL.replace(players=3, ranks=5)
+    agent = untrained_range_network(rules)
+    exact = exploit(Opaque(agent), rules, method="exact").nash_conv
+    assert exploit(agent, method="exact").nash_conv == pytest.approx(exact, rel=1e-4)
+    low, high = exploit(agent, method="bounds").nash_conv_bounds
+    assert 0.9 * exact < low <= exact <= high < 1.1 * exact
 
 
 def test_hands_of_one_strength_are_played_by_their_cards():

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ferbl_agents.memory import GIGABYTE, usable_memory
-from ferbl_agents.policies.declarations import Dependence, dependence_of
+from ferbl_agents.policies.declarations import Dependence, answers_for_all_hands, dependence_of
 from ferbl_agents.policies.mixtures import is_mixture, members_of
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.tree.hand_classes import NUM_ORDERS, hand_classes
@@ -41,6 +41,8 @@ SECONDS_AN_ENTRY = 2e-8  # in all the batches of a round of bounds, or in one se
 SECONDS_A_TASK = 3e-3  # of a round of bounds
 SECONDS_A_SAMPLED_DEAL = 1.2e-5  # with two sizes of bet
 SECONDS_A_SEARCH = 0.015  # before its questions and entries
+SECONDS_A_PLANNED_DECISION = 1e-4  # before its questions
+LEAST_SECONDS_TO_PLAN = 0.03  # for each seat, in one position's response to one deal
 LEAST_SECONDS_TO_SEARCH = 1.2  # for each seat; with less, the fewest searches would far overrun
 
 # Memory, in bytes.
@@ -51,13 +53,15 @@ BYTES_A_RESPONSE_ENTRY = 3  # a choice, and its copies on the way into a table
 BYTES_A_LATER_RESPONSE_ENTRY = 2  # for each further start of a deal
 BYTES_AN_EXACT_ENTRY = 24  # of a subgame that is in work, or waits for a thread
 BYTES_A_FACE_UP_LEAF, BYTES_A_FACE_UP_ENTRY = 14e6, 150  # the latter for each thread
-BYTES_A_REACH = 4
+BYTES_A_REACH, BYTES_AN_ASKED_KIND = 4, 12  # the latter for each thread
 BYTES_A_COVERED_SEQUENCE = 300
 BYTES_A_SAMPLED_ENTRY, BYTES_A_CROWDED_ENTRY = 20, 4  # for each thread
 BYTES_A_FITTED_ACTION = 50
+BYTES_A_PLANNED_SEQUENCE = 20_000
 
 # Sizes.
 SEQUENCES_A_DECISION = 2.6
+QUESTIONS_FOR_ALL_HANDS = 20  # take as long as one answer of a range network for every hand
 CROWDED_SEQUENCES = 5000  # in a larger subgame, the response knows hands only by their level
 RARE_START = 0.01  # and so it does in a deal whose start is less likely than this
 MAX_EARLY_DECISIONS = 10_000  # of one deal, since the tree on two cards is never skipped
@@ -109,6 +113,8 @@ def questions_a_decision(agent: Agent, rules: Rules) -> int:
     orders = NUM_ORDERS if dependence is Dependence.DRAW_ORDER else 1
     if is_mixture(agent):
         return sum(questions_a_decision(member, rules) for member, _ in members_of(agent))
+    if answers_for_all_hands(agent):
+        return QUESTIONS_FOR_ALL_HANDS
     if rules.face_up:
         return math.comb(classes.deck_size - 4, 2) * orders
     if dependence is Dependence.STRENGTH or isinstance(agent, TableAgent):  # read, and not asked
@@ -135,6 +141,13 @@ def covering_seconds(rules: Rules, sequences: Array) -> Floats:
     return np.asarray(entries * SECONDS_AN_ENTRY + rules.players * SECONDS_A_TASK)
 
 
+def holds_reach(rules: Rules, agents: Sequence[Agent]) -> bool:
+    """Return whether the bounds keep the agents' answers, as they do unless those come at once."""
+    slow = [agent for agent in agents if not answers_for_all_hands(agent)]
+    is_by_level = all(dependence_of(agent, rules) is Dependence.STRENGTH for agent in slow)
+    return len(slow) == len(agents) or not is_by_level
+
+
 def covering_bytes(
     rules: Rules, agents: Sequence[Agent], sequences: Array, chance: Floats | float = 1.0
 ) -> tuple[Floats, Floats]:
@@ -145,7 +158,14 @@ def covering_bytes(
     reach = BYTES_A_REACH * (levels if by_level else hands)
     response = BYTES_A_RESPONSE_ENTRY * np.where(crowded, levels, hands)
     in_thread = hands * np.where(crowded, BYTES_A_CROWDED_ENTRY, BYTES_A_SAMPLED_ENTRY)
+    if not holds_reach(rules, agents):
+        reach, in_thread = 0, in_thread + BYTES_AN_ASKED_KIND * hand_classes(rules).num_kinds
     return sequences * (reach + response + BYTES_A_COVERED_SEQUENCE), sequences * in_thread
+
+
+def least_seconds_to_plan(rules: Rules) -> float:
+    """Return the least work that gives every position a response to one deal."""
+    return LEAST_SECONDS_TO_PLAN * rules.players**2
 
 
 def fitting_bytes(rules: Rules) -> int:

@@ -14,7 +14,6 @@ A pot that is carried into the next deal is worth more to a better player. So ea
 by the same row of the next deal, and the rows stay apart from the end of the match to its start.
 """
 
-import collections
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -23,7 +22,6 @@ import numpy as np
 
 from ferbl_agents.evaluation.leaks import Leak, Leaks, Mistake, mistakes_in
 from ferbl_agents.evaluation.seating import Seating
-from ferbl_agents.play.rollout import draws_in_turn
 from ferbl_agents.policies.table import Part, TableAgent, make_table
 from ferbl_agents.ranges.tree_reach import Profile, seat_in
 from ferbl_agents.tree.hand_classes import hand_classes
@@ -230,12 +228,5 @@ def start_chances(match: MatchTree, agents: Sequence[Agent]) -> dict[DealStart, 
     rules = match.rules
     if len(match.starts) == rules.deals:
         return dict.fromkeys(match.starts, 1.0)
-    rng, counts = np.random.default_rng(0), collections.Counter[DealStart]()
-    seating = Seating(rules, agents)
-    tables = seating.new_tables(_START_EPISODES, rng)
-    rollout = seating.rollout(tables)
-    for deal in range(rules.deals):
-        counts.update(DealStart(deal, carried) for carried in tables.carried.tolist())
-        rollout.play(draws_in_turn(rng))
-        tables.deal(tables.rows)
-    return {start: max(counts[start], 1) / len(tables) for start in match.starts}
+    counts = Seating(rules, agents).count_starts(_START_EPISODES, np.random.default_rng(0))
+    return {start: max(counts[start], 1) / _START_EPISODES for start in match.starts}

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import heapq
-from collections.abc import Callable, Hashable, Sequence
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -99,6 +100,11 @@ class Leaks:
             if each.cost > max(_ROUNDING, _CONFIDENCE * each.variance**0.5)
         )
         return heapq.nlargest(NUM_LEAKS, clear, key=lambda each: each.cost)
+
+
+def costliest(*several: Iterable[Leak]) -> tuple[Leak, ...]:
+    """Return the costliest of the leaks that were found in different ways."""
+    return tuple(heapq.nlargest(NUM_LEAKS, itertools.chain(*several), key=lambda leak: leak.cost))
 
 
 def mistakes_in(

@@ -1,13 +1,15 @@
 """Playing fresh episodes between given players, with one seat open to a response."""
 
+import collections
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from ferbl_agents.evaluation.statistics import MISS_RATE, Estimate, RunningMean, unseen_margin
-from ferbl_agents.play.rollout import Rollout
+from ferbl_agents.play.rollout import Rollout, draws_in_turn
 from ferbl_agents.progress import Report, silent
+from ferbl_agents.tree.match_tree import DealStart
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.bots.contract import Player
 from ferbl_env.core import Batch
@@ -45,6 +47,19 @@ class Seating:
         lineup = np.tile(self._lineup, (len(tables), 1))
         lineup[tables.rows, seats] = len(self._players) + numbers
         return Rollout.between(tables, [*self._players, *responders], lineup)
+
+    def count_starts(
+        self, episodes: int, rng: np.random.Generator, first: int = 0
+    ) -> collections.Counter[DealStart]:
+        """Count how the deals start in so many episodes, which begin at the deal `first`."""
+        tables, counts = self.new_tables(episodes, rng), collections.Counter[DealStart]()
+        tables.move_to_deal(first, 0)
+        rollout = self.rollout(tables)
+        for deal in range(first, self.rules.deals):
+            counts.update(DealStart(deal, carried) for carried in tables.carried.tolist())
+            rollout.play(draws_in_turn(rng))
+            tables.deal(tables.rows)
+        return counts
 
     def seats_alike(self) -> list[list[int]]:
         """Return the seats in groups that meet the same rivals: all together, or each alone."""

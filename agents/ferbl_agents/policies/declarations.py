@@ -1,6 +1,7 @@
 """What an agent declares about its play, and checks that it keeps to that and to its contract."""
 
 import enum
+from typing import TypeGuard
 
 import numpy as np
 
@@ -82,6 +83,22 @@ def ask_checked(agent: Agent, tables: Batch, position: int, rng: np.random.Gener
 def is_own(agent: object) -> bool:
     """Return whether the agent is of one of Ferbl's classes, whose answers never change."""
     return type(agent) in _OWN_CLASSES
+
+
+def answers_for_all_hands(agent: object) -> TypeGuard[RangeNetworkAgent]:
+    """Return whether the agent's `policies` may stand in for a question about each hand."""
+    return type(agent) is RangeNetworkAgent
+
+
+def shows_by_table(agent: object) -> TypeGuard[RangeNetworkAgent | PublicNetworkAgent]:
+    """Return whether the agent's table `showing` alone chooses its face-up cards."""
+    return type(agent) in (RangeNetworkAgent, PublicNetworkAgent)
+
+
+def declare(agent: object, dependence: Dependence) -> None:
+    """Make a declaration on behalf of one agent."""
+    if dependence is not Dependence.DRAW_ORDER:
+        setattr(agent, dependence.value, True)
 
 
 def declares(agent: object, name: str) -> bool:

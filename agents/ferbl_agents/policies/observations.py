@@ -6,7 +6,7 @@ import numpy as np
 
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS, PAIRS
-from ferbl_env.core import EARLY, FIRST_RAISE, Config, pair_of
+from ferbl_env.core import BETTING, EARLY, FIRST_RAISE, Config, pair_of
 from ferbl_env.errors import InputError
 from ferbl_env.jit import inline
 from ferbl_env.layout import VISO, observation_layout
@@ -27,6 +27,10 @@ def checked_inputs(rules: Rules, observations: Any, masks: Any) -> tuple[Floats,
             f"(B, {rules.num_actions}), not {observations.shape} and {masks.shape}"
         )
     return observations, masks
+
+
+def in_last_round(rules: Rules, observations: Floats) -> Bools:
+    return np.asarray(observations[:, observation_layout(rules).phase.start + BETTING] > 0)
 
 
 def distinct_boards(rules: Rules, observations: Floats, also: Ints | int = 0) -> tuple[Ints, Ints]:

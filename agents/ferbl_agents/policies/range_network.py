@@ -19,7 +19,7 @@ from ferbl_agents.policies.networks import (
     read_layers,
     read_weights,
 )
-from ferbl_agents.policies.observations import distinct_boards
+from ferbl_agents.policies.observations import distinct_boards, in_last_round
 from ferbl_agents.policies.public_features import (
     NUM_PAIR_TYPES,
     PAIR_TYPES,
@@ -31,12 +31,14 @@ from ferbl_agents.policies.range_logits import Hands, Terms, policies_from
 from ferbl_agents.policies.strengths import face_up_strengths, num_strengths
 from ferbl_agents.storage.container import Stored
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes, pair_numbers
-from ferbl_env.arrays import Array, Bools, Floats
+from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS
-from ferbl_env.core import BETTING, FIRST_RAISE, NO_CARD, Batch
+from ferbl_env.core import FIRST_RAISE, NO_CARD, Batch
 from ferbl_env.hands import ranking_table
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules
+
+NUM_TURNS = 5  # to show cards: first and last of two seats, and first, between and last of more
 
 
 class Inputs(NamedTuple):
@@ -54,7 +56,7 @@ class RangeNetworkAgent(NetworkAgent):
     A bet's logit is that vector's product with a description of the hand. That begins with a row of
     `holdings` [2 * WIDTH, K], for the class of two cards or the level of four. In the last round it
     goes on with `face_up_strengths`, and with the hidden cards' points and `face_up_blockers`.
-    `showing` [levels, types of pair] has the logits of turning a pair face up.
+    `showing` [turns, levels, types of pair] has the logits of turning a pair face up.
 
     The same weights play at each table size in `seats`. The agent makes no dominated move.
     """
@@ -80,7 +82,7 @@ class RangeNetworkAgent(NetworkAgent):
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         scores, masks = self._scores(observations, masks)
         observations = np.asarray(observations, np.float32)
-        late = np.flatnonzero(_is_late(self.rules, observations))
+        late = np.flatnonzero(in_last_round(self.rules, observations))
         hidden, allowed = hidden_cards(self.rules, observations[late])[:, None], masks.copy()
         allowed[late] = undominated(self.rules, observations[late], masks[late], hidden)[..., 0]
         return masked_softmax(scores, allowed)
@@ -114,7 +116,7 @@ class RangeNetworkAgent(NetworkAgent):
         rules, holdings = stored.rules, read_weights(stored, "holdings", (2 * WIDTH, None))
         outputs = num_bets(rules) * sum(vector_parts(rules, holdings.shape[1]))
         layers = read_layers(stored, num_public_features(rules), outputs)
-        showing = read_weights(stored, "showing", (WIDTH, NUM_PAIR_TYPES))
+        showing = read_weights(stored, "showing", (NUM_TURNS, WIDTH, NUM_PAIR_TYPES))
         return cls(rules, layers, holdings, showing, stored.array("seats", (None,), "i").tolist())
 
     def _vectors(self, features: Floats) -> Floats:
@@ -129,11 +131,14 @@ class RangeNetworkAgent(NetworkAgent):
         descriptions = (
             self.holdings[holdings],
             face_up_strengths(rules, observations, rivals, levels)[..., 0],
-            POINT_KINDS.T[cards].sum(axis=1) * _is_late(rules, observations)[:, None],
+            POINT_KINDS.T[cards].sum(axis=1) * in_last_round(rules, observations)[:, None],
             face_up_blockers(rules, observations, rivals, cards).sum(axis=2),
         )
         bets = np.einsum("bak,bk->ba", self._vectors(features), np.hstack(descriptions))
-        return np.hstack([bets, self.showing[levels, choices]])[:, : rules.num_actions]
+        at = observation_layout(rules)
+        live = np.packbits(observations[:, at.live] > 0, axis=1, bitorder="little")[:, 0]
+        turns = turns_to_show(live, observations[:, at.position].argmax(axis=1))[:, None]
+        return np.hstack([bets, self.showing[turns, levels, choices]])[:, : rules.num_actions]
 
 
 def num_bets(rules: Rules) -> int:
@@ -153,16 +158,24 @@ def with_seats(rules: Rules, seats: int) -> Rules:
     )
 
 
+def turns_to_show(live: Ints, positions: Ints | int) -> Ints:
+    """Return which of the NUM_TURNS `positions` have, among the `live` ones, which are bits."""
+    earlier, count = np.bitwise_count(live & (np.int64(1) << positions) - 1), np.bitwise_count(live)
+    return np.where(count > 2, 2 + (earlier > 0) + (earlier + 1 >= count), earlier > 0)
+
+
 def showing_chances(rules: Rules, showing: Floats) -> Floats:
-    """Return [pair, hidden pair]: the chance that their four cards turn up the first."""
-    classes, odds = (
-        hand_classes(rules),
-        np.exp(showing - showing.max(axis=1, keepdims=True), dtype=float),
-    )
+    """Return [turns, pair, hidden pair]: the chance that their four cards turn up the first.
+
+    Logits `showing` [levels, types of pair] serve every turn.
+    """
+    classes, odds = hand_classes(rules), np.exp(showing - showing.max(axis=-1, keepdims=True))
+    odds = np.broadcast_to(odds, (NUM_TURNS, WIDTH, NUM_PAIR_TYPES)).reshape(NUM_TURNS, -1)
     types = PAIR_TYPES[pair_numbers(classes.hands[:, DRAW_ORDERS[:, :2]])]
-    totals = odds[classes.levels[:, None], types].sum(axis=1).take(classes.class_of_pairs)
-    levels = ranking_table(rules.ranking).levels.clip(0)
-    return np.asarray(odds.T.take(WIDTH * PAIR_TYPES[:, None] + levels) / totals)
+    totals = odds[:, NUM_PAIR_TYPES * classes.levels[:, None] + types].sum(axis=2)
+    levels = ranking_table(rules.ranking).levels.clip(0).astype(np.int64)
+    shown = odds.take(NUM_PAIR_TYPES * levels + PAIR_TYPES[:, None], axis=1)
+    return np.asarray(shown / totals.take(classes.class_of_pairs, axis=1))
 
 
 def seen_in_true_suits(tables: Batch) -> tuple[Floats, Bools]:
@@ -187,19 +200,15 @@ def inputs_of(rules: Rules, observations: Floats) -> Inputs:
         features,
         face_up_strengths(rules, observations[firsts], rivals[firsts], levels)[boards],
         face_up_blockers(rules, observations[firsts], rivals[firsts], cards)[boards],
-        bool(_is_late(rules, observations).any()),
+        bool(in_last_round(rules, observations).any()),
     )
 
 
 def allowed_moves(rules: Rules, observations: Floats, masks: Bools, hands: Hands) -> Bools:
     """Return [n, bets, H], for the arguments of `RangeNetworkAgent.policies`."""
-    if _is_late(rules, observations).any():
+    if in_last_round(rules, observations).any():
         return undominated(rules, observations, masks, hands.hidden[None])
     return np.asarray(masks[:, :, None].repeat(len(hands.hidden), axis=2))
-
-
-def _is_late(rules: Rules, observations: Floats) -> Bools:
-    return np.asarray(observations[:, observation_layout(rules).phase.start + BETTING] > 0)
 
 
 def _product(vectors: Floats, matrix: Floats) -> Floats:

@@ -1,18 +1,22 @@
 """Hands that cannot lose a showdown. Passing one is never right, however rare the spot."""
 
-import functools
-
 import numpy as np
 
-from ferbl_agents.policies.observations import PAIR_MASKS, face_up_mask, hot_index, ones_in, pair_at
+from ferbl_agents.policies.observations import (
+    PAIR_MASKS,
+    face_up_mask,
+    hot_index,
+    in_last_round,
+    ones_in,
+    pair_at,
+)
 from ferbl_agents.tree.hand_classes import HandClasses, hand_classes
 from ferbl_agents.tree.public_tree import Tree
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, deck
-from ferbl_env.core import BETTING, Config, configure
+from ferbl_env.cards import NUM_CARDS, deck
+from ferbl_env.core import Config, configure
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import inline, kernel
-from ferbl_env.layout import observation_layout
 from ferbl_env.rules import PASS, Rules
 
 
@@ -40,8 +44,7 @@ def keep_in_answers(
     Without face-up cards this goes by level, as `keep_in_tree` does. The rows that `also` [B] marks
     count as sure winners too.
     """
-    betting = observations[:, observation_layout(rules).phase.start + BETTING] > 0
-    rows = np.flatnonzero(betting & (answers[:, PASS] > 0))
+    rows = np.flatnonzero(in_last_round(rules, observations) & (answers[:, PASS] > 0))
     sure, classes = np.empty(len(rows), np.bool_), hand_classes(rules)
     margins = np.zeros(classes.levels[-1] + 1, np.int64)
     margins[classes.levels] = _by_level(classes)[classes.level_columns]
@@ -53,24 +56,9 @@ def keep_in_answers(
     answers[rows, PASS] = 0
 
 
-@functools.cache
-def rivals_levels(classes: HandClasses) -> Ints:
-    """Return [2, C]: the lowest and the highest level that the cards outside each hand can make."""
-    is_hand = np.bitwise_count(classes.sets) == HAND_SIZE
-    first_hand = len(classes.samples) - len(classes.hands)
-    masks = classes.sets[is_hand]
-    levels = classes.levels[classes.class_of_set[is_hand] - first_hand]
-    own, ends = classes.samples[first_hand:], np.full((2, len(classes.hands)), -1)
-    for found, order in zip(ends, (np.unique(levels), np.unique(levels)[::-1]), strict=True):
-        for level in order:
-            left = np.flatnonzero(found < 0)
-            found[left[(own[left, None] & masks[levels == level] == 0).any(axis=1)]] = level
-    return ends
-
-
 def _margins(classes: HandClasses) -> Ints:
     """Return [C]: each hand's level less the highest that the other cards can make."""
-    return np.asarray(classes.levels - rivals_levels(classes)[1])
+    return np.asarray(classes.levels - classes.rivals_levels[1])
 
 
 def _by_level(classes: HandClasses) -> Ints:

@@ -13,13 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.policies.declarations import Dependence, ask_checked, dependence_of
-from ferbl_agents.policies.range_logits import Hands
+from ferbl_agents.policies.declarations import (
+    Dependence,
+    ask_checked,
+    dependence_of,
+    shows_by_table,
+)
 from ferbl_agents.policies.range_network import (
-    RangeNetworkAgent,
     num_bets,
-    seen_in_true_suits,
     showing_chances,
+    turns_to_show,
 )
 from ferbl_agents.ranges.line import in_every_order
 from ferbl_agents.ranges.tree_reach import Profile, weights_of
@@ -74,10 +77,6 @@ def num_boards(rules: Rules) -> int:
     return sum(len(group.seconds) for group in first_pairs(rules.ranks, rules.suits))
 
 
-def answers_for_all_hands(agent: Agent) -> bool:
-    return type(agent) is RangeNetworkAgent
-
-
 def _distinct(renamings: Ints, pairs: Ints) -> tuple[Ints, Ints]:
     return np.unique(renamings[:, pair_numbers(pairs)].min(axis=0), return_counts=True)
 
@@ -95,7 +94,7 @@ class Boards:
         self.forest = build_tree(self.turns.pop())
         sequences = match.early.terminals["sequences"][self.leaves, :SEATS]
         self._early = profile.early(start)[sequences.T]  # [positions, leaves, P]
-        self._showing = [self._showing_table(profile.agent(start, at)) for at in range(SEATS)]
+        self._showing = [self._showing_table(profile.agent(start, at), at) for at in range(SEATS)]
 
     def subgame(self, first: int, second: int) -> Subgame:
         """Return a subgame whose reach begins with each leaf's range, and the choice of the pair.
@@ -115,17 +114,14 @@ class Boards:
             agent, hands = self._profile.agent(self._start, position), holdings.cards[position]
             orders = in_every_order(hands)
             ranges = self._ranges(agent, position, turn, orders, rng)
-            if isinstance(agent, RangeNetworkAgent) and answers_for_all_hands(agent):
-                hidden = Hands(holdings.levels[position, None], hands[:, 2:])
-                reach.append(_network_reach(agent, forest, position, hidden, ranges.sum(axis=0)))
-            else:
-                reach.append(self._asked_reach(agent, forest, position, orders, ranges, rng))
+            reach.append(self._asked_reach(agent, forest, position, orders, ranges, rng))
         return Subgame(self.forest, holdings, np.ones((SEATS, len(ones))), np.vstack(reach))
 
-    def _showing_table(self, agent: Agent) -> Floats | None:
-        if isinstance(agent, RangeNetworkAgent) and answers_for_all_hands(agent):
-            return showing_chances(self._rules, agent.showing)
-        return None
+    def _showing_table(self, agent: Agent, position: int) -> Floats | None:
+        if not shows_by_table(agent):
+            return None
+        turn = turns_to_show(self.turns[position].live[0], position)
+        return np.asarray(showing_chances(self._rules, agent.showing.astype(np.float64))[turn])
 
     def _tables_showing(self, shown: Ints) -> Iterator[Batch]:
         """Yield a table before each position turns up its pair, and then after both have."""
@@ -192,15 +188,6 @@ def _chances_of_showing(tables: Batch, answers: Floats, halves: Ints, pair: Ints
         totals[rows] += answers[rows, tables.take(rows).actions_turning_up(PAIRS[other])]
         counts[rows] += 1
     return np.asarray(totals / counts)
-
-
-def _network_reach(
-    agent: RangeNetworkAgent, forest: Tree, position: int, hands: Hands, ranges: Floats
-) -> Floats:
-    weights = np.empty((forest.count_of(position), len(hands.hidden)))
-    observations, masks = seen_in_true_suits(forest.states.take(forest.numbers[position]))
-    weights[len(ranges) :] = agent.policies(observations, masks, hands)[masks]
-    return _reach(forest, position, weights, ranges)
 
 
 def _reach(forest: Tree, position: int, weights: Floats, ranges: Floats) -> Floats:

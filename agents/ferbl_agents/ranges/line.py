@@ -9,7 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.play.seats import describe_without_cards, take_seat
-from ferbl_agents.policies.declarations import Dependence, ask_checked, dependence_of
+from ferbl_agents.policies.declarations import (
+    Dependence,
+    ask_checked,
+    dependence_of,
+    shows_by_table,
+)
 from ferbl_agents.progress import Report, silent
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, HandClasses, hand_classes
 from ferbl_env.arrays import Floats, Ints
@@ -218,7 +223,8 @@ def _keys(agent: Agent, table: Batch, hands: Ints) -> Ints | None:
     if not table.drawn[0]:
         return classes.class_of_pair[first]
     if table.rules.face_up:
-        by_order = table.phases[0] == FACE_UP or dependence is Dependence.DRAW_ORDER
+        by_order = table.phases[0] == FACE_UP and not shows_by_table(agent)
+        by_order |= dependence is Dependence.DRAW_ORDER
         return None if by_order else (1 << hands.astype(np.int64)).sum(axis=1)
     dealt = dealt_classes(classes, hands)
     if dependence is Dependence.STRENGTH:

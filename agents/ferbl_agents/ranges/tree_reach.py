@@ -8,10 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ferbl_agents.policies.declarations import Dependence, ask_checked, dependence_of
+from ferbl_agents.policies.declarations import (
+    Dependence,
+    answers_for_all_hands,
+    ask_checked,
+    dependence_of,
+)
 from ferbl_agents.policies.mixtures import is_mixture, members_of
 from ferbl_agents.policies.networks import RawNetworkAgent, RawTanhNetworkAgent
 from ferbl_agents.policies.onnx_network import OnnxAgent
+from ferbl_agents.policies.range_logits import Hands
+from ferbl_agents.policies.range_network import RangeNetworkAgent, seen_in_true_suits
 from ferbl_agents.policies.stored import STORED_CLASSES
 from ferbl_agents.policies.table import TableAgent
 from ferbl_agents.ranges.line import Line, in_every_order
@@ -23,10 +30,12 @@ from ferbl_agents.tree.sequence_form import reach_of
 from ferbl_agents.tree.subgame import Subgame
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.core import NO_CARD, Batch
+from ferbl_env.hand_arrays import hand_levels
 from ferbl_env.policy import Agent
 from ferbl_env.threads import in_order
 
 _CHUNK = 8192  # tables that an agent is asked about at once
+_ENTRIES = 100_000  # decisions times hands, for which a range network answers at once
 _SAFE_IN_THREADS = (OnnxAgent, RawNetworkAgent, RawTanhNetworkAgent)
 
 
@@ -57,7 +66,7 @@ class Profile:
     def subgame(self, start: DealStart, leaf: int, tree: Tree) -> Subgame:
         """Return the subgame in which the ranges at a leaf meet `tree`.
 
-        Its reach is by level where all the agents play by strength.
+        Its reach is by level or by kind where the agents tell no more hands apart.
         """
         classes, pairs = self._classes, self.early(start)[self.match.leaf_sequences(leaf)]
         ranges = classes.lift(pairs)
@@ -79,7 +88,10 @@ class Profile:
         return self._widened(reach, len(self._classes.hands))
 
     def _widened(self, reach: Floats, width: int) -> Floats:
-        return reach if reach.shape[1] == width else reach[:, self._classes.level_columns]
+        if reach.shape[1] == width:
+            return reach
+        samples = np.unique(self._classes.columns(width), return_index=True)[1]
+        return reach[:, self._classes.columns(reach.shape[1])[samples]]
 
     def _early_reach(self, agent: Agent, start: DealStart, position: int) -> Floats:
         if (key := (id(agent), start, position)) in self._on_pairs:
@@ -106,8 +118,11 @@ class Profile:
         if dependence is Dependence.DRAW_ORDER:
             weights = self._range(agent, start, leaf, position)[classes.first_pairs.T]
             return mean_reach(agent, tree, start, position, classes.hands, weights, self._rng)
-        by_level = dependence is Dependence.STRENGTH
-        cards = level_holdings(classes, np.float64).cards[0] if by_level else classes.hands
+        cards = (
+            classes.hands[classes.kind_samples] if answers_for_all_hands(agent) else classes.hands
+        )
+        if dependence is Dependence.STRENGTH:
+            cards = level_holdings(classes, np.float64).cards[0]
         return self._reach(agent, tree, start, position, cards)
 
     def _mixed_reach(
@@ -133,22 +148,24 @@ class Profile:
         return reach_of(tree.own_decisions[position], weights, weights)
 
 
-def subgame_at(table: Batch, agents: Sequence[Agent], rng: np.random.Generator) -> Subgame:
+def subgame_at(
+    table: Batch, agents: Sequence[Agent], rng: np.random.Generator, late: Sequence[Agent] = ()
+) -> Subgame:
     """Return the rest of a deal that has come to its last round, with `agents` by position.
 
     The ranges and reach rest on public facts alone. A position that has passed has a flat range.
+    Agents that are `late` play the last round just as `agents` do, and are quicker to ask.
     """
     rules, tree, classes = table.rules, build_tree(table), hand_classes(table.rules)
     start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
     holdings, line, live = holdings_at(table, np.float64), Line(table), table.live_positions(0)
-    by_level = all(
-        dependence_of(agents[position], rules) is Dependence.STRENGTH for position in live
-    )
+    late = late or agents
+    by_level = all(dependence_of(late[position], rules) is Dependence.STRENGTH for position in live)
     ranges = np.ones((rules.players, len(holdings.chances)))
     reach = np.ones((tree.num_sequences, classes.num_levels if by_level else ranges.shape[1]))
     for position in live:
-        agent, hands = agents[position], hands_of(holdings, position)
-        weights = line.reach(agent, position, in_every_order(hands))
+        agent, hands = late[position], hands_of(holdings, position)
+        weights = line.reach(agents[position], position, in_every_order(hands))
         ranges[position], rows = weights.mean(axis=0), tree.rows[position]
         if dependence_of(agent, rules) is Dependence.DRAW_ORDER:
             reach[rows] = mean_reach(agent, tree, start, position, hands, weights, rng)
@@ -213,6 +230,8 @@ def _asked(
     rng: np.random.Generator,
     prunes: bool,
 ) -> Floats:
+    if answers_for_all_hands(agent) and tree.root.drawn[0]:
+        return _answered_at_once(agent, tree, start, position, cards)
     decisions, numbers = tree.own_decisions[position], tree.numbers[position]
     actions = tree.actions[tree.rows[position]]
     weights, step = np.zeros((len(actions), len(cards))), max(_CHUNK // len(cards), 1)
@@ -230,6 +249,20 @@ def _asked(
             np.arange(len(some)).repeat(some["stop"] - some["start"]), :, actions[rows]
         ]
         possible[rows] = weights[rows] > 0 if prunes else True
+    return weights
+
+
+def _answered_at_once(
+    agent: RangeNetworkAgent, tree: Tree, start: DealStart, position: int, cards: Ints
+) -> Floats:
+    decisions, numbers = tree.own_decisions[position], tree.numbers[position]
+    weights = np.zeros((tree.count_of(position), len(cards)))
+    hidden = cards[~np.isin(cards, tree.states.face_up[:1, position])].reshape(len(cards), -1)
+    hands = Hands(hand_levels(tree.rules.ranking, cards)[None], hidden)
+    for first in range(0, len(numbers), step := max(_ENTRIES // len(cards), 1)):
+        some = decisions[first : first + step]
+        seen, masks = seen_in_true_suits(tables_at(tree.states, numbers[first:][:step], start))
+        weights[some["start"][0] : some["stop"][-1]] = agent.policies(seen, masks, hands)[masks]
     return weights
 
 

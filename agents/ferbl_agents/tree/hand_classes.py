@@ -8,7 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_RANKS, NUM_SUITS, PAIRS, deck
+from ferbl_env.cards import (
+    HAND_SIZE,
+    NUM_CARDS,
+    NUM_PAIRS,
+    NUM_RANKS,
+    NUM_SUITS,
+    PAIRS,
+    POINTS,
+    deck,
+)
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import unsigned, vector_kernel
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
@@ -31,6 +40,7 @@ class HandClasses:
     """
 
     deck_size: int
+    suits: int
     sets: Ints  # every set of up to four cards as a bit mask, by size
     class_of_set: Ints  # beside `sets`
     samples: Ints  # [set classes]: one set of each class
@@ -63,6 +73,53 @@ class HandClasses:
     def level_columns(self) -> Ints:
         """[C]: the place of each hand class's level among those that the deck has."""
         return np.unique(self.levels, return_inverse=True)[1].astype(np.uint16)
+
+    @functools.cached_property
+    def rivals_levels(self) -> Ints:
+        """[2, C]: the lowest and the highest level that the cards outside each hand can make."""
+        is_hand = np.bitwise_count(self.sets) == HAND_SIZE
+        first_hand = len(self.samples) - len(self.hands)
+        masks, levels = self.sets[is_hand], self.levels[self.class_of_set[is_hand] - first_hand]
+        own, ends = self.samples[first_hand:], np.full((2, len(self.hands)), -1)
+        for found, order in zip(ends, (np.unique(levels), np.unique(levels)[::-1]), strict=True):
+            for level in order:
+                left = np.flatnonzero(found < 0)
+                found[left[(own[left, None] & masks[levels == level] == 0).any(axis=1)]] = level
+        return ends
+
+    @functools.cached_property
+    def kind_columns(self) -> Ints:
+        """[C]: each class's kind. Kinds go by level, in the order in which they first come.
+
+        The hands of a kind have one level, the same points and as many suits. All of them can lose,
+        tie and win, or none.
+        """
+        ranks, suits = np.divmod(self.hands, NUM_SUITS)
+        held = np.bitwise_count(np.bitwise_or.reduce(1 << suits, axis=1))
+        outlooks = np.sign(self.rivals_levels - self.levels).T
+        keys = np.column_stack([self.levels, np.sort(np.array(POINTS)[ranks]), held, outlooks])
+        _, firsts, kinds = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return firsts.argsort().argsort()[kinds].astype(np.uint16)
+
+    @functools.cached_property
+    def kind_samples(self) -> Ints:
+        """[kinds]: the first class of each."""
+        return np.unique(self.kind_columns, return_index=True)[1]
+
+    @property
+    def num_kinds(self) -> int:
+        return len(self.kind_samples)
+
+    def columns(self, width: int) -> Ints:
+        """Return [C]: each class's column in an array that goes by level, by kind or by class."""
+        if width == len(self.hands):
+            return np.arange(width, dtype=np.uint16)
+        return self.level_columns if width == self.num_levels else self.kind_columns
+
+    @functools.cached_property
+    def first_pairs_of_pairs(self) -> Ints:
+        """[NUM_PAIRS, NUM_PAIRS, 6]: the `first_pairs` of the hand that two pairs make."""
+        return self.first_pairs.astype(np.uint8)[self.class_of_pairs]
 
     @functools.cached_property
     def class_of_pair(self) -> Ints:
@@ -153,6 +210,7 @@ def _build(ranking: str, ranks: int, suits: int) -> HandClasses:
     beginnings = (1 << hands[:, DRAW_ORDERS[:, :2]]).sum(axis=2)
     return HandClasses(
         deck_size=len(bits),
+        suits=suits,
         sets=sets,
         class_of_set=_lookup(samples, sets),
         samples=samples,

@@ -20,7 +20,7 @@ class Subgame(NamedTuple):
     tree: Tree
     holdings: Holdings
     ranges: Floats  # [positions, H]: the chance that a holding is played up to the root
-    reach: Floats  # [sequences, H or levels]: the chance that it is played on to a sequence
+    reach: Floats  # [sequences, H, kinds or levels]: the chance that it is played on to there
     # [positions, P]: the ranges on two cards, from which sampled terminal values deal.
     pair_ranges: Floats | None = None
 
@@ -42,7 +42,8 @@ class Subgame(NamedTuple):
         totals, reach = np.add.reduceat(weights, firsts, axis=1), self.reach
         if reach.shape[1] != len(firsts):
             shares = weights / np.where(totals > 0, totals, 1)[:, classes.level_columns]
-            own = zip(self.tree.rows, shares, strict=True)
+            pooled = (np.bincount(self.columns, each).astype(reach.dtype) for each in shares)
+            own, firsts = zip(self.tree.rows, pooled, strict=True), self.columns[firsts]
             reach = np.vstack([np.add.reduceat(reach[rows] * s, firsts, axis=1) for rows, s in own])
         return Subgame(self.tree, holdings, totals / holdings.chances, reach)
 
@@ -136,8 +137,8 @@ def showdown(
 
 
 def columns_of(tree: Tree, holdings: int, width: int) -> Ints:
-    """Return each holding's column in an array that has one for each holding, or each level."""
-    return _identity(width) if width == holdings else hand_classes(tree.rules).level_columns
+    """Return each holding's column in an array that has one for each holding, kind or level."""
+    return _identity(width) if width == holdings else hand_classes(tree.rules).columns(width)
 
 
 @functools.lru_cache(maxsize=64)

@@ -6,10 +6,9 @@ import numpy as np
 
 from ferbl_agents.evaluation.seating import Seating
 from ferbl_agents.policies.baselines import surely
-from ferbl_agents.policies.declarations import Dependence, dependence_of
+from ferbl_agents.policies.declarations import declare, dependence_of
+from ferbl_agents.policies.observations import in_last_round
 from ferbl_env.arrays import Bools, Floats
-from ferbl_env.core import BETTING
-from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
@@ -19,7 +18,7 @@ class Likeliest:
 
     def __init__(self, agent: Agent, rules: Rules) -> None:
         self._agent = agent
-        _declare(self, dependence_of(agent, rules))
+        declare(self, dependence_of(agent, rules))
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         chances = np.asarray(self._agent.probabilities(observations, masks))
@@ -30,12 +29,11 @@ class Spliced:
     """Plays as `late` in the last round of betting, and as `early` before it."""
 
     def __init__(self, early: Agent, late: Agent, rules: Rules) -> None:
-        self.early, self.late = early, late
-        self._flag = observation_layout(rules).phase.start + BETTING
-        _declare(self, dependence_of(late, rules))
+        self.early, self.late, self._rules = early, late, rules
+        declare(self, dependence_of(late, rules))
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        answers, is_late = np.empty(masks.shape), observations[:, self._flag] > 0
+        answers, is_late = np.empty(masks.shape), in_last_round(self._rules, observations)
         for agent, rows in ((self.early, ~is_late), (self.late, is_late)):
             if rows.any():
                 answers[rows] = agent.probabilities(observations[rows], masks[rows])
@@ -70,8 +68,3 @@ def improved_bases(
         improved |= {seat: offers[seat] for seat in np.flatnonzero(clear > best).tolist()}
         best = np.maximum(best, clear)
     return improved
-
-
-def _declare(agent: object, dependence: Dependence) -> None:
-    if dependence is not Dependence.DRAW_ORDER:
-        setattr(agent, dependence.value, True)

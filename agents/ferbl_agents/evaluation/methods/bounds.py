@@ -133,12 +133,13 @@ class _OutOfTimeError(Exception):
 
 
 class _Rounds:
-    """Makes one round after another, and asks the agents about each subgame only once."""
+    """Makes one round after another, and asks slow agents about each subgame only once."""
 
     def __init__(self, request: Request) -> None:
         self._request, self._match = request, match_tree(request.rules)
         self._profile = Profile(self._match, request.agents, np.float32)
         self._chances = start_chances(self._match, request.agents)
+        self._holds_reach = costs.holds_reach(request.rules, request.agents)
         self._covered: dict[Place, Subgame] = {}
         self._numbers, self._spent = itertools.count(), 0.0
         self.strata = Strata(self._profile, self._chances, request.memory)
@@ -171,6 +172,8 @@ class _Rounds:
     def _subgame(self, start: DealStart, leaf: int, is_skipped: bool) -> Subgame:
         if is_skipped:
             return self._profile.subgame(start, leaf, self._match.unplayed(leaf))
+        if not self._holds_reach:
+            return self._profile.subgame(start, leaf, self._match.late(leaf))
         if (start, leaf) not in self._covered:
             self._covered[start, leaf] = self._profile.subgame(start, leaf, self._match.late(leaf))
         return self._covered[start, leaf]

@@ -9,14 +9,15 @@ import numpy as np
 
 from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.induction import Induction, start_chances
-from ferbl_agents.evaluation.leaks import NUM_LEAKS
+from ferbl_agents.evaluation.leaks import costliest
 from ferbl_agents.evaluation.methods import exact
 from ferbl_agents.evaluation.methods.face_up_sums import FaceUpSums
 from ferbl_agents.evaluation.methods.sampled import fit_with_early_results
 from ferbl_agents.evaluation.request import MIN_DEALS, Request
 from ferbl_agents.evaluation.result import Exploitability
+from ferbl_agents.policies.declarations import answers_for_all_hands
 from ferbl_agents.progress import part_of
-from ferbl_agents.ranges.boards import SEATS, answers_for_all_hands, num_boards
+from ferbl_agents.ranges.boards import SEATS, num_boards
 from ferbl_agents.ranges.tree_reach import Profile
 from ferbl_agents.tree.hand_classes import NUM_ORDERS
 from ferbl_agents.tree.match_tree import match_tree
@@ -78,9 +79,8 @@ def run(request: Request) -> Iterator[Exploitability]:
     threads = costs.threads_that_fit(functools.partial(_bytes, rules), request.memory)
     sums = FaceUpSums(profile, exact.Sums(profile).answer, chances, threads, on_board)
     found = Induction(profile, sums, chances).run(threads, lambda _: None)
-    leaks = sorted([*found.leaks, *sums.leaks.costliest()], key=lambda leak: -leak.cost)
-    result = exact.exact_result(request, found, response)
-    yield dataclasses.replace(result, leaks=tuple(leaks[:NUM_LEAKS]), seed=request.seed)
+    result, leaks = exact.exact_result(request, found, response), sums.leaks.costliest()
+    yield dataclasses.replace(result, leaks=costliest(found.leaks, leaks), seed=request.seed)
 
 
 def _betting_of(rules: Rules) -> Rules:

@@ -1,50 +1,44 @@
 """The method `search`: a lower bound for games that are too large to bound from above.
 
-Each seat's response is a base strategy until the rest of the last round is small enough, and a
-search from there. Its gain is the base's gain over the agent, from paired rollouts, plus the
-search's gain over the base. Both are estimated without bias, on deals of their own. The base alone
-is a response too, so its gain is the bound until there have been enough searches.
+Each seat's response is a base strategy, with a plan on top that comes from values for every hand at
+once. Without face-up cards a plan covers the whole deal. With them it covers the early bets and the
+choice of cards, and a search takes over once the rest of the last round is small enough. The gain
+is the base's gain over the agent, from paired rollouts, plus the search's gain over the base. Both
+are estimated without bias, on deals of their own. The base alone is a response too, so its gain is
+the bound until there have been enough searches.
 """
 
 import dataclasses
-import functools
-import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ferbl_agents.evaluation import costs
-from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leaks
+from ferbl_agents.evaluation.leaks import Leak, costliest
 from ferbl_agents.evaluation.methods.bases import Spliced, improved_bases
-from ferbl_agents.evaluation.methods.estimates import estimated_result, lower_bounds
-from ferbl_agents.evaluation.methods.last_round import search
 from ferbl_agents.evaluation.methods.pace import Pace
+from ferbl_agents.evaluation.methods.planning.match import Planning
+from ferbl_agents.evaluation.methods.planning.plan import Planned
 from ferbl_agents.evaluation.methods.policy_iteration import find_leaks
 from ferbl_agents.evaluation.methods.sampled import fit_with_early_results
+from ferbl_agents.evaluation.methods.search_gains import Gains
 from ferbl_agents.evaluation.request import MIN_DEALS, Request
-from ferbl_agents.evaluation.result import SEARCH, Exploitability, describe_bounds
-from ferbl_agents.evaluation.seating import CHUNK, Seating, estimate_of, with_sum
-from ferbl_agents.evaluation.statistics import MISS_RATE, Estimate, RunningMean, t_margins
-from ferbl_agents.play.rollout import draws_in_turn
-from ferbl_agents.policies.buckets import BucketAgent
+from ferbl_agents.evaluation.result import Exploitability, describe_bounds
+from ferbl_agents.evaluation.seating import CHUNK, Seating
 from ferbl_agents.progress import part_of
-from ferbl_agents.ranges.tree_reach import subgame_at
-from ferbl_agents.tree.public_tree import subtree_sizes
-from ferbl_agents.tree.shared_cards import SharedCards
-from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.core import BETTING, NOBODY, Batch
 from ferbl_env.policy import Agent
 
-DESCRIPTION = "a response that searches the last round gives a lower bound"
+DESCRIPTION = "a response that plans and searches gives a lower bound"
 
-# Shares of the work, for fitting a response and for choosing the bases. Rounds take the rest.
-_FITTING, _CHOOSING = 0.2, 0.15
-_SCORING = 0.3  # of the rounds' work, for the bases' gain
+# Shares of the work, for fitting a response, choosing the bases, planning, and trying the plans.
+# Rounds take the rest.
+_FITTING, _CHOOSING, _PLANNING, _TRYING = 0.13, 0.09, 0.26, 0.04
+_LATEST_PLANNING = 0.75  # of the time, after which planning is given up
+_SCORING_STEPS = 4
+_SCORING = 0.4  # of the rounds' work, for the bases' gain
 _FIRST_SCORING, _EXPLAINING = 0.05, 0.03  # of the time, where the clock sets the limit
 _AMPLE_SECONDS = 50  # by the clock, for each seat; with less left, the first searches are smaller
 _AMPLE_BRIEF_SECONDS = 20  # the same, in work, for a brief measurement
-_SEARCHES_A_ROUND = 16  # for each seat
-_LEAST_ROUNDS = 4  # gains are skewed, so their mean needs many searches to be nearly normal
 
 
 def obstacle(request: Request) -> str:
@@ -86,25 +80,68 @@ def run(request: Request) -> Iterator[Exploitability]:
         )
         report(_FITTING + _CHOOSING / (1 + is_late), "choosing what to play before the search")
 
-    gains = _Gains(request, seating, fitted, bases, pace, rng)
-    for used in _by_the_clock(request, gains) if request.minutes else _fixed(request, gains):
+    planned, found = _planned(request, seating, bases, pace, seconds, rng)
+    searches = rules.face_up or not planned
+    gains = Gains(request, seating, fitted, planned or bases, pace, rng, found)
+    spent = _FITTING + _CHOOSING + (_PLANNING + _TRYING) * bool(planned)
+    rounds = _by_the_clock(request, gains) if request.minutes else _fixed(request, gains, spent)
+    for used in rounds if searches else _only_scoring(request, gains, spent):
         yield (result := gains.result())
         report(min(used, 0.99), _status(result))
 
     seats = [seat for seat, base in bases.items() if fitted in (base.early, base.late)]
-    if seats and not request.brief:
+    if seats and searches and not request.brief:
         deals = max(trials * rules.deals, CHUNK // 8)
         if request.minutes:
             deals = max(int(min(deals, _EXPLAINING * seconds / pace.fitted_deal)), 1)
-        leaks = [*result.leaks, *find_leaks(seating, fitted, seats, deals, rng)]
-        leaks.sort(key=lambda leak: -leak.cost)
-        yield dataclasses.replace(result, leaks=tuple(leaks[:NUM_LEAKS]))
+        leaks = costliest(result.leaks, find_leaks(seating, fitted, seats, deals, rng))
+        yield dataclasses.replace(result, leaks=leaks)
     report(1, _status(result))
 
 
-def _fixed(request: Request, gains: "_Gains") -> Iterator[float]:
+def _planned(
+    request: Request,
+    seating: Seating,
+    bases: Mapping[int, Spliced],
+    pace: Pace,
+    seconds: float,
+    rng: np.random.Generator,
+) -> tuple[dict[int, Agent], tuple[Leak, ...]]:
+    """Return a planned response for every seat, with the leaks that were found, or for none."""
+    rules, done = request.rules, _FITTING + _CHOOSING
+    work = _PLANNING * seconds
+    if request.minutes:
+        work *= min(Pace.estimated(seating, rng).episode / pace.episode, 1)
+    if request.brief or work < costs.least_seconds_to_plan(rules):
+        return {}, ()
+    planning = Planning(seating, request.agents, work, request.memory, rng)
+    report = part_of(request.report, done, done + _PLANNING)
+    if not (plans := planning.plans(report, lambda: request.clock_used() > _LATEST_PLANNING)):
+        return {}, ()
+    responses: dict[int, Agent] = {
+        seat: Planned(rules, bases.get(seat, agent), plans[seat])
+        for seat, agent in enumerate(request.agents)
+    }
+    episodes = pace.episodes(_TRYING * seconds, 1 + rules.players + len(bases))
+    gains = seating.score(responses, episodes, rng, incumbents=bases)[1]
+    if gains.mean[-1] < -gains.margins[-1]:  # the model, or a hand that stood for others, misled
+        return {}, ()
+    return responses, planning.leaks.costliest()
+
+
+def _only_scoring(request: Request, gains: Gains, spent: float) -> Iterator[float]:
+    """Score the responses in a few steps, after the share `spent`. Yield the share that is done."""
+    for left in range(_SCORING_STEPS, 0, -1):
+        step = (1 - spent) / left
+        gains.score_bases(
+            0.95 * request.seconds_left() / left if request.minutes else step * request.seconds
+        )
+        yield (spent := spent + step)
+
+
+def _fixed(request: Request, gains: Gains, share: float) -> Iterator[float]:
     """Make rounds until the work is done and they are enough. Yield the share that is done."""
-    spent = (_FITTING + _CHOOSING) * request.seconds
+    spent = share * request.seconds
     if request.seconds < request.rules.players * costs.LEAST_SECONDS_TO_SEARCH:
         gains.score_bases(request.seconds - spent)
         yield 1
@@ -121,7 +158,7 @@ def _fixed(request: Request, gains: "_Gains") -> Iterator[float]:
         yield spent / request.seconds
 
 
-def _by_the_clock(request: Request, gains: "_Gains") -> Iterator[float]:
+def _by_the_clock(request: Request, gains: Gains) -> Iterator[float]:
     """Make rounds while there is time. Yield the share of it that has passed.
 
     Until the rounds are enough, the searches are sized so that they will be, and the scoring of the
@@ -151,127 +188,3 @@ def _by_the_clock(request: Request, gains: "_Gains") -> Iterator[float]:
 
 def _status(result: Exploitability) -> str:
     return f"NashConv {describe_bounds(result.nash_conv_bounds, 3)}"
-
-
-class _Gains:
-    """Samples the two parts of the responses' gains: those of the bases, and of the searches."""
-
-    def __init__(
-        self,
-        request: Request,
-        seating: Seating,
-        fitted: BucketAgent,
-        bases: Mapping[int, Spliced],
-        pace: Pace,
-        rng: np.random.Generator,
-    ) -> None:
-        self._request, self._rules, self._seating = request, request.rules, seating
-        self._fitted, self._bases, self._pace, self._rng = fitted, bases, pace, rng
-        self._model, self._leaks, rules = SharedCards(), Leaks(), request.rules
-        self._values = RunningMean.empty(rules.players)
-        self._of_bases = RunningMean.empty(rules.players + 1)
-        self._of_searches = RunningMean.empty(rules.players + 1)
-        questions = [costs.questions_a_decision(agent, rules) for agent in request.agents]
-        self._questions = float(np.mean(questions))
-        self.most_decisions = min(
-            costs.MAX_SEARCHED_DECISIONS, costs.MAX_SEARCHED_QUESTIONS / self._questions
-        )
-
-    @property
-    def missing_rounds(self) -> int:
-        """How many more rounds it takes before the searches count."""
-        return max(_LEAST_ROUNDS - self._of_searches.count // _SEARCHES_A_ROUND, 0)
-
-    def score_bases(self, seconds: float) -> float:
-        """Score the bases on about `seconds` more of episodes, and return what those were."""
-        passes = 1 + len(self._bases)
-        episodes = self._pace.episodes(seconds, passes)
-        values, gains = self._seating.score(self._bases, episodes, self._rng)
-        self._values, self._of_bases = self._values.merged(values), self._of_bases.merged(gains)
-        return episodes * passes * self._pace.episode
-
-    def search_round(self, most_decisions: float, reserve: float = -math.inf) -> float:
-        """Search one deal of each of a few episodes for each seat, and return the work.
-
-        An episode that never comes to a small enough search gains 0. The whole round is dropped if
-        the clock comes to have only `reserve` seconds left.
-        """
-        rules, work, mistakes = self._rules, 0.0, []
-        gains = np.zeros((_SEARCHES_A_ROUND, rules.players))
-        for seat in range(rules.players):
-            agents = [*self._request.agents]
-            agents[seat] = base = self._bases.get(seat, agents[seat])
-            for episode, table in self._spots(seat, base, most_decisions):
-                if self._request.seconds_left() < reserve:
-                    return work
-                first = int(table.first_seats[0])
-                subgame = subgame_at(table, agents[first:] + agents[:first], self._rng)
-                position = (seat - first) % rules.players
-                gains[episode, seat], found = search(
-                    table, subgame, position, self._model, self._rng
-                )
-                if getattr(base, "late", None) is not self._fitted:  # they are the agent's own
-                    mistakes += found
-                questions = len(subgame.tree.decisions) * self._questions
-                entries = subgame.tree.num_sequences * subgame.ranges.shape[1]
-                work += costs.SECONDS_A_SEARCH + questions * costs.SECONDS_A_QUESTION
-                work += entries * costs.SECONDS_AN_ENTRY
-            work += rules.deals * costs.SECONDS_A_SEARCH
-        self._of_searches.add(with_sum(gains))
-        self._leaks.add(mistakes)
-        return work
-
-    def result(self) -> Exploitability:
-        searched = not (self.missing_rounds or self._request.brief)
-        return estimated_result(
-            self._request,
-            SEARCH,
-            estimate_of(self._values, self._rules),
-            self._estimate(MISS_RATE),
-            lower_bounds(self._estimate(self._request.miss_rate)),
-            response=self._fitted,
-            deals=self._values.count * self._rules.deals,
-            leaks=self._leaks.costliest(self._of_searches.count) if searched else (),
-        )
-
-    def _estimate(self, miss_rate: float) -> Estimate:
-        """Return the gains by seat, and then their sum."""
-        of_bases = estimate_of(self._of_bases, self._rules, miss_rate)
-        if self.missing_rounds:
-            return of_bases
-        parts = (self._of_bases, self._of_searches)
-        variances: Floats = np.sum([part.covariances.diagonal() for part in parts], axis=0)
-        margins = t_margins(variances, min(part.count for part in parts), miss_rate)
-        means = of_bases.means + self._of_searches.mean
-        return Estimate(means, np.maximum(margins, of_bases.margins))
-
-    def _spots(self, seat: int, base: Agent, most_decisions: float) -> Iterator[tuple[int, Batch]]:
-        """Play some episodes, and yield each table whose chosen deal comes to a search."""
-        tables = self._seating.new_tables(_SEARCHES_A_ROUND, self._rng)
-        chosen = self._rng.integers(self._rules.deals, size=len(tables))
-        rollout, draws = self._seating.rollout(tables, base, seat), draws_in_turn(self._rng)
-        for deal in range(chosen.max() + 1):
-            searched = functools.partial(_is_searched, tables, seat, chosen == deal, most_decisions)
-            rollout.play(draws, until=searched)
-            for row in np.flatnonzero(tables.seats(tables.rows) != NOBODY).tolist():
-                yield row, tables.take(np.array([row]))
-            rollout.play(draws)
-            tables.deal(tables.rows)
-
-
-def _is_searched(
-    tables: Batch, seat: int, chosen: Bools, most_decisions: float, rows: Ints
-) -> Bools:
-    """Return at which of the tables `rows` the seat's search begins now.
-
-    A search must not change what later deals inherit, since their value is unknown.
-    """
-    rules, some = tables.rules, tables.take(rows)
-    searched = chosen[rows] & (some.phases == BETTING)
-    searched &= some.live >> (seat - some.first_seats) % rules.players & 1 == 1
-    if rules.can_carry:
-        has_bet = (some.used_slots >> rules.early_bets > 0) & (rules.ties == "first")
-        searched &= has_bet | (some.deal_numbers + 1 == rules.deals)
-    sizes = subtree_sizes(some.take(np.flatnonzero(searched)), most_decisions)
-    searched[searched] = [size.decisions <= most_decisions for size in sizes]
-    return np.asarray(searched)

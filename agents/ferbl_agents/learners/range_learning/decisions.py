@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.learners.range_learning.stages import Stage, shown_pairs
 from ferbl_agents.policies.range_network import RangeNetworkAgent, seen_in_true_suits
+from ferbl_agents.ranges.stages import Stage, shown_pairs
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import Batch
 
@@ -36,23 +36,3 @@ def decide(
     seen, shown = seen_in_true_suits(tables), shown_pairs(tables, tables.rows, tables.actors)
     policy = agent.policies(*seen, stage.hands(shown))
     return Decisions(*seen, shown, weights, ranges, np.zeros(policy.shape, np.float32)), policy
-
-
-class Rows:
-    """An array [n, H] that grows. A node names a row for each position, and copies none."""
-
-    def __init__(self, first: Floats) -> None:
-        self._room, self.count = first.astype(np.float32), len(first)
-
-    @property
-    def array(self) -> Floats:
-        return self._room[: self.count]
-
-    def add(self, rows: Floats) -> Ints:
-        """Append `rows`, and return their numbers."""
-        start, stop = self.count, self.count + len(rows)
-        if stop > len(self._room):
-            room = np.empty((4 * stop, rows.shape[1]), np.float32)
-            room[:start], self._room = self.array, room
-        self._room[start:stop], self.count = rows, stop
-        return np.arange(start, stop)

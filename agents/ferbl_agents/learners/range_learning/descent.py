@@ -5,29 +5,24 @@ games by exploitability descent". Play against itself circles round an equilibri
 is a loss that can be minimised. The responses here are soft, so that the loss is smooth.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.learners.range_learning.decisions import Decisions, Rows, decide
-from ferbl_agents.learners.range_learning.leaves import Leaves, Sums, add_slopes, write_values
-from ferbl_agents.learners.range_learning.stages import Matchups, Stage
-from ferbl_agents.policies.range_network import RangeNetworkAgent
-from ferbl_agents.tree.public_tree import Tree, build_tree
+from ferbl_agents.learners.range_learning.decisions import Decisions
+from ferbl_agents.policies.range_network import RangeNetworkAgent, seen_in_true_suits
+from ferbl_agents.ranges.forest import TINY, Extent, Forest, Worth
+from ferbl_agents.ranges.leaves import Leaves, Sums, add_slopes, write_values
+from ferbl_agents.ranges.stages import Matchups, Stage, shown_pairs
 from ferbl_agents.tree.sequence_form import back_up, best_response, reach_of
-from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.core import CARRIED, OVER, Batch
+from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_env.core import Batch
 from ferbl_env.jit import vector_kernel
 
 _LEAST_REACH = 0.008  # a line that no single seat can bring about more often ends in a showdown
 _MOST_A_DEPTH = 25  # decisions for each round, in the mean; so do the least likely beyond those
 _SOFTNESS = 0.02  # the temperature of a best response, in visos
 _LEAST_VISITS = 0.01  # so that the regulariser holds where no response goes
-_TINY = np.float32(1e-12)
-
-# What it is worth to positions that deals with these numbers leave these pots behind.
-Worth = Callable[[Ints, Ints, Ints], Floats]
 
 
 class Rounds(NamedTuple):
@@ -43,9 +38,9 @@ def descend(
     agent: RangeNetworkAgent, stage: Stage, rounds: Rounds, worth: Worth
 ) -> tuple[Decisions, float]:
     """Return the decisions with values that lower the loss, and the rounds' mean NashConv."""
-    forest = _Forest(agent, stage, rounds)
-    tree, decisions = forest.tree, forest.decisions
-    loss = _Loss(forest, stage, _leaves(forest, worth))
+    forest = _grown(agent, stage, rounds)
+    tree, decisions = forest.tree, _decisions(forest, rounds.weights)
+    loss = _Loss(forest, stage, forest.leaves(rounds.tables.drawn, worth))
     gains = sum(loss.add_response(position) for position in range(agent.rules.players))
     slopes = back_up(tree.decisions, forest.policy, loss.slopes())
     visits = _totals(tree.decisions, loss.visits) + _LEAST_VISITS
@@ -55,51 +50,32 @@ def descend(
     return decisions, float(np.average(gains, weights=rounds.weights))
 
 
-class _Forest:
-    """The trees of some rounds, as far as play is likely to go. Its arrays go by sequence."""
+def _grown(agent: RangeNetworkAgent, stage: Stage, rounds: Rounds) -> Forest:
+    def policies(tables: Batch) -> Floats:
+        shown = shown_pairs(tables, tables.rows, tables.actors)
+        return agent.policies(*seen_in_true_suits(tables), stage.hands(shown))
 
-    def __init__(self, agent: RangeNetworkAgent, stage: Stage, rounds: Rounds) -> None:
-        self._agent, self._stage, self.tables = agent, stage, rounds.tables
-        count, players = rounds.rows.shape
-        self._reach = Rows(rounds.ranges[rounds.rows.ravel()])
-        self._policy, self._roots = Rows(self._reach.array), np.arange(count).repeat(players)
-        self._masses, self._weights = np.ones(count * players, np.float32), rounds.weights
-        self._met: list[Decisions] = []
-        self.tree = tree = build_tree(rounds.tables, goes_on=self._grow)
-        self.decisions = Decisions.joined(self._met)
-        counts = tree.decisions["stop"] - tree.decisions["start"]
-        skips = tree.decisions["start"] - (counts.cumsum() - counts)
-        self.played = np.arange(counts.sum()) + skips.repeat(counts)  # in the decisions' order
-        order = np.argsort(np.append(tree.first_rows[:-1] + np.arange(count)[:, None], self.played))
-        self.reach, self.policy = self._reach.array[order], self._policy.array[order]
-        self.roots, self.masses = self._roots[order], self._masses[order]
-        self.owners = np.arange(players).repeat(np.diff(tree.first_rows))
+    extent = Extent(_LEAST_REACH, _MOST_A_DEPTH * len(rounds.tables))
+    ranges, masses = rounds.ranges[rounds.rows], np.ones(rounds.rows.shape)
+    return Forest(rounds.tables, ranges, masses, policies, extent)
 
-    def _grow(self, tables: Batch, last: Ints) -> Bools:
-        """Choose which `tables` go on, ask the network there, and note the new sequences."""
-        masses = self._masses[last]
-        chances = masses.prod(axis=1) / masses.min(axis=1) * (tables.phases != OVER)
-        room = _MOST_A_DEPTH * len(self.tables)
-        goes_on = chances > max(_LEAST_REACH, np.sort(chances)[:-room].max(initial=0))
-        asked = tables.take(np.flatnonzero(goes_on))
-        parents = last[goes_on, asked.actors]
-        own, mass, roots = self._reach.array[parents], self._masses[parents], self._roots[parents]
-        weights = self._weights[roots] * mass
-        met, policy = decide(self._agent, self._stage, asked, weights, own / mass[:, None])
-        rows, actions = np.nonzero(met.masks)
-        reach = own[rows] * (policy[rows, actions] + _TINY)
-        self._met.append(met)
-        self._policy.add(policy[rows, actions])
-        self._reach.add(reach)
-        self._masses = np.append(self._masses, np.maximum(reach.sum(axis=1), _TINY))
-        self._roots = np.append(self._roots, roots[rows])
-        return np.asarray(goes_on)
+
+def _decisions(forest: Forest, weights: Floats) -> Decisions:
+    """Return the forest's decisions, with room for their values. Its roots have these `weights`."""
+    tables, parents = forest.tree.states, forest.tree.decisions["parent"]
+    observations, masks = seen_in_true_suits(tables)
+    shown, masses = shown_pairs(tables, tables.rows, tables.actors), forest.masses[parents]
+    ranges = forest.reach[parents] / masses[:, None]
+    values = np.zeros((*masks.shape, ranges.shape[1]), np.float32)
+    return Decisions(
+        observations, masks, shown, weights[forest.roots[parents]] * masses, ranges, values
+    )
 
 
 class _Loss:
     """Adds up the positions' gains, and their slopes by the reach of each sequence."""
 
-    def __init__(self, forest: _Forest, stage: Stage, leaves: Leaves) -> None:
+    def __init__(self, forest: Forest, stage: Stage, leaves: Leaves) -> None:
         self._forest, self._stage, self._leaves = forest, stage, leaves
         self._drawn = forest.tables.drawn[forest.roots]
         self._in_play = self._drawn >> forest.owners & 1 == 1
@@ -146,7 +122,7 @@ class _Loss:
         rivals = np.delete(forest.masses[sequences], position, axis=1).prod(axis=1, dtype=float)
         chances = np.bincount(sequences[:, position] - own.start, rivals, len(values))
         best_response(decisions, values)
-        sharpness = 1 / (_SOFTNESS * np.maximum(_totals(decisions, chances), _TINY))
+        sharpness = 1 / (_SOFTNESS * np.maximum(_totals(decisions, chances), TINY))
         _write_odds(decisions, sharpness.astype(np.float32), np.empty_like(values[0]), values)
         empty = forest.tables.rows
         return reach_of(decisions, values, values, empty, first=forest.reach[own][empty])
@@ -165,22 +141,6 @@ def _totals(decisions: Array, chances: Array) -> Floats:
     """Return how often rivals come to each decision, from their `chances` of sequences' leaves."""
     column = chances.astype(np.float32)[:, None]
     return np.asarray(back_up(decisions, np.ones_like(column), column)[decisions["start"], 0])
-
-
-def _leaves(forest: _Forest, worth: Worth) -> Leaves:
-    """Return the leaves. Where a line was cut short, all who are live call."""
-    tree: Tree = forest.tree
-    tables, positions = tree.terminal_states(), np.arange(tree.rules.players)
-    paid, is_live = tables.paid[:, positions], tables.live[:, None] >> positions & 1 == 1
-    owed = ((paid * is_live).max(axis=1, keepdims=True) - paid) * is_live
-    sure, pots = -(paid + owed).astype(np.float32), (tables.pots + owed.sum(1)).astype(np.float32)
-    rows = np.flatnonzero((tables.phases == OVER) & (tables.outcomes == CARRIED))
-    for position in positions if len(rows) else ():
-        sure[rows, position] += worth(tables.deal_numbers[rows], 0 * rows + position, pots[rows])
-    pots[rows] = 0
-    sequences = tree.terminals["sequences"][:, positions].astype(np.int64, order="C")
-    seats, live = tables.drawn.astype(np.int64), tables.live.astype(np.int64)
-    return Leaves(sequences, seats, live, np.ascontiguousarray(sure), pots)
 
 
 @vector_kernel

@@ -1,24 +1,22 @@
 """The draw: from ranges over two cards to ranges over four, and values back again."""
 
-import functools
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.learners.range_learning.stages import (
-    Kinds,
+from ferbl_agents.policies.observations import PAIR_MASKS
+from ferbl_agents.policies.public_features import NUM_PAIR_TYPES, PAIR_TYPES, WIDTH
+from ferbl_agents.policies.range_network import NUM_TURNS, showing_chances, turns_to_show
+from ferbl_agents.ranges.stages import (
     early_stage,
+    growth,
     late_stage,
     shown_pairs,
 )
-from ferbl_agents.policies.observations import PAIR_MASKS
-from ferbl_agents.policies.public_features import NUM_PAIR_TYPES, PAIR_TYPES, WIDTH
-from ferbl_agents.policies.range_network import showing_chances
 from ferbl_agents.tree.hand_classes import (
     DRAW_ORDERS,
     NUM_ORDERS,
-    HandClasses,
     hand_classes,
     pair_numbers,
 )
@@ -27,22 +25,24 @@ from ferbl_env.cards import NUM_PAIRS, deck
 from ferbl_env.core import Batch
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import kernel, unsigned
-from ferbl_env.policy import draw_actions
+from ferbl_env.policy import pick_actions
 from ferbl_env.rules import Rules
 
-_TEMPERATURE = 0.012  # of the choice of face-up cards, as a share of the pot
-_TREMBLE = 0.02  # of that choice in training
-_CAUTION = 1e-3  # the weight of a level's mean value in that of each type of pair
-_LEAST_EVIDENCE, _LARGEST_LOGIT = 1000, 20
-POTS, WINNINGS = range(2)  # the rows of a `FaceUpDraw`'s evidence
+# The temperature of the choice of face-up cards, in visos. It starts high, while evidence is scant.
+# A sharper choice gives ranges that shift faster than the last round can learn to follow them.
+_TEMPERATURE, _FIRST_TEMPERATURE = 0.04, 8.0
+_TREMBLE = 0.04  # of that choice in training
+_CAUTION = 0.01  # the weight of a level's mean gain in that of each type of pair
+_LARGEST_LOGIT = 20
+WEIGHTS, GAINS = range(2)  # the rows of a `FaceUpDraw`'s evidence
 
 
 class Draw(ABC):
     """Seats draw independently of each other, but for the cards that come to lie face up."""
 
     @abstractmethod
-    def prepare(self, tables: Batch, rng: np.random.Generator) -> None:
-        """Put first the two cards that each seat would turn up, if any."""
+    def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
+        """Put first the two cards that each seat turns up, if any: alike where `roots` are."""
 
     @abstractmethod
     def forward(self, tables: Batch, rows: Ints, positions: Ints, ranges: Floats) -> Floats:
@@ -56,15 +56,15 @@ class Draw(ABC):
         """Turn one position's values [tables, H] into [tables, P], as the transpose."""
 
     @abstractmethod
-    def note(self, tables: Batch, positions: Ints, weights: Floats, values: Floats) -> None:
-        """Learn from the `values` [tables, H] that the face-up cards led to, if any."""
+    def note(self, tables: Batch, positions: Ints, weights: Floats, gains: Floats) -> None:
+        """Learn from the `gains` [tables, H] over a showdown that any face-up cards led to."""
 
 
 class HiddenDraw(Draw):
     def __init__(self, rules: Rules) -> None:
-        self._growth = _growth(hand_classes(rules), late_stage(rules))
+        self._growth = growth(hand_classes(rules), late_stage(rules))
 
-    def prepare(self, tables: Batch, rng: np.random.Generator) -> None:
+    def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
         pass
 
     def forward(self, tables: Batch, rows: Ints, positions: Ints, ranges: Floats) -> Floats:
@@ -73,27 +73,28 @@ class HiddenDraw(Draw):
     def backward(self, tables: Batch, positions: Ints, values: Floats) -> Floats:
         return np.asarray(values @ self._growth.T)
 
-    def note(self, tables: Batch, positions: Ints, weights: Floats, values: Floats) -> None:
+    def note(self, tables: Batch, positions: Ints, weights: Floats, gains: Floats) -> None:
         pass
 
 
 class _Hands(NamedTuple):
-    """Each array goes by the face-up pair and the hidden one."""
+    """Both arrays go by the face-up pair and the hidden one."""
 
     first_pairs: Array  # [.., 6]: the classes of two cards that the hand can have begun with
-    shown: Floats  # the chance that the hand turns up just that pair
+    shown: Floats  # [turns, ..]: the chance that the hand turns up just that pair
 
 
 class _Boards(NamedTuple):
     pairs: Ints  # that a position shows
+    turns: Ints
     drew: Bools  # if not, it shows none, and may hide any pair that is unseen
     seen: Ints  # a bit for each card that lies face up, or is not in the deck
 
 
 class FaceUpDraw(Draw):
-    """A seat chooses a type of pair by its level, and learns that by smooth fictitious play.
+    """A seat chooses a type of pair by its turn and its level, by smooth fictitious play.
 
-    `evidence` [2, levels, types] sums the pots that each choice played for, and what it won.
+    `evidence` [2, turns, levels, types] sums the weights of each choice, and what it gained.
     """
 
     def __init__(self, rules: Rules, evidence: Floats) -> None:
@@ -102,15 +103,17 @@ class FaceUpDraw(Draw):
         self._missing = ~sum(1 << card for card in deck(rules.ranks, rules.suits))
         chances = showing_chances(rules, showing(evidence)).astype(np.float32)
         self._hands = _Hands(
-            _first_pairs(classes), (1 - _TREMBLE) * chances + _TREMBLE / NUM_ORDERS
+            classes.first_pairs_of_pairs, (1 - _TREMBLE) * chances + _TREMBLE / NUM_ORDERS
         )
 
-    def prepare(self, tables: Batch, rng: np.random.Generator) -> None:
-        cards = tables.cards[:, : tables.rules.players]
-        orders = cards.reshape(-1, cards.shape[2])[:, DRAW_ORDERS]
-        chances = self._hands.shown[pair_numbers(orders[..., :2]), pair_numbers(orders[..., 2:])]
-        chosen = draw_actions(chances / chances.sum(axis=1, keepdims=True, dtype=float), rng)
-        cards[:] = orders[np.arange(len(orders)), chosen].reshape(cards.shape)
+    def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
+        rows, positions = np.nonzero(tables.drawn[:, None] >> np.arange(tables.rules.players) & 1)
+        draws = rng.random((roots.max(initial=0) + 1, tables.rules.players))[roots[rows], positions]
+        orders = tables.cards[rows, positions][:, DRAW_ORDERS]
+        halves = pair_numbers(orders[..., :2]), pair_numbers(orders[..., 2:])
+        chances = self._hands.shown[turns_to_show(tables.drawn[rows], positions)[:, None], *halves]
+        chosen = pick_actions(chances / chances.sum(axis=1, keepdims=True, dtype=float), draws)
+        tables.cards[rows, positions] = orders[np.arange(len(orders)), chosen]
 
     def forward(self, tables: Batch, rows: Ints, positions: Ints, ranges: Floats) -> Floats:
         out = np.zeros((len(rows), NUM_PAIRS), np.float32)
@@ -124,12 +127,18 @@ class FaceUpDraw(Draw):
         )
         return out
 
-    def note(self, tables: Batch, positions: Ints, weights: Floats, values: Floats) -> None:
-        pairs, shape = shown_pairs(tables, tables.rows, positions), self._evidence.shape[1:]
-        places = self._levels[pairs].clip(0).astype(int) * NUM_PAIR_TYPES + PAIR_TYPES[pairs, None]
-        for row, amounts in ((POTS, tables.pots[:, None]), (WINNINGS, values)):
-            sums = np.bincount(places.ravel(), (weights * amounts).ravel(), np.prod(shape))
-            self._evidence[row] += sums.reshape(shape)
+    def note(self, tables: Batch, positions: Ints, weights: Floats, gains: Floats) -> None:
+        (pairs, turns, _, _), shape = (
+            self._boards(tables, tables.rows, positions),
+            self._evidence.shape,
+        )
+        levels = WIDTH * turns[:, None] + self._levels[pairs].clip(0)
+        cells = (NUM_PAIR_TYPES * levels + PAIR_TYPES[pairs, None]).ravel()
+        # A choice counts as if it were always made, or a rare one would never prove itself.
+        weights = weights / self._hands.shown[turns, pairs]
+        for row, amounts in ((WEIGHTS, weights), (GAINS, weights * gains)):
+            sums = np.bincount(cells, amounts.ravel(), np.prod(shape[1:]))
+            self._evidence[row] += sums.reshape(shape[1:])
 
     def _boards(self, tables: Batch, rows: Ints, positions: Ints) -> _Boards:
         everyone = range(tables.rules.players)
@@ -138,13 +147,12 @@ class FaceUpDraw(Draw):
             for at in everyone
         ]
         drew = tables.drawn[rows] >> positions & 1 == 1
-        return _Boards(
-            shown_pairs(tables, rows, positions), drew, np.sum(masks, axis=0) | self._missing
-        )
+        pairs, seen = shown_pairs(tables, rows, positions), np.sum(masks, axis=0) | self._missing
+        return _Boards(pairs, turns_to_show(tables.drawn[rows], positions), drew, seen)
 
 
 def new_evidence() -> Floats:
-    return np.zeros((2, WIDTH, NUM_PAIR_TYPES))
+    return np.zeros((2, NUM_TURNS, WIDTH, NUM_PAIR_TYPES))
 
 
 def new_draw(rules: Rules, evidence: Floats) -> Draw:
@@ -152,25 +160,15 @@ def new_draw(rules: Rules, evidence: Floats) -> Draw:
 
 
 def showing(evidence: Floats) -> Floats:
-    """Return logits [levels, types] from the share of the pot that each type of pair has won."""
-    pots, winnings = evidence[POTS], evidence[WINNINGS]
-    totals = pots.sum(axis=1, keepdims=True) + 1
-    means = winnings.sum(axis=1, keepdims=True) / totals
-    gains = (winnings - means * pots) / (pots + _CAUTION * totals + _LEAST_EVIDENCE)
-    return np.asarray(np.clip(gains / _TEMPERATURE, -_LARGEST_LOGIT, _LARGEST_LOGIT), np.float32)
-
-
-@functools.cache
-def _growth(classes: HandClasses, stage: Kinds) -> Floats:
-    """Return [P, H]: the chance that each class of two cards grows into each kind of four."""
-    joint = np.zeros((len(classes.pairs), stage.width))
-    np.add.at(joint, (classes.first_pairs, stage.kinds[:, None]), classes.hand_chances[:, None])
-    return np.asarray(joint / joint.sum(axis=1, keepdims=True), np.float32)
-
-
-@functools.cache
-def _first_pairs(classes: HandClasses) -> Array:
-    return np.asarray(classes.first_pairs[classes.class_of_pairs], np.uint8)
+    """Return logits [turns, levels, types] from what each type of pair has gained."""
+    weights, gains = evidence[WEIGHTS], evidence[GAINS]
+    totals = weights.sum(axis=2, keepdims=True) + 1e-9
+    excess = gains - weights * gains.sum(axis=2, keepdims=True) / totals
+    temperatures = _TEMPERATURE + _FIRST_TEMPERATURE / np.sqrt(
+        totals.sum(axis=1, keepdims=True) + 1
+    )
+    logits = excess / (weights + _CAUTION * totals) / temperatures
+    return np.asarray(np.clip(logits, -_LARGEST_LOGIT, _LARGEST_LOGIT), np.float32)
 
 
 @kernel
@@ -182,7 +180,7 @@ def _forward(hands: _Hands, boards: _Boards, reach: Floats, out: Floats) -> None
                 arrivals = np.float32(0)
                 for first in hands.first_pairs[pair, hidden]:
                     arrivals += reach[row, unsigned(first)]
-                chance = hands.shown[pair, hidden] if boards.drew[row] else 1
+                chance = hands.shown[boards.turns[row], pair, hidden] if boards.drew[row] else 1
                 out[row, hidden] = chance * (arrivals / NUM_ORDERS if boards.drew[row] else 1)
                 total += chance
         for hidden in range(NUM_PAIRS):
@@ -195,7 +193,7 @@ def _backward(hands: _Hands, boards: _Boards, values: Floats, prior: Floats, out
         pair, total, mean = boards.pairs[row], 0.0, 0.0
         for hidden in range(NUM_PAIRS):
             if not PAIR_MASKS[hidden] & boards.seen[row]:
-                chance = hands.shown[pair, hidden] if boards.drew[row] else 1
+                chance = hands.shown[boards.turns[row], pair, hidden] if boards.drew[row] else 1
                 for first in hands.first_pairs[pair, hidden]:
                     out[row, unsigned(first)] += chance * values[row, hidden]
                 total, mean = total + chance, mean + chance * values[row, hidden]

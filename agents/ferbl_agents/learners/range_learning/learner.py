@@ -20,7 +20,6 @@ from ferbl_agents.learners.range_learning.carrying import Matches, new_matches
 from ferbl_agents.learners.range_learning.decisions import Decisions
 from ferbl_agents.learners.range_learning.descent import Rounds, descend
 from ferbl_agents.learners.range_learning.network import RangeNetwork
-from ferbl_agents.learners.range_learning.stages import Stage, early_stage, late_stage
 from ferbl_agents.learners.range_learning.traversal import as_the_network, baselines, traverse
 from ferbl_agents.learners.settings import Settings, within
 from ferbl_agents.policies.range_logits import Terms, logits_from, slopes_of_terms, softmax
@@ -30,6 +29,7 @@ from ferbl_agents.policies.range_network import (
     inputs_of,
     with_seats,
 )
+from ferbl_agents.ranges.stages import Stage, early_stage, late_stage
 from ferbl_agents.runs.logs import Metrics
 from ferbl_agents.runs.stopping import DivergenceError
 from ferbl_env.arrays import Bools, Floats, Ints

@@ -8,13 +8,13 @@ from ferbl_agents.learners.range_learning.carrying import Matches
 from ferbl_agents.learners.range_learning.decisions import Decisions
 from ferbl_agents.learners.range_learning.descent import Rounds
 from ferbl_agents.learners.range_learning.draw import Draw
-from ferbl_agents.learners.range_learning.stages import early_stage, late_stage
 from ferbl_agents.learners.range_learning.walk import NO_RANGE, Nodes, Rivals, Walk
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.range_network import RangeNetworkAgent, num_bets
-from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
+from ferbl_agents.ranges.stages import early_stage, growth, kinds_stage, late_stage
+from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.core import CARRIED, FACE_UP, OVER, Batch, pair_strengths
+from ferbl_env.core import CARRIED, FACE_UP, OVER, Batch
 from ferbl_env.policy import Agent, RandomAgent
 from ferbl_env.rules import Rules
 
@@ -51,22 +51,23 @@ def traverse(
 ) -> Traversed:
     """Traverse the present deal of each of the `matches`, and move those on to the next."""
     rules, players = agent.rules, (agent, rivals, matches)
-    first, prior = _first_nodes(rules, draw, matches, rng), early_stage(rules).prior
+    first, prior = _first_nodes(rules, matches, rng), early_stage(rules).prior
     paid = first.tables.paid[first.roots, first.positions]
     early = Walk(*players, early_stage(rules), first, np.tile(prior, (2, 1)), rng)
-    nodes, ranges, ratios = _after_draw(early, draw)
+    nodes, ranges, ratios = _after_draw(early, draw, rng)
     late = Walk(*players, late_stage(rules), nodes, ranges, rng)
     values, late_decisions = late.back_up(ranges[:0])
 
     tables, positions = nodes.tables, nodes.positions
     chances = nodes.weights * (tables.live >> positions & 1)
     own = ranges[nodes.rows[tables.rows, positions]]
-    draw.note(tables, positions, chances[:, None] * own, values)
-    # Only the values' distance from a guess is sampled, which leaves less noise.
-    guess = _guess(tables, positions)
-    errors = draw.backward(tables, positions, values)
-    errors -= guess * draw.backward(tables, positions, late.masses(nodes))
-    at_draw = guess * early.masses(early.drawn, tables.drawn) + ratios[:, None] * errors
+    if rules.face_up:
+        # Only the gains over a showdown are sampled with the board, which leaves far less noise.
+        gains = values - late.showdowns(nodes)
+        draw.note(tables, positions, chances[:, None] * own, gains)
+        at_draw = _showdowns(early) + ratios[:, None] * draw.backward(tables, positions, gains)
+    else:
+        at_draw = ratios[:, None] * draw.backward(tables, positions, values)
     values, early_decisions = early.back_up(at_draw * early.masses(early.drawn, ~tables.drawn))
 
     worth = values @ prior - paid
@@ -81,22 +82,22 @@ def traverse(
     return Traversed(early_decisions, late_decisions, rounds, first.positions, worth)
 
 
-def _first_nodes(rules: Rules, draw: Draw, matches: Matches, rng: np.random.Generator) -> Nodes:
+def _first_nodes(rules: Rules, matches: Matches, rng: np.random.Generator) -> Nodes:
     shape = len(matches.deals), rules.players
     tables = Batch.draw(rules, shape[0], rng)
     tables.move_to_deal(matches.deals, matches.carried)
-    draw.prepare(tables, rng)
     positions, rows = rng.integers(rules.players, size=shape[0]), np.full(shape, NO_RANGE + 1)
     return Nodes(tables, tables.rows, positions, rows, rng.random(shape), np.ones(shape[0]))
 
 
-def _after_draw(early: Walk, draw: Draw) -> tuple[Nodes, Floats, Floats]:
+def _after_draw(early: Walk, draw: Draw, rng: np.random.Generator) -> tuple[Nodes, Floats, Floats]:
     """Return the nodes that begin the last round, and their ranges.
 
     Also return the ratios that make up for how the rivals' face-up cards were sampled.
     """
     nodes = early.drawn.take(early.drawn.tables.rows)
     tables, rules = nodes.tables, nodes.tables.rules
+    draw.prepare(tables, nodes.roots, rng)
     while len(showing := np.flatnonzero(tables.phases == FACE_UP)):
         tables.act(showing, np.full(len(showing), num_bets(rules)))
     with_ranges = tables.drawn | 1 << nodes.positions
@@ -112,12 +113,14 @@ def _after_draw(early: Walk, draw: Draw) -> tuple[Nodes, Floats, Floats]:
     return nodes, ranges, sums.prod(axis=1) / sums[tables.rows, nodes.positions]
 
 
-def _guess(tables: Batch, positions: Ints) -> Floats:
-    """Return [tables, P]: a rough share of the pot for each class of two cards."""
-    strengths = pair_strengths(tables.rules)[pair_numbers(hand_classes(tables.rules).pairs)]
-    live = np.bitwise_count(tables.live)[:, None]
-    even = (tables.pots * (tables.live >> positions & 1))[:, None] / live
-    return np.asarray(even * (1 + (2 * strengths - 1) * np.sqrt(live - 1.0)), np.float32)
+def _showdowns(early: Walk) -> Floats:
+    """Return [nodes at the draw, P]: what a showdown there would win, whatever lies face up."""
+    nodes, tables = early.drawn, early.drawn.tables
+    stage = kinds_stage(tables.rules)
+    grown = growth(hand_classes(tables.rules), stage)
+    used, rows = np.unique(nodes.rows, return_inverse=True)
+    ranges = early.ranges.array[used] @ grown
+    return np.asarray(stage.showdowns(tables, nodes.positions, ranges, rows) @ grown.T)
 
 
 def _leftovers(ends: Nodes, count: int, rng: np.random.Generator) -> Ints:

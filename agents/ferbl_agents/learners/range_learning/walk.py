@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ferbl_agents.learners.range_learning.carrying import Matches
-from ferbl_agents.learners.range_learning.decisions import Decisions, Rows, decide
-from ferbl_agents.learners.range_learning.stages import Matchups, Stage, early_stage
+from ferbl_agents.learners.range_learning.decisions import Decisions, decide
 from ferbl_agents.policies.range_network import RangeNetworkAgent
+from ferbl_agents.ranges.forest import Rows, has_a_stake
+from ferbl_agents.ranges.stages import Stage, early_stage
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import CARRIED, OVER, Batch
 from ferbl_env.jit import vector_kernel
@@ -109,6 +110,11 @@ class Walk:
         _multiply(self._met.array, nodes.rows, positions & ~(1 << nodes.positions), masses)
         return masses
 
+    def showdowns(self, nodes: Nodes) -> Floats:
+        """Return [n, H]: what the traversers would win in a showdown at `nodes`."""
+        wins = self._stage.showdowns(nodes.tables, nodes.positions, self.ranges.array, nodes.rows)
+        return np.asarray(wins * self.masses(nodes, ~nodes.tables.live))
+
     def back_up(self, at_draw: Floats) -> tuple[Floats, Decisions]:
         """Take the values of `drawn`. Return those of the first nodes, and the decisions."""
         below, stop = np.zeros((0, self._stage.width), np.float32), len(at_draw)
@@ -125,7 +131,7 @@ class Walk:
 
     def _end_values(self, nodes: Nodes, costs: Floats) -> tuple[Floats, Bools]:
         """Return what the nodes pay at once, less the `costs` of the last step, and which end."""
-        tables, rules, sure = nodes.tables, nodes.tables.rules, -costs
+        tables, sure = nodes.tables, -costs
         is_over, is_live = tables.phases == OVER, tables.live >> nodes.positions & 1 == 1
         is_carried, is_alone = (
             is_over & (tables.outcomes == CARRIED),
@@ -138,19 +144,8 @@ class Walk:
         values = self.masses(nodes)
         values *= sure[:, None]
         rows = np.flatnonzero(is_over & ~is_carried & is_live & ~is_alone)
-        values[rows] += self._showdowns(nodes.take(rows))
-        may_carry = rules.can_carry & (tables.used_slots >> rules.early_bets == 0)
-        return values, is_over | ~(is_live | may_carry)
-
-    def _showdowns(self, nodes: Nodes) -> Floats:
-        tables = nodes.tables
-        wins = self.masses(nodes, ~tables.live) * tables.pots[:, None].astype(np.float32)
-        for rival in range(tables.rules.players if len(tables) else 0):
-            rows = np.flatnonzero((tables.live >> rival & 1 == 1) & (nodes.positions != rival))
-            matchups = Matchups.at(tables, rows, rival, nodes.positions[rows])
-            ranges = self.ranges.array[nodes.rows[rows, rival]]
-            wins[rows] *= self._stage.beaten(ranges, tables.drawn[rows], matchups)
-        return wins
+        values[rows] += self.showdowns(nodes.take(rows))
+        return values, is_over | ~has_a_stake(tables, nodes.positions)
 
     def _expand(
         self, nodes: Nodes, rows: Ints, values: Floats, drawn: Ints

@@ -38,6 +38,15 @@ def write_values(leaves: Leaves, sums: Sums, position: int, rows: slice) -> Floa
     return values
 
 
+def values_by_leaf(leaves: Leaves, sums: Sums, position: int) -> Floats:
+    """Return [leaves, H]: the terms that `write_values` sums."""
+    sequences = leaves.sequences.copy()
+    sequences[:, position] = np.arange(len(sequences))
+    values = np.zeros((len(sequences), sums.met.shape[1]), np.float32)
+    _add_values(leaves._replace(sequences=sequences), sums, position, 0, _scratch(sums), values)
+    return values
+
+
 def add_slopes(
     leaves: Leaves, sums: Sums, position: int, first: int, reach: Floats, slopes: Sums
 ) -> None:

@@ -62,6 +62,19 @@ class Stage(ABC):
     def beaten(self, ranges: Floats, drawn: Ints, matchups: Matchups) -> Floats:
         """Do as `met`, but count only the share of the pot that the holding takes from each."""
 
+    def showdowns(self, tables: Batch, positions: Ints, ranges: Floats, rows: Ints) -> Floats:
+        """Return [tables, H]: what `positions` win of the pot from the live rivals.
+
+        Those have the `rows` [tables, positions] of `ranges`.
+        """
+        pots = tables.pots * (tables.live >> positions & 1)
+        wins = pots.astype(np.float32)[:, None].repeat(self.width, axis=1)
+        for rival in range(tables.rules.players if len(tables) else 0):
+            some = np.flatnonzero((tables.live >> rival & 1 == 1) & (positions != rival))
+            matchups = Matchups.at(tables, some, rival, positions[some])
+            wins[some] *= self.beaten(ranges[rows[some, rival]], tables.drawn[some], matchups)
+        return wins
+
 
 class Kinds(Stage):
     """The holdings are kinds of hands, in which the suits have no names.
@@ -70,16 +83,19 @@ class Kinds(Stage):
     """
 
     def __init__(
-        self, rules: Rules, cards: Ints, levels: Ints, chances: Floats, kinds: Ints
+        self, classes: HandClasses, cards: Ints, levels: Ints, chances: Floats, kinds: Ints
     ) -> None:
         firsts, size = np.unique(kinds, return_index=True)[1], cards.shape[1]
-        self.kinds, self.width = kinds, len(firsts)
+        self.kinds, self.width, self.cards = kinds, len(firsts), cards[firsts]
         self.prior = np.bincount(kinds, chances).astype(np.float32)
         self._hands = Hands(levels[None, firsts], cards[firsts, : size * (size == HAND_SIZE)])
         shares = np.eye(self.width, dtype=np.float32)[kinds] * chances[:, None] / self.prior
-        shares, renamed = shares.astype(np.float32), renamed_cards(cards, rules.suits).astype("u4")
+        shares, renamed = (
+            shares.astype(np.float32),
+            renamed_cards(cards, classes.suits).astype("u4"),
+        )
         apart = sum((renamed[:, :1] & each == 0).view(np.uint8) for each in renamed.T)
-        deck = rules.ranks * rules.suits
+        deck = classes.deck_size
         usual = math.comb(deck - size, size) / math.comb(deck, size) * renamed.shape[1]
         self._met = shares.T @ np.asarray(apart, np.float32) @ shares / np.float32(usual)
         order = np.sign(levels[firsts] - levels[firsts, None])
@@ -139,23 +155,37 @@ def shown_pairs(tables: Batch, rows: Ints, positions: Ints | int) -> Ints:
 
 
 def early_stage(rules: Rules) -> Kinds:
-    return _stages(Rules(ranking=rules.ranking, ranks=rules.ranks, suits=rules.suits, players=2))[0]
+    return _pairs(hand_classes(rules))
 
 
 def late_stage(rules: Rules) -> Kinds | HiddenPairs:
-    if rules.face_up:
-        return HiddenPairs(rules)
-    return _stages(Rules(ranking=rules.ranking, ranks=rules.ranks, suits=rules.suits, players=2))[1]
+    """Return the stage in which a range network learns the last round."""
+    return HiddenPairs(rules) if rules.face_up else _hands(hand_classes(rules), by_suits=False)
+
+
+def kinds_stage(rules: Rules) -> Kinds:
+    """Return the stage of the `kind_columns`, in which no card lies face up."""
+    return _hands(hand_classes(rules), by_suits=True)
 
 
 @functools.cache
-def _stages(rules: Rules) -> tuple[Kinds, Kinds]:
-    classes = hand_classes(rules)
+def growth(classes: HandClasses, stage: Kinds) -> Floats:
+    """Return [P, H]: the chance that each class of two cards grows into each kind of four."""
+    joint = np.zeros((len(classes.pairs), stage.width))
+    np.add.at(joint, (classes.first_pairs, stage.kinds[:, None]), classes.hand_chances[:, None])
+    return np.asarray(joint / joint.sum(axis=1, keepdims=True), np.float32)
+
+
+@functools.cache
+def _pairs(classes: HandClasses) -> Kinds:
     numbers, chances = np.arange(len(classes.pairs)), classes.project(classes.hand_chances)
-    return (
-        Kinds(rules, classes.pairs, numbers, chances, numbers),
-        Kinds(rules, classes.hands, classes.levels, classes.hand_chances, _kinds(classes)),
-    )
+    return Kinds(classes, classes.pairs, numbers, chances, numbers)
+
+
+@functools.cache
+def _hands(classes: HandClasses, *, by_suits: bool) -> Kinds:
+    kinds = classes.kind_columns if by_suits else _kinds(classes)
+    return Kinds(classes, classes.hands, classes.levels, classes.hand_chances, kinds)
 
 
 def _kinds(classes: HandClasses) -> Ints:

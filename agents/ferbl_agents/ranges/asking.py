@@ -1,0 +1,127 @@
+"""Asking agents what they do with every holding of a stage, at many public decisions at once.
+
+These answers only guide a response, so a few hands may stand in for the others. One order of
+dealing stands for all six, and one hand for its level where an agent plays by strength.
+"""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ferbl_agents.policies.declarations import (
+    Dependence,
+    answers_for_all_hands,
+    declares,
+    shows_by_table,
+)
+from ferbl_agents.policies.observations import PAIR_MASKS
+from ferbl_agents.policies.range_network import (
+    num_bets,
+    seen_in_true_suits,
+    showing_chances,
+    turns_to_show,
+)
+from ferbl_agents.ranges.stages import Kinds, Stage, shown_pairs
+from ferbl_env.arrays import Bools, Floats, Ints
+from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, PAIRS, deck
+from ferbl_env.core import MAX_LEVELS, NO_CARD, Batch
+from ferbl_env.policy import Agent
+
+_CHUNK = 8192  # tables that an agent is asked about at once
+
+
+class Askers:
+    """Asks the `agents`, who go by seat, and counts the questions."""
+
+    def __init__(self, agents: Sequence[Agent]) -> None:
+        self._agents, self._showing = agents, dict[int, Floats]()
+        self.decisions = self.questions = 0
+
+    def policies(self, stage: Stage, tables: Batch) -> Floats:
+        """Return [tables, bets, H]: each actor's chance of each bet with each holding."""
+        self.decisions += len(tables)
+        answers = np.empty((len(tables), num_bets(tables.rules), stage.width), np.float32)
+        for agent, rows in self._actors(tables):
+            some = tables.take(rows)
+            shown = shown_pairs(some, some.rows, some.actors)
+            if answers_for_all_hands(agent):
+                answers[rows] = agent.policies(*seen_in_true_suits(some), stage.hands(shown))
+            else:
+                answers[rows] = self._bets(agent, stage, some, shown).swapaxes(1, 2)
+        return answers
+
+    def moves(self, tables: Batch) -> Floats:
+        """Return [tables, actions]: what the actors do with the cards that they really hold."""
+        answers = np.empty((len(tables), tables.rules.num_actions))
+        for agent, rows in self._actors(tables):
+            answers[rows] = tables.ask(agent, rows)
+        return answers
+
+    def showing(self, tables: Batch, shown: Ints) -> Floats:
+        """Return [tables, pairs]: each actor's chance of turning up `shown` beside each pair."""
+        chances, rules = np.zeros((len(tables), NUM_PAIRS), np.float32), tables.rules
+        possible = unseen_pairs(tables, PAIR_MASKS[shown])
+        for agent, rows in self._actors(tables):
+            if shows_by_table(agent):
+                if id(agent) not in self._showing:
+                    self._showing[id(agent)] = showing_chances(rules, agent.showing)
+                turns = turns_to_show(tables.live[rows], tables.actors[rows])
+                chances[rows] = self._showing[id(agent)][turns, shown[rows]]
+            else:
+                asked, hidden = np.nonzero(possible[rows])
+                cards = np.hstack([PAIRS[shown[rows[asked]]], PAIRS[hidden]])
+                answers = self._ask(agent, tables, rows[asked], cards)
+                chances[rows[asked], hidden] = answers[:, num_bets(rules)]
+        return np.where(possible, chances, 0)
+
+    def _actors(self, tables: Batch) -> Iterator[tuple[Agent, Ints]]:
+        """Yield each agent that is to act, with its rows."""
+        keys = np.array([id(agent) for agent in self._agents])[tables.seats(tables.rows)]
+        for key, agent in {id(agent): agent for agent in self._agents}.items():
+            if len(rows := np.flatnonzero(keys == key)):
+                yield agent, rows
+
+    def _bets(self, agent: Agent, stage: Stage, tables: Batch, shown: Ints) -> Floats:
+        """Return [tables, H, bets]. A pair that cannot be hidden gets any answer."""
+        shape, is_late = (len(tables), stage.width), bool(tables.drawn[0])
+        possible = np.ones(shape, np.bool_) if isinstance(stage, Kinds) else unseen_pairs(tables)
+        rows, holdings = np.nonzero(possible)
+        firsts = places = np.arange(len(rows))
+        if is_late and declares(agent, Dependence.STRENGTH.value):
+            keys = rows * MAX_LEVELS + np.broadcast_to(stage.hands(shown).levels, shape)[possible]
+            _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        rows, holdings = rows[firsts], holdings[firsts]
+        if isinstance(stage, Kinds):  # any cards can stand in for two that are not dealt yet
+            cards = np.tile(stage.cards[holdings], HAND_SIZE // stage.cards.shape[1])
+        else:
+            cards = np.hstack([PAIRS[shown[rows]], PAIRS[holdings]])
+        index = np.zeros(shape, np.int64)
+        index[possible] = places
+        return self._ask(agent, tables, rows, cards)[:, : num_bets(tables.rules)][index]
+
+    def _ask(self, agent: Agent, tables: Batch, rows: Ints, cards: Ints) -> Floats:
+        self.questions += len(rows)
+        answers = np.empty((len(rows), tables.rules.num_actions), np.float32)
+        for start in range(0, len(rows), _CHUNK):
+            some = tables.take(rows[start : start + _CHUNK])
+            some.give(some.actors, cards[start : start + _CHUNK])
+            answers[start : start + _CHUNK] = some.ask(agent, some.rows)
+        return answers
+
+
+def unseen_pairs(tables: Batch, also: Ints | int = 0) -> Bools:
+    """Return [tables, pairs]: which lie in the deck, and hold no face-up card nor any of `also`.
+
+    Those are bits, [tables].
+    """
+    shown = tables.face_up[:, : tables.rules.players].reshape(len(tables), -1).astype(np.int64)
+    seen = np.where(shown == NO_CARD, 0, 1 << shown.clip(0)).sum(axis=1) | also
+    return np.asarray(
+        PAIR_MASKS & (seen | _missing(tables.rules.ranks, tables.rules.suits))[:, None] == 0
+    )
+
+
+@functools.cache
+def _missing(ranks: int, suits: int) -> int:
+    return ~sum(1 << card for card in deck(ranks, suits))
