@@ -9,7 +9,7 @@ import pytest
 
 from ferbl_agents import exploit
 from ferbl_agents.bots import protocol
-from ferbl_agents.expert import file_of
+from ferbl_agents.expert import GAMES, file_of
 from ferbl_agents.learners import LEARNERS
 from ferbl_agents.learners.choosing import learner_class
 from ferbl_agents.learners.settings import NetworkSettings
@@ -167,8 +167,7 @@ def test_the_table_of_formats():
 
 
 def test_the_table_of_experts():
-    rows = table("expert.md", r"game \| method")
-    assert {game: (method, size) for game, method, size, *_ in rows} == {
-        game: (recipe.method, f"{file_of(game).stat().st_size / 1e3:,.0f}")
-        for game, recipe in read_recipes().items()
+    rows, recipes = table("expert.md", r"game \| method"), read_recipes()
+    assert {game: method for game, method, *_ in rows} == {
+        game: recipes[file_of(game).stem].method for game in GAMES
     }

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ferbl_agents.evaluation.induction import start_chances
 from ferbl_agents.evaluation.methods.allocation import rivals_reach
 from ferbl_agents.policies.sure_winners import keep_in_tree
 from ferbl_agents.policies.table import Part, TableAgent, make_table
@@ -18,6 +19,8 @@ LEAST_BY_CLASS, LEAST_KEPT = 1e-6, 5e-9
 _LARGEST = np.iinfo(np.uint8).max
 _STEPS = np.array([3, 15, 51, _LARGEST])  # of a probability, which all divide the largest byte
 _STEP_BOUNDS = (1e-5, 1e-3, 3e-2)  # of the reach at which the next finer steps begin
+# The like for `thinned`, which goes by the reach of a level at one decision.
+_THIN_STEP_BOUNDS, _LEAST_THIN_BY_CLASS, _THIN_STEPS = (1e-4, 1e-3, 1e-2), 4e-5, 15
 _UNREACHED = 1e-4  # a hand's weight in its level, where its own play never leads
 
 
@@ -43,6 +46,51 @@ def compacted(table: TableAgent) -> TableAgent:
                 steps = _STEPS[np.digitize(arrivals * np.sqrt(reached), _STEP_BOUNDS)]
                 parts.append(Part(tree, start, _as_bytes(tree, policy, steps)))
     return make_table(rules, parts)
+
+
+def thinned(table: TableAgent) -> TableAgent:
+    """Return the table of a match in bytes, with detail by how often each decision comes.
+
+    Where one is rare, all the hands of a level play alike, which packs well.
+    """
+    rules, match, agents = table.rules, match_tree(table.rules), [table] * table.rules.players
+    profile, classes, parts = Profile(match, agents, np.float32), hand_classes(rules), []
+    for start, chance in start_chances(match, agents).items():
+        early = _policy(table, match.early, start)
+        parts.append(Part(match.early, start, _as_bytes(match.early, early, _LARGEST)))
+        for leaf in np.flatnonzero(match.leaves.legal).tolist():
+            tree, pairs = match.late(leaf), profile.early(start)[match.leaf_sequences(leaf)]
+            policy = _policy(table, tree, start)
+            by_class = policy.shape[1] == len(classes.hands)
+            ranges = classes.lift(pairs) if by_class else pairs @ classes.pairs_of_levels
+            arrivals = _arrivals(tree, policy, ranges)
+            pooled, by_level = _pooled(tree, policy, arrivals) if by_class else (policy, arrivals)
+            masses = pairs @ classes.project(classes.hand_chances)
+            often = np.sqrt(chance * _rivals_chances(tree, pooled, by_level, masses))[:, None]
+            steps = _STEPS[np.digitize(by_level * often, _THIN_STEP_BOUNDS)]
+            weights = _as_bytes(tree, pooled, steps)
+            if by_class:
+                fine, columns = _as_bytes(tree, policy, _THIN_STEPS), classes.level_columns
+                is_common = (by_level * often)[:, columns] > _LEAST_THIN_BY_CLASS
+                weights = np.where(is_common, fine, weights[:, columns])
+            parts.append(Part(tree, start, weights))
+    return make_table(rules, parts)
+
+
+def _rivals_chances(tree: Tree, policy: Floats, arrivals: Floats, masses: Floats) -> Floats:
+    """Return [sequences]: how often the rivals play to each one's decision, all by level.
+
+    `masses` [positions] are the chances of playing to the root.
+    """
+    classes = hand_classes(tree.rules)
+    played = (policy * arrivals) @ np.bincount(classes.level_columns, classes.hand_chances)
+    at_decisions, chances = {0: masses}, np.zeros(len(policy))
+    for number, (position, _, start, stop) in enumerate(tree.decisions.tolist()):
+        here, is_actor = at_decisions.pop(number), np.arange(len(masses)) == position
+        chances[start:stop] = here[~is_actor].prod()
+        for row in range(start, stop):
+            at_decisions[int(tree.children[row])] = np.where(is_actor, played[row], here)
+    return chances
 
 
 def _policy(table: TableAgent, tree: Tree, start: DealStart) -> Floats:

@@ -1,28 +1,32 @@
 """Making an expert's file from its recipe."""
 
+import dataclasses
 import json
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from compaction import compacted
+from compaction import compacted, thinned
 from ferbl_agents import solve
 from ferbl_agents.expert import GAMES
+from ferbl_agents.policies.range_network import RangeNetworkAgent
 from ferbl_agents.policies.stored import StoredAgent
 from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.storage import container
+from ferbl_agents.tree.match_tree import DealStart
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.errors import InputError
 from ferbl_env.rules import Rules
+from ferbl_env.threads import one_library_thread
+from machine import describe_machine
 
 RECIPES_FILE = Path(__file__).with_name("recipes.json")
 VECTOR, RANGES = "vector-cfr", "range-learning"
-RANGES_COMMIT = "e972aaa"  # the last whose range learner knew a hand by its strength alone
 
 _MEMORY = 8.0  # gigabytes
 _LEVELS = np.iinfo(np.uint8).max
+_ROUNDS_A_CHECKPOINT = 100
 
 
 class Recipe(NamedTuple):
@@ -32,23 +36,63 @@ class Recipe(NamedTuple):
     # Options of vector CFR. Without `most_by_class` it is `solve`, whose evaluations correct it.
     target: float | None = None
     most_by_class: int | None = None
-    # Options of range learning, where one network serves the sizes from so many seats up.
-    least_seats: int | None = None
-    traversals: int | None = None
+    starts_by_class: list[list[int]] | None = None  # deals and carried pots; others go by level
+    # Options of range learning.
+    settings: dict[str, Any] | None = None
     sparring: float = 0.0  # the weight of deals against the baselines, in the last stage
     sparring_rounds: int | None = None  # of that stage
+    made_with: dict[str, Any] | None = None  # what decides how sums are rounded, on one thread
+
+
+class _RareStartsByLevel(VectorCFR):
+    """Knows hands only by their levels in all deals but those that have `common` starts."""
+
+    def __init__(self, rules: Rules, most_by_class: int, common: list[list[int]]) -> None:
+        self._common = {DealStart(*start) for start in common}
+        super().__init__(rules, most_by_class, is_corrected=False)
+
+    def _widths(self, start: DealStart) -> list[int]:
+        early, *late = widths = super()._widths(start)
+        return widths if start in self._common else [early, *[self._classes.num_levels] * len(late)]
 
 
 def read_recipes() -> dict[str, Recipe]:
-    """Return the recipe of each game's newest expert."""
-    return {game: Recipe(**recipe) for game, recipe in json.loads(RECIPES_FILE.read_text()).items()}
+    """Return the recipe of each newest expert, by the name of its file."""
+    return {name: Recipe(**recipe) for name, recipe in json.loads(RECIPES_FILE.read_text()).items()}
 
 
-def build(game: str, recipe: Recipe, path: Path) -> None:
-    """Make the expert of `game` by `recipe`, and store it at `path`."""
-    if recipe.method != VECTOR:
-        raise InputError(f"the network of {game} is rebuilt at the commit {RANGES_COMMIT}")
-    store(compacted(_solved(GAMES[game], recipe)), recipe, path)
+def build(name: str, recipe: Recipe, path: Path) -> None:
+    """Make the expert's file that has this `name` by `recipe`, and store it at `path`.
+
+    A network's training goes on from the checkpoint beside that path, if there is one.
+    """
+    if recipe.method == VECTOR:
+        shrunk = thinned if recipe.starts_by_class else compacted
+        store(shrunk(_solved(GAMES[name], recipe)), recipe, path)
+    else:
+        network = _trained(Rules.preset(name), recipe, path.with_suffix(".checkpoint"))
+        store(network, recipe._replace(made_with=describe_machine("torch")), path)
+
+
+def _trained(rules: Rules, recipe: Recipe, checkpoint: Path) -> RangeNetworkAgent:
+    import torch
+
+    from ferbl_agents.learners.range_learning.learner import RangeLearner, RangeSettings
+
+    torch.set_num_threads(1)
+    settings = RangeSettings(**recipe.settings or {})
+    learner, form = RangeLearner(rules, settings, recipe.seed), container.TRAINING_CHECKPOINT
+    if checkpoint.exists():
+        learner.restore(container.read(checkpoint, form).arrays)
+    with one_library_thread():
+        while learner.updates < recipe.rounds + (recipe.sparring_rounds or 0):
+            sparring = recipe.sparring * (learner.updates >= recipe.rounds)
+            learner.settings = dataclasses.replace(settings, sparring=sparring)
+            print(learner.updates, learner.update(), flush=True)
+            if learner.updates % _ROUNDS_A_CHECKPOINT == 0:
+                state = container.Stored(RANGES, rules, learner.state(), {})
+                container.write(checkpoint, form, state)
+    return learner.agent()
 
 
 def _solved(rules: Rules, recipe: Recipe) -> TableAgent:
@@ -59,7 +103,10 @@ def _solved(rules: Rules, recipe: Recipe) -> TableAgent:
             "memory": _MEMORY,
         }
         return cast(TableAgent, solve(rules, seed=recipe.seed, **limits).agent)
-    solver = VectorCFR(rules, recipe.most_by_class)
+    if recipe.starts_by_class:
+        solver: VectorCFR = _RareStartsByLevel(rules, recipe.most_by_class, recipe.starts_by_class)
+    else:
+        solver = VectorCFR(rules, recipe.most_by_class)
     for _ in range(recipe.rounds):
         solver.iterate()
     return solver.agent()

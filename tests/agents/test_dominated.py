@@ -3,15 +3,20 @@
 import numpy as np
 import pytest
 
-from ferbl_agents import load
+from commands import ferbl
+from ferbl_agents import exploit, load, save
+from ferbl_agents.expert import GAMES
 from ferbl_agents.policies.blockers import hidden_cards
 from ferbl_agents.policies.dominated import replace_dominated, undominated
+from ferbl_agents.solvers.cfr import VectorCFR
+from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env import Rules
 from ferbl_env.cards import deck
 from ferbl_env.core import BETTING, FIRST_RAISE, NO_CARD, Batch
 from ferbl_env.hand_arrays import card_sets, hand_levels
 from ferbl_env.policy import random_actions
 from ferbl_env.rules import CALL, PASS
+from players import Opaque
 
 
 def outlook(table):
@@ -95,3 +100,48 @@ def test_a_dominated_moves_chance_goes_to_the_least_move_that_is_no_worse():
             moved |= {(action, each) for each in answers.argmax(axis=1).tolist() if each != action}
         tables.act(rows, random_actions(tables.observe(rows)[1], rng))
     assert moved == {(PASS, CALL), (PASS, FIRST_RAISE), (CALL, PASS), (CALL, FIRST_RAISE)}
+
+
+def extreme_spots(rules, rng):
+    """Yield decisions of the last round after random play, often with the best or worst hands."""
+    tables, hands = Batch.draw(rules, 1500, rng), hand_classes(rules).hands
+    while len(rows := np.flatnonzero(tables.legal)):
+        late = tables.take(rows[tables.phases[rows] == BETTING])
+        if not rules.face_up:
+            late.give(late.actors, hands[rng.choice([*range(60), *range(-20, 0)], len(late))])
+        yield late.observe(late.rows)
+        masks = tables.observe(rows)[1]
+        tables.act(rows, random_actions(masks, rng))
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_no_expert_makes_a_dominated_move_even_after_random_play(game):
+    rules, open_to_it = GAMES[game], 0
+    expert = load("expert", rules)
+    for seen, masks in extreme_spots(rules, np.random.default_rng(0)):
+        allowed = undominated(rules, seen, masks, hidden_cards(rules, seen)[:, None])[..., 0]
+        assert not expert.probabilities(seen, masks)[~allowed].any()
+        open_to_it += (masks & ~allowed).sum()
+    assert open_to_it > 50
+
+
+def test_the_hungarian_expert_does_not_call_a_raise_with_the_worst_hand():
+    def chance_to_call(spec):
+        line = "viso,viso,check,check,bet 1,call,raise 1"
+        flags = f"--rules hungarian --players 3 --cards '8l 7h 8a 7b' --history '{line}' --json"
+        moves = ferbl(f"advise {spec} {flags}").json["actions"]
+        return next(each["probability"] for each in moves if each["move"] == "call")
+
+    assert chance_to_call("expert-v2") > 0.3
+    assert chance_to_call("expert") == 0
+
+
+def test_a_guarded_table_is_measured_as_it_plays_and_is_stored_with_its_guard(tmp_path):
+    rules = Rules.preset("heads-up", max_raise=1, max_raises=2)
+    table = VectorCFR(rules).agent()
+    table.weights[:] = np.random.default_rng(0).integers(1, 9, len(table.weights))
+    unguarded, table.is_guarded = exploit(table).nash_conv, True
+    save(table, tmp_path / "table")
+    guarded = exploit(tmp_path / "table").nash_conv
+    assert guarded == pytest.approx(exploit(Opaque(table), rules).nash_conv, abs=1e-7)
+    assert abs(guarded - unguarded) > 1e-4

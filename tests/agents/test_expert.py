@@ -15,16 +15,18 @@ from strength import least_winnings, passing_rates
 
 
 def test_the_files_record_their_recipes():
-    assert read_recipes().keys() == GAMES.keys()
-    for game, recipe in read_recipes().items():
+    recipes = read_recipes()
+    assert recipes.keys() == {file_of(game).stem for game in GAMES}
+    for game in GAMES:
         stored = container.read(file_of(game), container.AGENT, with_arrays=False)
-        assert stored.rules == GAMES[game]
-        assert Recipe(**{k: v for k, v in stored.details.items() if k in Recipe._fields}) == recipe
+        recipe = Recipe(**{k: v for k, v in stored.details.items() if k in Recipe._fields})
+        assert recipe == recipes[file_of(game).stem]
+        assert recipe.method == "vector-cfr" or {"processor", "versions"} <= recipe.made_with.keys()
 
 
 def test_the_files_are_small():
-    assert [len([*folder.glob("*.safetensors")]) for folder in FOLDERS.values()] == [18, 18]
-    assert sum(path.stat().st_size for path in FOLDER.rglob("*.safetensors")) <= 30_000_000
+    assert [len([*folder.glob("*.safetensors")]) for folder in FOLDERS.values()] == [18, 18, 3]
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*.safetensors")) <= 35_000_000
 
 
 @pytest.mark.parametrize(
@@ -86,6 +88,18 @@ def test_a_recipe_gives_the_same_file_each_time(tmp_path):
     for name in "ab":
         build("czech-3", Recipe("vector-cfr", 5, 2, most_by_class=3), tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_a_networks_recipe_goes_on_from_its_checkpoint(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("recipes._ROUNDS_A_CHECKPOINT", 2)
+    settings = {"hidden": [4], "traversals": 4, "rounds": 1}
+    recipe = Recipe("range-learning", 0, 3, settings=settings, sparring=0.1, sparring_rounds=1)
+    build("heads-up", recipe, tmp_path / "whole")
+    build("heads-up", recipe._replace(sparring_rounds=0), tmp_path / "resumed")
+    capsys.readouterr()
+    build("heads-up", recipe, tmp_path / "resumed")
+    assert len(capsys.readouterr().out.splitlines()) == 2
+    assert (tmp_path / "whole").read_bytes() == (tmp_path / "resumed").read_bytes()
 
 
 def test_rounding_to_bytes_barely_moves_a_table(tmp_path):

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from ferbl_agents import expert, exploit, load
+from ferbl_agents.entrants import resolve
 from ferbl_agents.storage import container
 from ferbl_env import InputError, Rules
+from ferbl_env.core import Batch
 from ferbl_experiments import tournament, train
 from ferbl_experiments.tournaments import runner
 from ferbl_experiments.training.assessment import Assessment
@@ -16,26 +18,35 @@ RULES = Rules.preset("czech", players=3)
 @pytest.fixture
 def only_the_first_generation(monkeypatch):
     """Play as release 0.2 did, until `undo` is called."""
-    monkeypatch.delitem(expert.FOLDERS, 2)
+    for generation in (2, 3):
+        monkeypatch.delitem(expert.FOLDERS, generation)
     return monkeypatch
 
 
 def test_results_say_which_generation_played(tmp_path):
     result = tournament(["expert", "tight"], RULES, episodes=100, out=tmp_path, histories=True)
-    assert result.versions["expert"] == 2
-    assert "expert=2" in (tmp_path / "results.csv").read_text()
+    assert result.versions["expert"] == 3
+    assert "expert=3" in (tmp_path / "results.csv").read_text()
     assert json.loads((tmp_path / "hands.jsonl").read_text().splitlines()[0])["versions"] == dict(
         result.versions
     )
     assert "expert" not in tournament(["expert-v1", "tight"], RULES, episodes=100).versions
     found = exploit("best=expert", RULES, method="sampled", samples=100)
-    assert found.as_dict()["versions"]["expert"] == 2
+    assert found.as_dict()["versions"]["expert"] == 3
 
 
-def test_a_generation_that_a_game_lacks_is_refused(monkeypatch, tmp_path):
-    monkeypatch.setitem(expert.FOLDERS, 2, tmp_path)
-    with pytest.raises(InputError, match=r"no expert-v2 for czech.*newest is expert-v1"):
-        load("expert-v2", RULES)
+def test_a_generation_that_a_game_lacks_is_refused():
+    with pytest.raises(InputError, match=r"no expert-v2 for austrian.*newest is expert-v3"):
+        load("expert-v2", Rules.preset("austrian", players=2))
+
+
+def test_the_search_of_an_older_run_keeps_its_blueprint():
+    rules = Rules.preset("austrian", players=3)
+    tables = Batch.draw(rules, 50, np.random.default_rng(0))
+    entrant = resolve("expert-search", rules)
+    older, newest = (tables.ask(e.load(), tables.rows) for e in (entrant.pinned(2), entrant))
+    np.testing.assert_array_equal(older, tables.ask(load("expert-v2", rules), tables.rows))
+    assert np.abs(older - newest).max() > 0.01
 
 
 def test_a_tournament_of_the_release_resumes_against_its_expert(
@@ -73,7 +84,10 @@ def test_a_training_run_of_the_release_resumes_against_its_expert(
     )
     whole = train(**asked, out=tmp_path / "whole", steps=600)
     train(**asked, out=tmp_path / "run", steps=200)
-    only_the_first_generation.setitem(expert.FOLDERS, 2, expert.FOLDER / "v2")
+    for generation in (2, 3):
+        only_the_first_generation.setitem(
+            expert.FOLDERS, generation, expert.FOLDER / f"v{generation}"
+        )
     plan = json.loads((path := tmp_path / "run/run.json").read_text())
     del plan["expert"]
     path.write_text(json.dumps(plan))

@@ -25,7 +25,8 @@ from ferbl_agents.bots.programs import Program, ProgramBot
 from ferbl_agents.entrants import digests
 from ferbl_agents.entrants.built_in import built_in, member_number
 from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, load_expert
-from ferbl_agents.expert.blueprints import newest_generation
+from ferbl_agents.expert.blueprints import blueprint_for, newest_generation
+from ferbl_agents.expert.search_agent import SearchAgent
 from ferbl_agents.play.seats import take_seat
 from ferbl_agents.policies import stored
 from ferbl_agents.policies.batched_bots import Seat
@@ -122,7 +123,7 @@ class Entrant:
             raise InputError(
                 f"the run met an expert of generation {brief(generation)}; upgrade Ferbl"
             )
-        if self.spec != EXPERT:
+        if self.spec == ADAPTIVE:
             raise InputError(f"{self.spec} has had a new blueprint since the run began")
         return dataclasses.replace(self, pinned_generation=generation)
 
@@ -150,6 +151,8 @@ class Entrant:
     def _build(self) -> Player:
         if self.kind is Kind.PROGRAM:
             return ProgramBot(Program(self.command, self.path and self.path.parent, self.rules))
+        if self.pinned_generation and self.spec == EXPERT_SEARCH:
+            return SearchAgent(self.rules, blueprint_for(self.rules, self.pinned_generation))
         if self.pinned_generation:
             return load_expert(self.rules, self.pinned_generation)
         if self.path is None:

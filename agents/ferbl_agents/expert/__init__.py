@@ -1,21 +1,26 @@
 """`expert`: the strong strategies that come with the package.
 
-A game has one file for each generation, and the plain name means the newest.
+The plain name means the newest generation. From the third on, no expert makes a dominated move,
+and a game that needed no new file plays its older table with that guard.
 """
 
 from pathlib import Path
 
 from ferbl_agents.expert.matches import InOtherMatches
 from ferbl_agents.policies.stored import open_agent
+from ferbl_agents.policies.table import TableAgent
 from ferbl_env.errors import InputError
 from ferbl_env.policy import Agent
 from ferbl_env.rules import PRESETS, Rules, check_playable
 
 EXPERT, EXPERT_SEARCH = "expert", "expert-search"
 FOLDER = Path(__file__).parent
-FOLDERS = {1: FOLDER, 2: FOLDER / "v2"}  # by generation
+FOLDERS = {1: FOLDER, 2: FOLDER / "v2", 3: FOLDER / "v3"}  # by generation
+_GUARDED = 3  # the first generation that is
+# The sizes of table at which one network plays, in a file that has the preset's name.
+_NETWORK_SEATS = {"austrian": range(2, 8), "hungarian": range(4, 8)}
 
-_SEATS = {"czech": range(3, 9), "austrian": range(3, 8), "hungarian": range(2, 8)}
+_SEATS = {"czech": range(3, 9), "austrian": range(2, 8), "hungarian": range(2, 8)}
 GAMES = {
     "heads-up": Rules.preset("heads-up"),
     **{
@@ -42,13 +47,15 @@ def load_expert(rules: Rules, generation: int | None = None) -> Agent:
             f"expert has no strategy for {rules}; use {EXPERT_SEARCH}, which plays any rules, "
             f"or make one with: {_command(rules)}"
         )
-    if generation and generation not in generations_of(game):
+    known = generations_of(game)
+    if (generation := generation or known[-1]) not in known:
         raise InputError(
-            f"there is no {name_of(generation)} for {rules}; "
-            f"the newest is {name_of(generations_of(game)[-1])}"
+            f"there is no {name_of(generation)} for {rules}; the newest is {name_of(known[-1])}"
         )
-    expert = open_agent(file_of(game, FOLDERS[generation] if generation else None), GAMES[game])
+    expert = open_agent(file_of(game, generation), GAMES[game])
     assert isinstance(expert, Agent)
+    if isinstance(expert, TableAgent):
+        expert.is_guarded = generation >= _GUARDED
     return expert if game_of(rules) else InOtherMatches(rules, expert, GAMES[game].deals)
 
 
@@ -58,12 +65,17 @@ def name_of(generation: int) -> str:
 
 
 def generations_of(game: str) -> list[int]:
-    return [number for number, folder in FOLDERS.items() if file_of(game, folder).exists()]
+    return [generation for generation in FOLDERS if file_of(game, generation).exists()]
 
 
-def file_of(game: str, folder: Path | None = None) -> Path:
-    """Return the path of a game's file in `folder`, by default that of its newest expert."""
-    return (folder or FOLDERS[generations_of(game)[-1]]) / f"{game}.safetensors"
+def file_of(game: str, generation: int | None = None) -> Path:
+    """Return the path of the file that an expert plays by, by default the newest."""
+    generation, preset = generation or max(FOLDERS), game.rpartition("-")[0]
+    if generation < _GUARDED:
+        return FOLDERS[generation] / f"{game}.safetensors"
+    name = preset if GAMES[game].players in _NETWORK_SEATS.get(preset, ()) else game
+    path = FOLDERS[generation] / f"{name}.safetensors"
+    return path if path.exists() else file_of(game, generation - 1)
 
 
 def game_of(rules: Rules) -> str | None:
@@ -89,7 +101,7 @@ def _command(rules: Rules) -> str:
     """
     carries = rules.deals > 1 and rules.can_carry
     if rules.face_up or (carries and rules.players > 2):
-        return f"ferbl train ppo {_flags(rules)} --minutes 10 --out runs/my-expert"
+        return f"ferbl train range {_flags(rules)} --minutes 10 --out runs/my-expert"
     game = f"{_flags(rules)} --minutes 10" if carries else _flags(rules.replace(deals=1))
     return f"ferbl solve {game} --out my-expert.safetensors"
 

@@ -11,9 +11,8 @@ from ferbl_agents.expert import (
     load_expert,
 )
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
-from ferbl_agents.policies.observations import checked_inputs
+from ferbl_agents.policies.observations import checked_inputs, in_last_round
 from ferbl_env.arrays import Bools, Floats
-from ferbl_env.core import BETTING
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
@@ -33,7 +32,7 @@ class Borrowed:
         observations, masks = checked_inputs(self.rules, observations, masks)
         answers, other = self._equity.probabilities(observations, masks), self._other
         ours, theirs = observation_layout(self.rules), observation_layout(other)
-        early = np.flatnonzero(observations[:, ours.phase.start + BETTING] == 0)
+        early = np.flatnonzero(~in_last_round(self.rules, observations))
         # What has happened so far lies at the start of each field, and of the actions.
         seen = np.zeros((len(early), theirs.size), np.float32)
         for source, field in zip(ours, theirs, strict=True):
@@ -46,22 +45,24 @@ class Borrowed:
 
 def blueprint_for(rules: Rules, generation: int | None = None) -> Agent:
     """Return the strongest agent for `rules` that needs no search."""
-    if has_expert(rules):
-        return load_expert(rules, generation)
-    other = nearest_game(rules)
-    return Borrowed(rules, other, generation) if other else Heuristic(rules, STYLES["equity"])
+    if (other := nearest_game(rules, generation)) is None:
+        return Heuristic(rules, STYLES["equity"])
+    return (
+        load_expert(rules, generation) if has_expert(rules) else Borrowed(rules, other, generation)
+    )
 
 
-def nearest_game(rules: Rules) -> Rules | None:
+def nearest_game(rules: Rules, generation: int | None = None) -> Rules | None:
     """Return the nearest of the experts' games that is the same until the last round, if any."""
+    games = [GAMES[game] for game in GAMES if generation in (None, *generations_of(game))]
     if game := game_in_any_match(rules):
-        return GAMES[game]
+        return GAMES[game] if GAMES[game] in games else None
     late = {"opening", "ties", "deals"}
     if rules.early_betting != "open":
         late |= {"max_raises", "raising"}
     if rules.early_betting == "none":
         late |= {"max_raise", "doubling"}
-    fitting = [game for game in GAMES.values() if late.issuperset(rules.differences(game))]
+    fitting = [game for game in games if late.issuperset(rules.differences(game))]
     return min(fitting, key=lambda game: len(rules.differences(game)), default=None)
 
 

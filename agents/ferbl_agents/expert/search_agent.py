@@ -14,7 +14,7 @@ import numpy as np
 
 from ferbl_agents.expert.rounds import RoundSolution, solve_round
 from ferbl_agents.policies.dominated import replace_dominated
-from ferbl_agents.policies.observations import checked_inputs
+from ferbl_agents.policies.observations import checked_inputs, in_last_round
 from ferbl_agents.policies.table import decision_keys
 from ferbl_agents.ranges.line import Line, doubted, in_every_order
 from ferbl_agents.ranges.tree_reach import hands_of, holdings_at
@@ -93,7 +93,7 @@ class SearchAgent:
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         observations, masks = checked_inputs(self.rules, observations, masks)
-        late = observations[:, observation_layout(self.rules).phase.start + BETTING] > 0
+        late = in_last_round(self.rules, observations)
         answers = np.zeros(masks.shape)
         if not late.all():
             answers[~late] = self.blueprint.probabilities(observations[~late], masks[~late])

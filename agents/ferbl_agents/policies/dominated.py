@@ -4,18 +4,26 @@ A hand that cannot lose must not pass, nor end the deal by checking or calling w
 bet. A hand that cannot win must not end the deal by paying for a call.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from ferbl_agents.policies.blockers import hidden_cards
 from ferbl_agents.policies.hidden_pairs import WORDS, PairSets, pair_sets, write_unseen
-from ferbl_agents.policies.observations import distinct_boards, face_up_mask, hot_index, pair_at
-from ferbl_agents.policies.sure_winners import rivals_levels
-from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
+from ferbl_agents.policies.observations import (
+    distinct_boards,
+    face_up_mask,
+    hot_index,
+    in_last_round,
+    pair_at,
+)
+from ferbl_agents.tree.hand_classes import HandClasses, hand_classes, pair_numbers
+from ferbl_agents.tree.public_tree import Tree
+from ferbl_agents.tree.sequence_form import policy_of
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS
-from ferbl_env.core import FIRST_RAISE, Config, configure, pair_of
+from ferbl_env.core import FIRST_RAISE, Config, configure, level_strengths, pair_of
 from ferbl_env.jit import inline, threaded_kernel, unsigned
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import CALL, PASS, Rules
@@ -63,10 +71,47 @@ def replace_dominated(rules: Rules, observations: Floats, masks: Bools, answers:
     answers[rows, actions] = 0
 
 
+def replace_at_extremes(rules: Rules, observations: Floats, masks: Bools, answers: Floats) -> None:
+    """Do as `replace_dominated`, for any rows of a game without face-up cards, and quickly."""
+    classes, at = hand_classes(rules), observation_layout(rules)
+    strengths = level_strengths(rules)[classes.levels[_extremes(classes)]].astype(np.float32)
+    rows = np.flatnonzero(np.isin(observations[:, at.strength.start], strengths))
+    if len(rows := rows[in_last_round(rules, observations[rows])]):
+        some = answers[rows]
+        replace_dominated(rules, observations[rows], masks[rows], some)
+        answers[rows] = some
+
+
+def replace_in_tree(tree: Tree, position: int, weights: Floats) -> None:
+    """Do as `replace_dominated` for a position's `weights` [its sequences, C or levels].
+
+    One hand stands for each level, which on the full deck is exact.
+    """
+    classes, decisions = hand_classes(tree.rules), tree.own_decisions[position]
+    extremes = _extremes(classes)
+    columns, firsts = np.unique(classes.columns(weights.shape[1])[extremes], return_index=True)
+    seen, masks = tree.states.observe(tree.numbers[position])
+    allowed = undominated(tree.rules, seen, masks, classes.hands[None, extremes[firsts]])
+    policy, rows = policy_of(decisions, weights[:, columns].copy()), masks.cumsum(axis=1) - 1
+    rows += decisions["start"][:, None]
+    at, actions, hands = np.nonzero(masks[..., None] & ~allowed)
+    better = rows[at, allowed[at, :, hands].argmax(axis=1)]
+    np.add.at(policy, (better, hands), policy[rows[at, actions], hands])
+    policy[rows[at, actions], hands] = 0
+    weights[:, columns] = policy
+
+
+@functools.cache
+def _extremes(classes: HandClasses) -> Ints:
+    """Return the classes that can be unable to win, or unable to lose."""
+    lowest, highest = classes.rivals_levels
+    return np.flatnonzero((lowest >= classes.levels) | (highest <= classes.levels))
+
+
 def _of_classes(rules: Rules, has_earlier_rival: Bools, hands: Ints) -> _Outlooks:
     classes = hand_classes(rules)
     numbers = classes.class_of_pairs[pair_numbers(hands[..., :2]), pair_numbers(hands[..., 2:])]
-    lowest, highest = rivals_levels(classes)[:, numbers] - classes.levels[numbers]
+    lowest, highest = classes.rivals_levels[:, numbers] - classes.levels[numbers]
     loses_ties = has_earlier_rival[:, None] & (rules.ties == "first")
     return _Outlooks(
         np.where(loses_ties, lowest < 0, lowest <= 0),

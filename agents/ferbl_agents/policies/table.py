@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ferbl_agents.memory import free_memory
+from ferbl_agents.policies.dominated import replace_at_extremes, replace_in_tree
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
 from ferbl_agents.policies.observations import checked_inputs
 from ferbl_agents.storage.container import Stored
@@ -23,6 +24,7 @@ from ferbl_env.rules import Rules
 BYTES_PER_SEQUENCE = 1500  # of the public tree, whatever the deck
 _MAX_ORDERED_SEATS = 3
 _MAX_WEIGHT = np.float64(1e300)  # the sums of larger ones could overflow
+_GUARDED = "guarded"  # the array that only a guarded table's file has
 _CHUNK = 16_384  # decisions that are observed at once
 
 
@@ -48,6 +50,7 @@ class TableAgent:
 
     A decision has a column for each class of two cards or of four, or in a crowded pot for each
     level. Weights need not sum to one. Where a column has none, its actions are equally likely.
+    A table that `is_guarded` replaces its dominated moves.
     """
 
     KIND = "keyed table"
@@ -55,23 +58,14 @@ class TableAgent:
 
     def __init__(self, rules: Rules, index: Index, weights: Array) -> None:
         self.rules, self.index, self.weights = rules, index, weights
-        self._classes = hand_classes(rules)
+        self._classes, self.is_guarded = hand_classes(rules), False
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         observations, masks = checked_inputs(self.rules, observations, masks)
-        places, known = self._find(decision_keys(self.rules, observations))
-        if not known.all():
-            answers = Heuristic(self.rules, STYLES["equity"]).probabilities(observations, masks)
-            answers[known] = self.probabilities(observations[known], masks[known])
-            return answers
-        starts, widths = self.index.starts[places], self.index.columns[places]
-        columns = self._columns(observations, widths)
-        if (self.index.actions[places] != masks.sum(axis=1)).any() or (columns >= widths).any():
-            raise InputError(f"this table was asked about a decision that {self.rules} lacks")
-        ranks = np.maximum(masks.cumsum(axis=1) - 1, 0)
-        weights = self.weights[(starts + columns)[:, None] + ranks * widths[:, None]] * masks
-        weights = np.where(weights.any(axis=1, keepdims=True), weights.astype(np.float64), masks)
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        answers = self._looked_up(observations, masks)
+        if self.is_guarded:
+            replace_at_extremes(self.rules, observations, masks, answers)
+        return answers
 
     def weights_in(self, tree: Tree, start: DealStart, position: int) -> Floats | None:
         """Return [a position's sequences, columns], or None unless all are held at one width."""
@@ -92,10 +86,12 @@ class TableAgent:
         spans = zip(decisions["start"], decisions["stop"], self.index.starts[places], strict=True)
         for first, last, offset in spans:
             weights[first:last].reshape(-1)[:] = self.weights[offset:][: (last - first) * widths[0]]
+        if self.is_guarded and not early:
+            replace_in_tree(tree, position, weights)
         return weights
 
     def arrays(self) -> dict[str, Array]:
-        return {**self.index._asdict(), "weights": self.weights}
+        return {**self.index._asdict(), "weights": self.weights, **self._guard()}
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
@@ -112,7 +108,29 @@ class TableAgent:
             raise InputError("its index points outside its weights")
         if not count or (index.keys[1:] <= index.keys[:-1]).any():
             raise InputError("its keys are missing or out of order")
-        return cls(stored.rules, index, weights)
+        return cls(stored.rules, index, weights)._guarded_as(stored)
+
+    def _guard(self) -> dict[str, Array]:
+        return {_GUARDED: np.ones(1, np.uint8)} if self.is_guarded else {}
+
+    def _guarded_as(self, stored: Stored) -> Self:
+        self.is_guarded = _GUARDED in stored.arrays
+        return self
+
+    def _looked_up(self, observations: Floats, masks: Bools) -> Floats:
+        places, known = self._find(decision_keys(self.rules, observations))
+        if not known.all():
+            answers = Heuristic(self.rules, STYLES["equity"]).probabilities(observations, masks)
+            answers[known] = self._looked_up(observations[known], masks[known])
+            return answers
+        starts, widths = self.index.starts[places], self.index.columns[places]
+        columns = self._columns(observations, widths)
+        if (self.index.actions[places] != masks.sum(axis=1)).any() or (columns >= widths).any():
+            raise InputError(f"this table was asked about a decision that {self.rules} lacks")
+        ranks = np.maximum(masks.cumsum(axis=1) - 1, 0)
+        weights = self.weights[(starts + columns)[:, None] + ranks * widths[:, None]] * masks
+        weights = np.where(weights.any(axis=1, keepdims=True), weights.astype(np.float64), masks)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _find(self, keys: Ints) -> tuple[Ints, Bools]:
         places = np.minimum(np.searchsorted(self.index.keys, keys), len(self.index.keys) - 1)
@@ -157,7 +175,7 @@ class OrderedTableAgent(TableAgent):
         return cls(table.rules, early.reshape(shapes[0]), late.reshape(shapes[1]))
 
     def arrays(self) -> dict[str, Array]:
-        return {"early": self.early, "late": self.late}
+        return {"early": self.early, "late": self.late, **self._guard()}
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
@@ -173,7 +191,7 @@ class OrderedTableAgent(TableAgent):
             raise MemoryError(f"its tree needs {needed / 1e9:,.1f} GB, which is more than is free")
         if len(early) != _early_rows(rules):
             raise InputError("its table does not fit its rules")
-        return cls(rules, early, late)
+        return cls(rules, early, late)._guarded_as(stored)
 
 
 def make_table(rules: Rules, parts: Iterable[Part]) -> TableAgent:

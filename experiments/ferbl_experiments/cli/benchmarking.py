@@ -56,12 +56,11 @@ def benchmark(
 ) -> None:
     """Score one agent on a fixed suite: the heuristics, expert and a best response."""
     from ferbl_agents.entrants import default_rules, resolve
-    from ferbl_agents.expert import GAMES
     from ferbl_experiments.tournaments import benchmark as suites
     from ferbl_experiments.tournaments.scorecard import SUITE_VERSION
 
     form, entrant = options.chosen_form(as_json, table), resolve(spec)
-    games: list[Rules] = list(GAMES.values()) if everything else []
+    games: list[Rules] = list(suites.SUITE_GAMES.values()) if everything else []
     if rules is not None or players is not None or changes:
         if everything:
             raise typer.BadParameter("--all excludes --rules, --players and --set")

@@ -32,6 +32,8 @@ from ferbl_experiments.workers import checked_workers, results_of
 
 SCORECARD_FILE = "scorecard.json"
 
+# The suite is fixed, so it has no game whose first expert came later.
+SUITE_GAMES = {game: rules for game, rules in GAMES.items() if game != "austrian-2"}
 CORE_GAMES = ("heads-up", "czech-3", "czech-4", "czech-8", "austrian-4", "hungarian-4")
 OPPONENTS = (*STYLES, EXPERT)
 DEALS = 100_000  # with each opponent
@@ -116,11 +118,11 @@ def nash_conv_within(
 
 def _name_in_suite(game: str | Rules) -> str:
     if isinstance(game, Rules):
-        if (name := game_in_any_match(game)) is None:
-            raise InputError(f"the suite has no game '{game}'; it has {', '.join(GAMES)}")
-        return name
-    if game not in GAMES:
-        raise unknown("game", game, GAMES)
+        if (name := game_in_any_match(game)) not in SUITE_GAMES:
+            raise InputError(f"the suite has no game '{game}'; it has {', '.join(SUITE_GAMES)}")
+        return str(name)
+    if game not in SUITE_GAMES:
+        raise unknown("game", game, SUITE_GAMES)
     return game
 
 
