@@ -41,8 +41,8 @@ test-all: setup test-lowest
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)
 	grep -oE '[a-z0-9_-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(LOWEST)/lowest.txt
-	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/lowest.txt --editable '.[web,onnx,ray]' \
-		$(shell grep -E '^(hypothesis|marionette_driver|playwright|pytest|pytest-xdist)=' requirements.txt)
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/lowest.txt --editable '.[jax,web,onnx,ray]' \
+		$(shell grep -E '^(hypothesis|marionette_driver|pgx|playwright|pytest|pytest-xdist)=' requirements.txt)
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) tests/env tests/agents tests/experiments
 
 lint: setup node_modules

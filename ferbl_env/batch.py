@@ -8,8 +8,8 @@ import numpy as np
 from ferbl_env.actions import as_actions
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine import kernels
+from ferbl_env.engine.betting import NOBODY
 from ferbl_env.engine.records import STATE, configure
-from ferbl_env.engine.seats import NOBODY
 from ferbl_env.engine.streams import make_streams
 from ferbl_env.errors import InputError
 from ferbl_env.layout import observation_layout
@@ -21,8 +21,16 @@ from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, View, describe_information_set
 
 # The fields of a state that decide how its betting can go on.
-_CONTROL = ("phase", "actor", "live", "bets", "bettor", "largest_bet", "closing")
-_CARDS = ("cards", "level", "up", "up_ranks")
+_CONTROL = ("node", "largest_bet")
+_CARDS = ("cards", "level", "up", "up_order")
+# What a checkpoint holds of a table, and at which bytes. All else follows by replaying the deal.
+_STORED = np.dtype(
+    {
+        "names": ["stream", "carried", "deal", "decisions", "cards", "actions"],
+        "formats": ["<u8", "<i4", "<i2", "<i2", "(8,4)i1", "(144,)i1"],
+        "offsets": [0, 44, 60, 70, 112, 192],
+    }
+)
 
 
 class _Column:
@@ -55,12 +63,11 @@ class Batch:
     winners = _Column("winners")
     outcomes = _Column("outcome")
     cards = _Column("cards")  # [tables, 8, 4], in the order dealt
-    levels = _Column("level")  # [tables, 8], of the hands that were drawn
+    levels = _Column("level")  # [tables, 8], once the cards have been drawn
     face_up = _Column("up")  # [tables, 8, 2], ascending, or NO_CARD
     decisions = _Column("decisions")  # how many of `actions` belong to this deal
     actions = _Column("actions")  # [tables, MAX_DECISIONS]
-    bettors = _Column("bettors")  # [tables, slots]: the bets on two cards, then those on four
-    used_slots = _Column("used_slots")  # a bit for each entry of `bettors` that holds a bet
+    used_slots = _Column("used_slots")  # a bit for each bet: those on two cards, then those on four
 
     def __init__(self, rules: Rules, states: Array) -> None:
         self.rules = rules
@@ -96,6 +103,23 @@ class Batch:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.rules, self.states)
+
+    def stored(self) -> Array:
+        """Return the tables as the bytes of a checkpoint."""
+        stored = np.zeros(len(self), _STORED)
+        stored[:] = self.states[list(_STORED.names or ())]
+        return stored.view(np.uint8)
+
+    def restore(self, data: Array) -> None:
+        """Put back the tables that `stored` gave."""
+        stored, self.states[:] = data.view(_STORED), np.zeros(1, STATE)
+        self.states["stream"], self.cards[:] = stored["stream"], stored["cards"]
+        self.deal(self.rows, shuffled=False)
+        self.move_to_deal(stored["deal"], stored["carried"])
+        self.actions[:] = stored["actions"]
+        for turn in range(stored["decisions"].max(initial=0)):
+            rows = np.flatnonzero(stored["decisions"] > turn)
+            self.act(rows, self.actions[rows, turn])
 
     def take(self, rows: Ints) -> Self:
         """Return a batch with copies of the tables at `rows`."""

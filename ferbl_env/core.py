@@ -12,24 +12,29 @@ position, which `seat_of` and `position_of` convert.
 
 from ferbl_env.batch import Batch
 from ferbl_env.decoding import public_tables
-from ferbl_env.engine.dealing import level_of, pair_of, shuffle, stream_before
-from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
-from ferbl_env.engine.play import BIG_TABLE, FIRST_RAISE, act, begin_deal, hashed_with_betting
-from ferbl_env.engine.records import (
+from ferbl_env.engine.betting import (
     BETTING,
+    BIG_TABLE,
     CARRIED,
     EARLY,
     ENTRY,
     FACE_UP,
+    NOBODY,
+    OVER,
+    SHOWDOWN,
+    UNCONTESTED,
+)
+from ferbl_env.engine.dealing import level_of, pair_of, shuffle, stream_before
+from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
+from ferbl_env.engine.marks import hashed_with_betting
+from ferbl_env.engine.play import FIRST_RAISE, act, begin_deal
+from ferbl_env.engine.records import (
     MAX_ACTIONS,
     MAX_DECISIONS,
     MAX_LEVELS,
     NO_CARD,
     NO_PAIR,
-    OVER,
-    SHOWDOWN,
     STATE,
-    UNCONTESTED,
     Config,
     State,
     configure,
@@ -37,15 +42,7 @@ from ferbl_env.engine.records import (
     pair_strengths,
 )
 from ferbl_env.engine.sampling import SOUND, normalise, weighted_choice
-from ferbl_env.engine.seats import (
-    NOBODY,
-    count,
-    first,
-    has,
-    next_round_the_table,
-    position_of,
-    seat_of,
-)
+from ferbl_env.engine.seats import count, first, has, next_round_the_table, position_of, seat_of
 from ferbl_env.engine.settling import carried_on, deal_profit, deal_value, is_last_deal
 from ferbl_env.engine.streams import (
     FRACTION_BITS,
@@ -58,7 +55,7 @@ from ferbl_env.engine.streams import (
 )
 from ferbl_env.narration import make_result, make_view
 from ferbl_env.redaction import redact_ends, redact_turns
-from ferbl_env.tables import arrays_of
+from ferbl_env.tables import arrays_of, restore_tables
 
 __all__ = [
     "BETTING",
@@ -115,6 +112,7 @@ __all__ = [
     "public_tables",
     "redact_ends",
     "redact_turns",
+    "restore_tables",
     "seat_of",
     "shuffle",
     "stream_before",

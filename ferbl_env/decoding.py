@@ -5,8 +5,8 @@ import numpy as np
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.cards import HAND_SIZE, NUM_CARDS, deck
+from ferbl_env.engine.betting import BETTING, ENTRY, FACE_UP, OVER
 from ferbl_env.engine.play import FIRST_RAISE
-from ferbl_env.engine.records import BETTING, ENTRY, FACE_UP, OVER
 from ferbl_env.errors import InputError
 from ferbl_env.layout import (
     PASSED_AT_ENTRY,

@@ -12,8 +12,8 @@ from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.batch import Batch
 from ferbl_env.cards import NAMES, deck, parse_hand
 from ferbl_env.engine import kernels
+from ferbl_env.engine.betting import NOBODY
 from ferbl_env.engine.records import STATE, configure, new_state
-from ferbl_env.engine.seats import NOBODY
 from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.global_state import global_states
@@ -114,7 +114,7 @@ class Game:
         """Return the observation [D] of `seat`, which encodes what that seat sees."""
         if type(seat) is int and seat == self._seat != NOBODY:
             return self._observation.copy()
-        observation = np.zeros(len(self._observation), np.float32)
+        observation = np.empty_like(self._observation)
         kernels.observe_one(self._config, self._states, self._checked_seat(seat), observation)
         return observation
 

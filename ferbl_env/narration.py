@@ -14,8 +14,8 @@ from ferbl_env.actions import actions_in
 from ferbl_env.arrays import Array
 from ferbl_env.cards import NAMES, PAIRS, card_names
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import ENTRY, FACE_UP, OVER, SHOWDOWN, STATE, State, configure
-from ferbl_env.engine.seats import NOBODY
+from ferbl_env.engine.betting import ENTRY, FACE_UP, NOBODY, OVER, SHOWDOWN
+from ferbl_env.engine.records import STATE, State, configure
 from ferbl_env.errors import InputError
 from ferbl_env.layout import OUTCOMES, PHASES
 from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules
@@ -184,7 +184,9 @@ def _events(
     payments[actor] -= chosen
     size = int(after["stake"] - before["stake"])
     events = [
-        Event((first_seat + actor) % rules.players, phase, _kind(before, action), chosen, size)
+        Event(
+            (first_seat + actor) % rules.players, phase, _kind(rules, before, action), chosen, size
+        )
     ]
     forced = [
         Event(
@@ -199,7 +201,7 @@ def _events(
     return (*events, *sorted(forced, key=lambda event: event.kind == "penalty"))
 
 
-def _kind(before: State, action: int) -> str:
+def _kind(rules: Rules, before: State, action: int) -> str:
     if before["phase"] == FACE_UP:
         return "turn up"
     if action == PASS:
@@ -210,4 +212,4 @@ def _kind(before: State, action: int) -> str:
         return "raise" if before["bets"] else "bet"
     if not before["bets"]:
         return "check"
-    return "close" if before["closing"] else "call"
+    return "close" if configure(rules)["nodes"][0, before["node"]]["closing"] else "call"

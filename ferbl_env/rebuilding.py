@@ -8,7 +8,8 @@ from ferbl_env.actions import actions_in
 from ferbl_env.arrays import Array, Ints
 from ferbl_env.cards import HAND_SIZE, NAMES, deck
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import FACE_UP, OVER, STATE, configure
+from ferbl_env.engine.betting import FACE_UP, OVER
+from ferbl_env.engine.records import STATE, configure
 from ferbl_env.errors import InputError
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules

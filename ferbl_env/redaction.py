@@ -7,12 +7,13 @@ import numpy as np
 
 from ferbl_env.arrays import Array, Ints
 from ferbl_env.batch import Batch
-from ferbl_env.engine.records import MAX_DECISIONS, MAX_PLAYERS, SHOWDOWN, STATE
+from ferbl_env.engine.betting import SHOWDOWN
+from ferbl_env.engine.records import MAX_DECISIONS, MAX_PLAYERS, STATE
 from ferbl_env.rules import CALL, Rules
 
 # A field that is not named here is sent as zeros, so a new one in STATE cannot leak.
 _PUBLIC = ("first_seat", "deal", "phase", "pot", "paid", "live", "up", "decisions", "actions")
-_OF_A_TURN = ("actor", "legal", "stake", "drawn", "up_ranks")
+_OF_A_TURN = ("actor", "legal", "stake", "drawn", "up_order")
 _OF_AN_END = ("outcome", "winners")
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -162,6 +163,13 @@ class Tables:
 
 
 def arrays_of(tables: Tables) -> dict[str, Array]:
-    """Return views of the arrays that a checkpoint holds of some tables."""
-    states = tables._batch.states.view(np.uint8)
+    """Return the arrays that a checkpoint holds of some tables."""
+    states = tables._batch.stored()
     return {"states": states, "has_stepped": tables._has_stepped, "carried": tables._carried}
+
+
+def restore_tables(tables: Tables, arrays: Mapping[str, Array]) -> None:
+    """Put back what `arrays_of` gave, or the part of it that a checkpoint has."""
+    tables._batch.restore(arrays["states"])
+    for name in arrays.keys() - {"states"}:
+        arrays_of(tables)[name][:] = arrays[name]

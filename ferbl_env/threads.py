@@ -76,6 +76,8 @@ def all_at_once(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resu
 
     No job may write what another reads. All have ended when this returns or raises.
     """
+    if len(jobs) == 1:
+        return [work(jobs[0])]
     with ExitStack() as stack:
         others = [stack.enter_context(meanwhile(partial(work, job))) for job in jobs[1:]]
         return [work(jobs[0]), *(other.result() for other in others)]

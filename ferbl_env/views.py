@@ -9,7 +9,8 @@ import numpy as np
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.cards import HAND_SIZE, parse_cards
 from ferbl_env.engine import kernels
-from ferbl_env.engine.records import OVER, configure
+from ferbl_env.engine.betting import OVER
+from ferbl_env.engine.records import configure
 from ferbl_env.engine.results import observe_results
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.layout import observation_layout

@@ -5,6 +5,7 @@ the checkout. A release's record is never rewritten.
 """
 
 import dataclasses
+import hashlib
 import importlib
 import inspect
 import json
@@ -12,8 +13,10 @@ import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import typer
 
+from ferbl_env import Tables
 from ferbl_experiments.cli.commands import app
 
 PACKAGES = ("ferbl_env", "ferbl_agents", "ferbl_experiments")
@@ -109,6 +112,18 @@ def flags():
         for name, command in {"": group, **group.commands}.items()
         if not command.hidden
     }
+
+
+def digest_of_play(rules):
+    """Return a digest of all the arrays that some random play gives from seed 0."""
+    tables, rng, digest = Tables(rules, 100, 0), np.random.default_rng(0), hashlib.sha256()
+    step = tables.reset()
+    for turn in range(60):
+        for array in (*step, tables.observe(turn % rules.players)):
+            digest.update(array.tobytes())
+        weights = step.mask * np.r_[0.2, 2, np.ones(rules.num_actions - 2)]
+        step = tables.step((weights * rng.random(weights.shape)).argmax(axis=1))
+    return digest.hexdigest()[:16]
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from ferbl_agents.evaluation.leaks import Leak
 from ferbl_agents.evaluation.result import Exploitability
 from ferbl_agents.evaluation.values import Values, values
 from ferbl_agents.learners.settings import Settings
+from ferbl_agents.policies.networks import network_agent
 from ferbl_agents.policies.stored import save
 from ferbl_agents.solvers.solution import Solution
 from ferbl_agents.solvers.solve import solve
@@ -34,6 +35,7 @@ __all__ = [
     "action_values",
     "exploit",
     "load",
+    "network_agent",
     "save",
     "solve",
     "values",

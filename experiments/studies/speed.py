@@ -23,13 +23,13 @@ import pgx.experimental
 from open_spiel.python import rl_environment
 from pettingzoo.classic import leduc_holdem_v4
 
-import ferbl_env
+import ferbl_env.jax
 from ferbl_env import Game, Rules, Tables, random_actions
 from machine import Loop, describe_machine, rates
 
 SEED = 0
 TABLES = 4096
-EPISODES = 200
+EPISODES, SCANNED_STEPS = 200, 20
 VARIANTS = [Rules.preset("czech"), Rules.preset("czech", players=8), Rules.preset("austrian")]
 
 FIRST_STEP = """
@@ -54,25 +54,28 @@ def tables_loop(rules: Rules) -> Loop:
     return loop
 
 
-def pgx_loop() -> Loop:
-    game = pgx.make("leduc_holdem")
+def jax_loop(game: Any) -> Loop:
+    """Return a loop of one `scan`, which keeps every observation."""
     step = jax.vmap(pgx.experimental.auto_reset(game.step, game.init))
 
-    @jax.jit  # type: ignore[untyped-decorator]
     def advance(state: Any, key: Any) -> tuple[Any, Any]:
-        key, choosing, dealing = jax.random.split(key, 3)
+        choosing, dealing = jax.random.split(key)
         actions = pgx.experimental.act_randomly(choosing, state.legal_action_mask)
-        return step(state, actions, jax.random.split(dealing, TABLES)), key
+        state = step(state, actions, jax.random.split(dealing, TABLES))
+        return jax.lax.optimization_barrier(state), None  # so that no observation is left out
+
+    @jax.jit
+    def scan(state: Any, key: Any) -> tuple[Any, Any]:
+        keys = jax.random.split(key, 1 + SCANNED_STEPS)
+        return jax.lax.scan(advance, state, keys[1:])[0], keys[0]
 
     key = jax.random.PRNGKey(SEED)
     state = jax.jit(jax.vmap(game.init))(jax.random.split(key, TABLES))
 
     def loop() -> int:
         nonlocal state, key
-        for _ in range(10):
-            state, key = advance(state, key)
-        state.observation.block_until_ready()
-        return 10 * TABLES
+        state, key = jax.block_until_ready(scan(state, key))
+        return SCANNED_STEPS * TABLES
 
     return loop
 
@@ -148,8 +151,10 @@ def main() -> None:
         "seed": SEED,
         **describe_machine("pgx", "jax", "open_spiel", "pettingzoo"),
     }
+    leduc = jax_loop(pgx.make("leduc_holdem"))
     contests: list[tuple[str, Callable[[Rules], Loop], Loop]] = [
-        ("Tables", tables_loop, pgx_loop()),
+        ("Tables", tables_loop, leduc),
+        ("JAX", lambda rules: jax_loop(ferbl_env.jax.make(rules)), leduc),
         ("Game", game_loop, open_spiel_loop()),
         ("AEC", lambda rules: aec_loop(ferbl_env.env(rules)), aec_loop(leduc_holdem_v4.env())),
     ]

@@ -1,31 +1,49 @@
-"""Where a step of `Tables` spends its time, and what `out` and a second thread save.
+"""What `out` and a second thread save in a step of `Tables`, and what the betting's table costs.
 
 Run it on an idle machine: `python experiments/studies/stepping.py`.
 """
 
+import copy
 import json
+import time
 
 import numpy as np
 
-from ferbl_env import Tables, random_actions
-from ferbl_env.core import arrays_of
-from machine import Figures, Loop, describe_machine, rates
+from ferbl_env import Rules, Tables, random_actions
+from ferbl_env.core import configure
+from machine import Figures, Loop, apart, describe_machine, rates
 
 SEED = 0
 SIZES = (4096, 16_384, 65_536)
 RECORDED_STEPS = 100  # after which the tables are put back
+TABULATED = [
+    *(
+        Rules.preset(name, players=players)
+        for name in ("czech", "hungarian", "austrian")
+        for players in (4, 8)
+    ),
+    Rules(
+        players=8,
+        early_betting="open",
+        face_up=True,
+        opening="check",
+        max_raise=16,
+        max_raises=8,
+        doubling=True,
+    ),
+]
 
 
 def replaying(rules: str, count: int, threads: int, in_place: bool) -> Loop:
     """Return a loop whose cost is `step` alone, since its random actions are drawn beforehand."""
     tables, rng = Tables(rules, count, seed=SEED, threads=threads), np.random.default_rng(SEED)
-    step, recorded, start = tables.reset(), [], arrays_of(tables)["states"].copy()
+    step, recorded, start = tables.reset(), [], copy.deepcopy(tables)
     for _ in range(RECORDED_STEPS):
         recorded.append(random_actions(step.mask, rng))
         step = tables.step(recorded[-1])
 
     def loop() -> int:
-        np.copyto(arrays_of(tables)["states"], start)
+        tables = copy.deepcopy(start)
         for actions in recorded:
             tables.step(actions, out=step if in_place else None)
         return count * RECORDED_STEPS
@@ -59,10 +77,20 @@ def measured(rules: str, count: int) -> Figures:
     }
 
 
+def building(rules: Rules) -> Figures:
+    """Return the size of the betting's table, and the time that it takes to build."""
+    start, table = time.perf_counter(), configure(rules)
+    return {
+        "building": round(time.perf_counter() - start, 3),
+        "points": int(table["edges"]["node"].max()),
+    }
+
+
 def main() -> None:
-    results = {
+    results: Figures = {
         rules: {count: measured(rules, count) for count in SIZES} for rules in ("czech", "austrian")
     }
+    results["tables"] = {str(rules): apart(building, rules) for rules in TABULATED}
     about = {"unit": "decisions a second", "seed": SEED, **describe_machine()}
     print(json.dumps(results | about, indent=2))
 

@@ -12,8 +12,8 @@ from ferbl_env.adapters import common
 from ferbl_env.adapters.opponents import Opponents, Turns
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.batch import Batch
+from ferbl_env.engine.betting import NOBODY
 from ferbl_env.engine.results import observe_results
-from ferbl_env.engine.seats import NOBODY
 from ferbl_env.engine.streams import checked_seed, make_streams
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.game import parse_deals

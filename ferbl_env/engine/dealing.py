@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS
-from ferbl_env.engine.records import Config, State
-from ferbl_env.engine.seats import first, has
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS
+from ferbl_env.engine.records import MAX_PLAYERS, Config, State
+from ferbl_env.engine.seats import has
 from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction
+from ferbl_env.engine.suits import DECIDED, ORDERS, RENAMED, SHOWN_ORDERS
+from ferbl_env.engine.vectors import byte_for_each_card
+from ferbl_env.hand_arrays import PAIR_NUMBERS
 from ferbl_env.jit import inline, unsigned
 
-SUIT_BITS = 2
-SUIT_MASK = NUM_SUITS - 1
-ACE_BIT = 1 << (NUM_RANKS - 1)
-PROFILE_BITS = 2 * NUM_RANKS  # for one suit: the ranks in the first pair, then those in the second
+PAIRS_OF = PAIR_NUMBERS.astype(np.uint16)  # small, to stay in the cache
 
 
 @inline
@@ -20,11 +20,13 @@ def shuffle(config: Config, state: State) -> None:
     cards, size, stream = state.cards.flat, config.deck_size, state.stream
     for index in range(NUM_CARDS):
         cards[index] = config.deck[index]
-    for index in range(HAND_SIZE * config.players):
-        stream += GAMMA
-        other = unsigned(index + (fraction(stream) * (size - index) >> FRACTION_BITS))
-        cards[index], cards[other] = cards[other], cards[index]
-    state.stream = stream
+    needed, others = HAND_SIZE * config.players, byte_for_each_card()
+    for index in range(needed):  # a loop of its own, so that it is done with vectors
+        draw = fraction(stream + GAMMA * np.uint64(index + 1))
+        others[index] = index + (draw * (size - index) >> FRACTION_BITS)
+    for index in range(needed):
+        cards[index], cards[others[index]] = cards[others[index]], cards[index]
+    state.stream = stream + GAMMA * np.uint64(needed)
 
 
 @inline
@@ -42,75 +44,57 @@ def pair_of(one: int, other: int) -> int:
 
 
 @inline
+def pair_at(state: State, position: int, place: int) -> tuple[int, int]:
+    """Return a position's card at `place` and the next one, as an index into a table."""
+    row = unsigned(position)
+    return unsigned(state.cards[row, place]), unsigned(state.cards[row, place + 1])
+
+
+@inline
 def level_of(config: Config, state: State, position: int) -> int:
     """Return the level of the four cards that are, or would be, dealt to `position`."""
-    cards, row = state.cards, unsigned(position)
-    pair, other = pair_of(cards[row, 0], cards[row, 1]), pair_of(cards[row, 2], cards[row, 3])
-    return int(config.levels[unsigned(pair), unsigned(other)])
+    (a, b), (c, d) = pair_at(state, position, 0), pair_at(state, position, 2)
+    names = RENAMED[ORDERS[a, b]]  # with which so few levels are read that they stay in the cache
+    return int(config.levels[PAIRS_OF[names[a], names[b]], PAIRS_OF[names[c], names[d]]])
 
 
 @inline
 def rank_hands(config: Config, state: State) -> None:
-    waiting = state.drawn
-    while waiting:
-        state.level[unsigned(first(waiting))] = level_of(config, state, first(waiting))
-        waiting &= waiting - 1
+    for position in range(MAX_PLAYERS):  # a fixed count unrolls, without a long loop's overhead
+        if position == config.players:
+            break
+        state.level[position] = level_of(config, state, position)
 
 
 @inline
-def rank_bit(card: int) -> int:
-    """Return a bit for the card's rank, which is highest for an ace."""
-    return ACE_BIT >> (card >> SUIT_BITS)
-
-
-@inline
-def _profile_bit(card: int) -> int:
-    return rank_bit(card) << (PROFILE_BITS * (card & SUIT_MASK))
-
-
-@inline
-def suit_names(config: Config, state: State, position: int) -> int:
-    """Return each suit's canonical number, packed at SUIT_BITS bits apiece.
-
-    Suits are sorted by the ranks that the player holds in them, first pair before second, and
-    then by the ranks that lie face up. Suits that tie on all that are interchangeable.
-    """
-    cards = state.cards
-    early = _profile_bit(cards[position, 0]) | _profile_bit(cards[position, 1])
-    late = _profile_bit(cards[position, 2]) | _profile_bit(cards[position, 3])
-    profiles = early << NUM_RANKS | late * has(state.drawn, position)
-    names = 0
-    for later in range(NUM_SUITS):
-        for earlier in range(later):
-            lead = _profile(profiles, earlier) - _profile(profiles, later)
-            yields = lead < 0
-            if config.face_up:
-                yields |= (lead == 0) & (state.up_ranks[earlier] < state.up_ranks[later])
-            names += 1 << (SUIT_BITS * (earlier if yields else later))
-    return names
-
-
-@inline
-def _profile(profiles: int, suit: int) -> int:
-    return (profiles >> (PROFILE_BITS * suit)) & ((1 << PROFILE_BITS) - 1)
+def suit_order(state: State, position: int) -> int:
+    """Return the order of the suits that `position` sees, as `suits` describes it."""
+    first_pair, second_pair = pair_at(state, position, 0), pair_at(state, position, 2)
+    drawn = -has(state.drawn, position)
+    rest = ORDERS[second_pair] & drawn | state.up_order & ~(DECIDED[second_pair] & drawn)
+    return int(ORDERS[first_pair] | rest & ~DECIDED[first_pair])
 
 
 @inline
 def turn_up(state: State, position: int, card: int, other: int) -> None:
-    state.up[position, 0], state.up[position, 1] = min(card, other), max(card, other)
-    for shown in (card, other):
-        state.up_ranks[shown & SUIT_MASK] |= rank_bit(shown) << (NUM_RANKS * position)
+    row, one, two = unsigned(position), unsigned(card), unsigned(other)
+    state.up[row, 0], state.up[row, 1] = min(card, other), max(card, other)
+    state.up_order = SHOWN_ORDERS[row, one, two] | state.up_order & ~DECIDED[one, two]
 
 
 @inline
-def renamed(card: int, names: int) -> int:
-    return (card & ~SUIT_MASK) | ((names >> (SUIT_BITS * (card & SUIT_MASK))) & SUIT_MASK)
+def renamed(card: int, order: int) -> int:
+    return int(RENAMED[unsigned(order), unsigned(card)])
 
 
 @inline
-def listed_card(state: State, position: int, names: int, place: int) -> int:
+def listed_card(state: State, position: int, order: int, place: int) -> int:
     """Return the true card at `place` in a view, which orders each pair as observations do."""
-    card: int = state.cards[position, place]
-    partner: int = state.cards[position, place ^ 1]
-    leads = renamed(card, names) < renamed(partner, names)
-    return card if leads == (place % 2 == 0) else partner
+    row = unsigned(position)
+    first_place = place & ~1
+    one, other = (
+        state.cards[row, unsigned(first_place)],
+        state.cards[row, unsigned(first_place + 1)],
+    )
+    is_swapped = renamed(other, order) <= renamed(one, order)
+    return int(state.cards[row, unsigned(place ^ is_swapped)])

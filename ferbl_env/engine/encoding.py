@@ -1,26 +1,34 @@
 """Writing a player's observation and mask.
 
 This is the hottest code. Each function reads what it needs before it writes, because the
-compiler must assume that a write to `out` changes the records.
+compiler must assume that a write to `out` changes the records. Branches go by the rules and not
+by the play, which a processor cannot foresee. A loop with a fixed count and a `break` unrolls,
+without the overhead of a long one.
 """
 
+import math
 from typing import Any
+
+import numpy as np
 
 from ferbl_env.arrays import Bools, Floats
 from ferbl_env.cards import NUM_CARDS
-from ferbl_env.engine.dealing import SUIT_MASK, pair_of, renamed, suit_names
+from ferbl_env.engine.betting import OVER
+from ferbl_env.engine.dealing import PAIRS_OF, pair_at, suit_order
 from ferbl_env.engine.play import to_call
 from ferbl_env.engine.records import (
+    MARK_WORDS,
     MAX_ACTIONS,
     MAX_PLAYERS,
     NO_CARD,
     NO_PAIR,
-    OVER,
     TIES_SPLIT,
     Config,
     State,
 )
-from ferbl_env.engine.seats import count, first, has
+from ferbl_env.engine.seats import count, has
+from ferbl_env.engine.suits import ORDERS, RENAMED
+from ferbl_env.engine.vectors import FLAG_LANES, FLOAT_LANES, write_bits
 from ferbl_env.jit import inline, unsigned
 from ferbl_env.layout import VISO, observation_layout
 
@@ -29,30 +37,36 @@ _FIXED = observation_layout("czech")
 FIRST_CARDS, SECOND_CARDS = _FIXED.first_cards.start, _FIXED.second_cards.start
 STRENGTH, WIN_CHANCE = _FIXED.strength.start, _FIXED.win_chance.start
 POT, TO_CALL, PRICE = _FIXED.pot.start, _FIXED.to_call.start, _FIXED.price.start
-DEALS_LEFT = _FIXED.deals_left.start
+DEALS_LEFT, PAID = _FIXED.deals_left.start, _FIXED.paid.start
+_VISO = np.float32(VISO)
+_CARD_BITS = np.ascontiguousarray(np.pad(np.uint32(1) << RENAMED, [(0, 0), (-NO_CARD, 0)]))
+# By a pair's higher card, from NO_CARD on: what gives the pair's number with the lower one added.
+_FIRST_PAIRS = np.array([NO_PAIR - NO_CARD, *(math.comb(card, 2) for card in range(NUM_CARDS))])
 
 
 @inline
 def write_observation(config: Config, state: State, position: int, out: Floats) -> None:
-    """Fill `out` [D], which holds zeros, with what `position` sees."""
-    _write_prices(config, state, position, out)
-    _write_players(config, state, position, out)
-    if state.drawn:
-        _write_cards(config, state, position, out)
+    """Fill `out` [D] with what `position` sees."""
+    _write_betting(config, state, position, out)  # first, since it spills into earlier fields
+    _write_amounts(config, state, position, out)
+    if has(state.drawn, position):
+        _write_four_cards(config, state, position, out)
     else:
-        _write_two_cards(state, position, out)
-    strength, win_chance = _chances(config, state, position)
-    out[STRENGTH] = strength
-    out[WIN_CHANCE] = win_chance * has(state.live, position)
-    _write_bets(config, state, out)
+        _write_two_cards(config, state, position, out)
 
 
 @inline
 def write_mask(legal: int, out: Bools) -> None:
-    for action in range(MAX_ACTIONS):  # as in `_write_players`
-        if action == len(out):
+    last = len(out) - FLAG_LANES
+    if last < 0:
+        for action in range(len(out)):
+            out[action] = has(legal, action)
+        return
+    write_bits(out, last, legal >> last)
+    for start in range(0, MAX_ACTIONS, FLAG_LANES):
+        if start >= last:
             break
-        out[action] = has(legal, action)
+        write_bits(out, start, legal >> start)
 
 
 @inline
@@ -62,103 +76,113 @@ def clear(out: Any) -> None:
 
 
 @inline
-def _put(out: Floats, index: int, value: float) -> None:
-    out[unsigned(index)] = value
+def _write_betting(config: Config, state: State, position: int, out: Floats) -> None:
+    """Write the fields from `live` to `bet_size`."""
+    start, players = config.first_mark, config.players
+    turn = (1 << state.actor | 1 << 2 * players + state.phase) if state.phase != OVER else 0
+    # These are `live`, `to_act`, `position` and `phase`, which follow each other.
+    now = state.live | (turn | 1 << players + position) << players
+    now <<= config.offsets.live - start
+    for word in range(MARK_WORDS):
+        write_bits(out, start + word * FLOAT_LANES, np.int64(state.marks[word]) | now)
+        now >>= FLOAT_LANES
+        if word + 1 == config.mark_words:
+            break
 
 
 @inline
-def _write_prices(config: Config, state: State, position: int, out: Floats) -> None:
-    pot, owed = state.pot, to_call(state, position)
-    out[POT] = pot * VISO
-    out[TO_CALL] = owed * VISO
+def _write_amounts(config: Config, state: State, position: int, out: Floats) -> None:
+    pot, owed, players = state.pot, to_call(state, position), config.players
+    out[POT], out[TO_CALL] = np.float32(pot) * _VISO, np.float32(owed) * _VISO
     out[PRICE] = owed / max(pot + owed, 1)
-    if config.deals > 1:
-        out[DEALS_LEFT] = (config.deals - 1 - state.deal) / config.deals
+    out[DEALS_LEFT] = (config.deals - 1 - state.deal) / config.deals if config.deals > 1 else 0
+    for other in range(MAX_PLAYERS):
+        if other == players:
+            break
+        out[PAID + other] = np.float32(state.paid[other]) * _VISO
 
 
 @inline
-def _chances(config: Config, state: State, position: int) -> tuple[float, float]:
-    """Return the chance to beat one unknown hand, and the chance to beat all live rivals."""
+def _write_two_cards(config: Config, state: State, position: int, out: Floats) -> None:
+    cards, rivals = pair_at(state, position, 0), state.live & ~(1 << position)
+    chances = config.pair_chance[PAIRS_OF[cards]]
+    out[STRENGTH], out[WIN_CHANCE] = chances[1], chances[unsigned(count(rivals))]
+    if rivals == state.live:
+        out[WIN_CHANCE] = 0
+    write_bits(out, SECOND_CARDS, 0)
+    if config.face_up:
+        order = suit_order(state, position)
+        write_bits(out, FIRST_CARDS, _bits_of(cards, order))
+        _write_face_up_cards(config, state, order, out)
+    else:
+        write_bits(out, FIRST_CARDS, _bits_of(cards, ORDERS[cards]))
+
+
+@inline
+def _write_four_cards(config: Config, state: State, position: int, out: Floats) -> None:
+    order, level = suit_order(state, position), state.level[unsigned(position)]
+    first_pair, second_pair = pair_at(state, position, 0), pair_at(state, position, 2)
+    out[STRENGTH] = level_strength(config, level)
+    out[WIN_CHANCE] = (
+        _win_chance(config, state, level, position) if has(state.live, position) else 0
+    )
+    write_bits(out, FIRST_CARDS, _bits_of(first_pair, order))
+    write_bits(out, SECOND_CARDS, _bits_of(second_pair, order))
+    if config.face_up:
+        _write_face_up_cards(config, state, order, out)
+
+
+@inline
+def _write_face_up_cards(config: Config, state: State, order: int, out: Floats) -> None:
+    start, players = config.offsets.face_up, config.players
+    for other in range(MAX_PLAYERS):
+        if other == players:
+            break
+        shown = state.up[other, 0], state.up[other, 1]
+        write_bits(out, start + other * NUM_CARDS, _bits_of(shown, order))
+
+
+@inline
+def _bits_of(cards: tuple[int, int], order: int) -> int:
+    """Return a bit for each of two cards, by its canonical name. NO_CARD has none."""
+    bits = _CARD_BITS[unsigned(order)]
+    return int(bits[unsigned(np.int64(cards[0]) + 1)] | bits[unsigned(np.int64(cards[1]) + 1)])
+
+
+@inline
+def _win_chance(config: Config, state: State, level: int, position: int) -> float:
+    """Return the chance that four cards of `level` beat all live rivals."""
     rivals = state.live & ~(1 << position)
-    if not has(state.drawn, position):
-        pair = pair_of(state.cards[position, 0], state.cards[position, 1])
-        return config.pair_chance[pair, 1], config.pair_chance[pair, count(rivals)]
-    level, chance = unsigned(state.level[position]), 1.0
-    while rivals:
-        chance *= _chance_to_beat(config, state, position, first(rivals))
-        rivals &= rivals - 1
-    return level_strength(config, level), chance
+    if not config.face_up:
+        earlier, later = count(rivals & (1 << position) - 1), count(rivals >> position)
+        return float(config.level_chance[unsigned(level), unsigned(earlier), unsigned(later)])
+    chance = 1.0
+    for rival in range(MAX_PLAYERS):
+        if rival == config.players:
+            break
+        # No chance is above 1, so a seat that is not a rival gives the factor 1.
+        chance *= max(
+            _chance_to_beat(config, state, level, position, rival), 1 - has(rivals, rival)
+        )
+    return chance
 
 
 @inline
 def level_strength(config: Config, level: int) -> float:
     """Return the chance that a hand of `level` beats one unknown hand. A tie counts as half."""
-    return float(config.below[NO_PAIR, level] + config.below[NO_PAIR, level + 1]) / 2
+    return _beaten_or_half(config, NO_PAIR, level)
 
 
 @inline
-def _chance_to_beat(config: Config, state: State, position: int, rival: int) -> float:
+def _beaten_or_half(config: Config, shown: int, level: int) -> float:
+    row = unsigned(shown)
+    return float(config.below[row, unsigned(level)] + config.below[row, unsigned(level + 1)]) / 2
+
+
+@inline
+def _chance_to_beat(config: Config, state: State, level: int, position: int, rival: int) -> float:
     """Return the chance to beat a random hand with the rival's face-up cards. A split is half."""
-    shown = NO_PAIR
-    if config.face_up and state.up[rival, 0] != NO_CARD:
-        shown = pair_of(state.up[rival, 0], state.up[rival, 1])
-    level = state.level[position]
+    shown = _FIRST_PAIRS[unsigned(state.up[rival, 1] - NO_CARD)] + state.up[rival, 0]
     if config.ties == TIES_SPLIT:
-        return float(config.below[shown, level] + config.below[shown, level + 1]) / 2
+        return _beaten_or_half(config, shown, level)
     return float(config.below[unsigned(shown), unsigned(level + (position < rival))])
-
-
-@inline
-def _write_players(config: Config, state: State, position: int, out: Floats) -> None:
-    at, players, live = config.offsets, config.players, state.live
-    paid_at, live_at, passed_at = at.paid, at.live, at.passed
-    for other in range(MAX_PLAYERS):  # a fixed count unrolls without the overhead of a long loop
-        if other == players:
-            break
-        paid, row = state.paid[other], state.passed_at[other]
-        _put(out, paid_at + other, paid * VISO)
-        _put(out, live_at + other if has(live, other) else passed_at + row * players + other, 1)
-    _put(out, at.position + position, 1)
-    if state.phase != OVER:
-        _put(out, at.phase + state.phase, 1)
-        _put(out, at.to_act + state.actor, 1)
-
-
-@inline
-def _write_two_cards(state: State, position: int, out: Floats) -> None:
-    """Do what `_write_cards` does, before the draw: the higher card's suit is named first."""
-    card, other = state.cards[position, 0], state.cards[position, 1]
-    offsuit = (card ^ other) & SUIT_MASK != 0
-    _put(out, FIRST_CARDS + (min(card, other) & ~SUIT_MASK), 1)
-    _put(out, FIRST_CARDS + (max(card, other) & ~SUIT_MASK) + offsuit, 1)
-
-
-@inline
-def _write_cards(config: Config, state: State, position: int, out: Floats) -> None:
-    names, drawn = suit_names(config, state, position), has(state.drawn, position)
-    cards = state.cards
-    a, b, c, d = cards[position, 0], cards[position, 1], cards[position, 2], cards[position, 3]
-    _put(out, FIRST_CARDS + renamed(a, names), 1)
-    _put(out, FIRST_CARDS + renamed(b, names), 1)
-    _put(out, SECOND_CARDS + renamed(c, names), drawn)
-    _put(out, SECOND_CARDS + renamed(d, names), drawn)
-    if config.face_up:
-        for other in range(config.players):
-            low, high = state.up[other, 0], state.up[other, 1]
-            if low != NO_CARD:
-                start = config.offsets.face_up + other * NUM_CARDS
-                _put(out, start + renamed(low, names), 1)
-                _put(out, start + renamed(high, names), 1)
-
-
-@inline
-def _write_bets(config: Config, state: State, out: Floats) -> None:
-    players, max_raise = config.players, config.max_raise
-    bettor_at, size_at = config.offsets.bettor, config.offsets.bet_size
-    slots = state.used_slots
-    while slots:
-        slot = first(slots)
-        bettor, size = state.bettors[unsigned(slot)], state.bet_sizes[unsigned(slot)]
-        _put(out, bettor_at + slot * players + bettor, 1)
-        _put(out, size_at + slot * max_raise + size - 1, 1)
-        slots &= slots - 1

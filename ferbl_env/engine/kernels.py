@@ -1,34 +1,30 @@
 """The entry points that Python calls. `configs` is the one-record array from `configure`."""
 
 from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.engine.betting import FACE_UP, NOBODY, OVER
 from ferbl_env.engine.dealing import (
     level_of,
     listed_card,
     rank_hands,
     shuffle,
     stream_before,
-    suit_names,
+    suit_order,
 )
 from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
-from ferbl_env.engine.play import act, action_turning_up, begin_deal, to_call
-from ferbl_env.engine.records import MAX_ACTIONS, OVER, Config, State
-from ferbl_env.engine.seats import NOBODY, has, position_of, seat_of
-from ferbl_env.engine.settling import deal_profit, is_last_deal, leftover, write_rewards
-from ferbl_env.jit import inline, kernel, threaded_kernel
+from ferbl_env.engine.play import act, action_turning_up, advance, begin_deal, show_cards, to_call
+from ferbl_env.engine.records import MAX_ACTIONS, Config, State
+from ferbl_env.engine.seats import first, has, position_of, seat_of
+from ferbl_env.engine.settling import deal_profit, is_last_deal, leftover, settle, write_rewards
+from ferbl_env.engine.vectors import FLOATS_A_LINE, prefetch
+from ferbl_env.jit import inline, kernel, threaded_kernel, unsigned
 
 ALL_LEGAL = -1
+_BLOCK = 48  # tables, so that one integer has a bit for each
 
 
 @inline
 def _seat_to_act(config: Config, state: State) -> int:
     return NOBODY if state.phase == OVER else seat_of(config, state, state.actor)
-
-
-@inline
-def _write_turn(config: Config, state: State, observation: Floats, mask: Bools) -> None:
-    clear(observation)
-    write_observation(config, state, state.actor, observation)
-    write_mask(state.legal, mask)
 
 
 @inline
@@ -43,7 +39,6 @@ def _deal_on(config: Config, state: State, shuffled: bool) -> None:
 @inline
 def _next_turn(config: Config, state: State, observation: Floats) -> tuple[int, int]:
     if state.phase != OVER:
-        clear(observation)
         write_observation(config, state, state.actor, observation)
     return _seat_to_act(config, state), state.legal
 
@@ -88,12 +83,12 @@ def look_one(configs: Array, states: Array, seat: int) -> tuple[tuple[int, ...],
     """Return a seat's cards as its view lists them, how many it holds, and what it owes."""
     config, state = configs[0], states[0]
     position = position_of(config, state, seat)
-    names = suit_names(config, state, position)
+    order = suit_order(state, position)
     cards = (
-        listed_card(state, position, names, 0),
-        listed_card(state, position, names, 1),
-        listed_card(state, position, names, 2),
-        listed_card(state, position, names, 3),
+        listed_card(state, position, order, 0),
+        listed_card(state, position, order, 1),
+        listed_card(state, position, order, 2),
+        listed_card(state, position, order, 3),
     )
     return cards, 2 + 2 * has(state.drawn, position), to_call(state, position)
 
@@ -126,7 +121,7 @@ def first_illegal(states: Array, rows: Ints, actions: Ints) -> int:
     """Return the index of the first action that its table does not allow, or ALL_LEGAL."""
     for index in range(len(rows)):
         action = actions[index]
-        if not (0 <= action < MAX_ACTIONS and has(states[rows[index]].legal, action)):
+        if not (0 <= action < MAX_ACTIONS and has(states[unsigned(rows[index])].legal, action)):
             return index
     return ALL_LEGAL
 
@@ -154,7 +149,6 @@ def observe_rows(
     for index in range(len(rows)):
         state = states[rows[index]]
         position = position_of(config, state, seats[index])
-        clear(observations[index])
         write_observation(config, state, position, observations[index])
         write_mask(state.legal * (position == state.actor), masks[index])
 
@@ -208,16 +202,69 @@ def step_tables(
     rewards: Floats,
     done: Bools,
 ) -> None:
-    """Act at every table, deal again where needed and observe, in one pass over memory."""
+    """Act at every table, deal again where needed, and observe.
+
+    This does what `act` does, but each piece at all the tables of a block that need it. A branch
+    at each table would cost more than the work, since a processor cannot foresee it.
+    """
     config = configs[0]
     clear(rewards.flat)
     clear(done)
-    for row in range(len(states)):
-        state = states[row]
-        act(config, state, actions[row])
-        if state.phase == OVER:
-            write_rewards(config, state, rewards[row])
-            done[row] = is_last_deal(config, state)
-            _deal_on(config, state, True)
-        seats[row] = seat_of(config, state, state.actor)
-        _write_turn(config, state, observations[row], masks[row])
+    for start in range(0, len(states), _BLOCK):
+        block = states[start : start + _BLOCK]
+        if config.face_up:
+            _show_cards_in(config, block, actions[start:])
+        ended, have_drawn = _advance_all(config, block, actions[start:])
+        late = have_drawn & ~ended
+        while ended:
+            row, ended = unsigned(start + first(ended)), ended & ended - 1
+            settle(config, states[row])
+            write_rewards(config, states[row], rewards[row])
+            done[row] = is_last_deal(config, states[row])
+            _deal_on(config, states[row], True)
+        for alike in (late, late ^ (1 << len(block)) - 1):
+            _observe_some(config, block, alike, observations[start:], masks[start:], seats[start:])
+
+
+@inline
+def _show_cards_in(config: Config, block: Array, actions: Ints) -> None:
+    showing = 0
+    for row in range(len(block)):
+        showing |= (block[row].phase == FACE_UP) << row
+    while showing:
+        row, showing = unsigned(first(showing)), showing & showing - 1
+        show_cards(config, block[row], actions[row])
+
+
+@inline
+def _advance_all(config: Config, block: Array, actions: Ints) -> tuple[int, int]:
+    """Return a bit for each table whose betting is over, and for each where cards were drawn."""
+    drew = ended = have_drawn = 0
+    for row in range(len(block)):
+        drew |= advance(config, block[row], actions[row]) << row
+        ended |= (block[row].phase == OVER) << row
+        have_drawn |= (block[row].drawn != 0) << row
+    while drew:
+        rank_hands(config, block[unsigned(first(drew))])
+        drew &= drew - 1
+    return ended, have_drawn
+
+
+@inline
+def _observe_some(
+    config: Config, block: Array, rows: int, observations: Floats, masks: Bools, seats: Ints
+) -> None:
+    """Observe the tables whose bits are in `rows`, and fetch the next block's memory meanwhile."""
+    size = observations.shape[1]
+    while rows:
+        row, rows = unsigned(first(rows)), rows & rows - 1
+        for entry in range(_BLOCK * size, (_BLOCK + 1) * size, FLOATS_A_LINE):
+            prefetch(observations[row], entry)
+        state, ahead = block[row], block[row + unsigned(_BLOCK)]
+        prefetch(ahead.cards, 0)
+        prefetch(ahead.marks, 0)
+        prefetch(ahead.actions, 0)
+        legal, actor = state.legal, state.actor
+        seats[row] = seat_of(config, state, actor)
+        write_mask(legal, masks[row])
+        write_observation(config, state, actor, observations[row])

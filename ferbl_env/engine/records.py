@@ -1,51 +1,45 @@
-"""The two records that compiled code works on: a table's state, and the rules."""
+"""The records that compiled code works on: a table's state, and the rules."""
 
 import functools
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_SUITS, PAIRS, deck
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, PAIRS, deck
+from ferbl_env.engine.automaton import EDGE, MAX_NODES, NODE, NUM_MOVES, actions_of, automaton_of
+from ferbl_env.engine.betting import first_stake
 from ferbl_env.engine.streams import stream_bytes
+from ferbl_env.engine.vectors import FLOAT_LANES
 from ferbl_env.hands import NO_HAND, ranking_table
-from ferbl_env.layout import OUTCOMES, PHASES, Layout, observation_layout
+from ferbl_env.layout import Layout, observation_layout
 from ferbl_env.rules import CHOICES, OPTIONS, RANGES, Rules
 
 # One element of a structured array. Compiled code reads its fields as attributes.
 State: TypeAlias = Any
 Config: TypeAlias = Any
+Edge: TypeAlias = Any
 
 MAX_PLAYERS = RANGES["players"][1]
-MAX_BETS = 2 * RANGES["max_raises"][1]
+MARK_WORDS = 19  # enough for the largest options
 MAX_DECISIONS = 144  # reached with the largest options
 MAX_ACTIONS = Rules(max_raise=RANGES["max_raise"][1], face_up=True).num_actions
 MAX_LEVELS = 64
 NO_CARD = -1
 NO_PAIR = NUM_PAIRS
 
-ENTRY, EARLY, FACE_UP, BETTING = map(PHASES.index, ("entry", "early", "face_up", "betting"))
-OVER = len(PHASES)
-
-UNCONTESTED, SHOWDOWN, CARRIED = range(len(OUTCOMES))
-
-ENTRY_VISO, ENTRY_BLIND, ENTRY_NONE = map(CHOICES["entry"].index, ("viso", "blind", "none"))
-EARLY_NONE, EARLY_FIRST = map(CHOICES["early_betting"].index, ("none", "first"))
-OPENING_LAST, BET_OR_PASS = map(CHOICES["opening"].index, ("last", "bet-or-pass"))
-LAST_CALLER, ANYONE = map(CHOICES["raising"].index, ("last-caller", "anyone"))
-SHORT_ENTRY_CARRY = CHOICES["short_entry"].index("carry")
-ALL_CHECK_CARRY = CHOICES["all_check"].index("carry")
 TIES_SPLIT = CHOICES["ties"].index("split")
 
 STATE = np.dtype(
     [
         ("stream", np.uint64),  # the generator that shuffles; `new_state` needs it first
-        ("up_ranks", np.int64, (NUM_SUITS,)),  # by suit: the face-up ranks, a byte per position
+        ("node", np.uint32),  # of the automaton, whose fields are copied here
         ("pot", np.int32),
         ("carried", np.int32),  # the part of the pot that earlier deals left
         ("share", np.int32),  # what each winner takes
         ("legal", np.int32),  # a bit for each legal action
-        ("used_slots", np.int32),  # a bit for each entry of `bettors` that holds a bet
+        ("used_slots", np.int32),  # a bit for each row of the observation's `bettor` that is set
         ("deal", np.int16),
         ("stake", np.int16),  # what a player must have paid in this deal to stay in
         ("live", np.int16),  # a bit for each position, as in `drawn` and `winners`
@@ -54,19 +48,17 @@ STATE = np.dtype(
         ("decisions", np.int16),
         ("first_seat", np.int8),
         ("phase", np.int8),
-        ("outcome", np.int8),
         ("actor", np.int8),
         ("bets", np.int8),  # bets and raises in this round
         ("bettor", np.int8),  # who made the last of them
+        ("outcome", np.int8),
         ("largest_bet", np.int8),
-        ("closing", np.bool_),  # the last caller is deciding once more
+        ("up_order", np.int8),  # of the suits, by the face-up cards
         ("paid", np.int16, (MAX_PLAYERS,)),
-        ("passed_at", np.int8, (MAX_PLAYERS,)),  # a row of the observation's `passed`
         ("level", np.int8, (MAX_PLAYERS,)),
         ("cards", np.int8, (MAX_PLAYERS, HAND_SIZE)),
         ("up", np.int8, (MAX_PLAYERS, 2)),  # face-up cards, ascending
-        ("bettors", np.int8, (MAX_BETS,)),  # by slot: the bets on two cards, then those on four
-        ("bet_sizes", np.int8, (MAX_BETS,)),
+        ("marks", np.uint32, (MARK_WORDS,)),  # the observation's passes and bets, from `first_mark`
         ("actions", np.int8, (MAX_DECISIONS,)),
     ],
     align=True,
@@ -76,6 +68,10 @@ CONFIG = np.dtype(
     [
         *[(name, np.int64) for name in OPTIONS],  # a choice is its index in CHOICES
         ("early_bets", np.int64),
+        ("first_stake", np.int64),
+        # An observation's entries from here up to `face_up` are written from bits, by vectors.
+        ("first_mark", np.int64),
+        ("mark_words", np.int64),
         ("deck_size", np.int64),
         ("offsets", [(name, np.int64) for name in Layout._fields]),
         ("deck", np.int8, (NUM_CARDS,)),
@@ -84,6 +80,14 @@ CONFIG = np.dtype(
         ("below", np.float32, (NUM_PAIRS + 1, MAX_LEVELS)),
         # The chance that this pair grows into a hand that beats so many rivals.
         ("pair_chance", np.float32, (NUM_PAIRS, MAX_PLAYERS)),
+        # The chance that this level beats so many earlier and later rivals, who show no cards.
+        ("level_chance", np.float32, (MAX_LEVELS - 1, MAX_PLAYERS, MAX_PLAYERS)),
+        # The fields of `Actions` and `Automaton`. Memory that is never touched costs nothing.
+        ("moves", np.uint8, (MAX_ACTIONS,)),
+        ("sizes", np.int8, (MAX_ACTIONS,)),
+        ("legal", np.int32, (RANGES["max_raise"][1] + 1, 1 << NUM_MOVES)),
+        ("nodes", NODE, (MAX_NODES,)),
+        ("edges", EDGE, (MAX_NODES, NUM_MOVES)),
     ],
     align=True,
 )
@@ -100,14 +104,22 @@ def configure(rules: Rules) -> Array:
     config = np.zeros(1, CONFIG)
     for name, value in rules.as_dict().items():
         config[name] = CHOICES[name].index(value) if name in CHOICES else value
-    config["early_bets"] = rules.early_bets
-    for name, field in observation_layout(rules)._asdict().items():
+    config["early_bets"], config["first_stake"] = rules.early_bets, first_stake(rules)
+    for name, table in (actions_of(rules)._asdict() | automaton_of(rules)._asdict()).items():
+        config[name][0, : len(table)] = table
+    layout = observation_layout(rules)
+    for name, field in layout._asdict().items():
         config["offsets"][name] = field.start
+    config["mark_words"] = words = math.ceil(
+        (layout.face_up.start - layout.live.start) / FLOAT_LANES
+    )
+    config["first_mark"] = layout.face_up.start - words * FLOAT_LANES
     cards = deck(rules.ranks, rules.suits)
     config["deck_size"] = len(cards)
     config["deck"][0, : len(cards)] = cards
     config["levels"] = ranking_table(rules.ranking).levels
     config["below"], config["pair_chance"] = _chances(rules.ranking, rules.ranks, rules.suits)
+    config["level_chance"] = _level_chances(config["below"][0, NO_PAIR], rules.ties == "split")
     config.flags.writeable = False
     return config
 
@@ -141,3 +153,12 @@ def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
     below = (counts.cumsum(axis=1) - counts) / totals
     beats_one = below[NO_PAIR] + chances[NO_PAIR] / 2
     return below, chances[:NO_PAIR] @ beats_one[:, None] ** np.arange(MAX_PLAYERS)
+
+
+def _level_chances(below: Floats, splits: bool) -> Floats:
+    """Return the table `level_chance`. The earlier of two equal hands wins, unless they split."""
+    beaten = [(below[:-1] + below[1:]) / 2] * 2 if splits else [below[:-1], below[1:]]
+    chances = np.ones((len(below) - 1, MAX_PLAYERS, MAX_PLAYERS))
+    chances[:, 1:, 0], chances[:, :, 1:] = beaten[0][:, None], beaten[1][:, None, None]
+    chances[:, :, 0] = chances[:, :, 0].cumprod(axis=1)
+    return chances.cumprod(axis=2)

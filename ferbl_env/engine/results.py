@@ -6,9 +6,11 @@ import numpy as np
 
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import NUM_CARDS
+from ferbl_env.engine.betting import SHOWDOWN
 from ferbl_env.engine.encoding import level_strength
-from ferbl_env.engine.records import NO_CARD, SHOWDOWN, Config, State, configure
-from ferbl_env.engine.seats import first, has, position_of, seat_of
+from ferbl_env.engine.marks import is_marked
+from ferbl_env.engine.records import NO_CARD, Config, State, configure
+from ferbl_env.engine.seats import has, position_of, seat_of
 from ferbl_env.engine.settling import write_rewards
 from ferbl_env.jit import inline, kernel
 from ferbl_env.layout import VISO, ResultLayout, result_layout
@@ -40,7 +42,8 @@ def _write_results(
             place = (position - observer) % config.players
             written[at.rewards + place] = rewards[seat_of(config, end, position)] * VISO
             _write_player(config, at, end, position, place, written)
-        _write_bets(config, at, end, observer, written)
+        for entry in range(at.strength - at.bet_size):
+            written[at.bet_size + entry] = is_marked(config, end, config.offsets.bet_size + entry)
 
 
 @inline
@@ -49,10 +52,11 @@ def _write_player(
 ) -> None:
     out[at.winners + place] = has(end.winners, position)
     out[at.paid + place] = end.paid[position] * VISO
-    if has(end.live, position):
-        out[at.live + place] = 1
-    else:
-        out[at.passed + end.passed_at[position] * config.players + place] = 1
+    out[at.live + place] = has(end.live, position)
+    for row in range(0, at.bet_size - at.passed, config.players):  # of `passed` and `bettor`
+        out[at.passed + row + place] = is_marked(
+            config, end, config.offsets.passed + row + position
+        )
     if has(end.live, position) and end.outcome == SHOWDOWN:
         out[at.strength + place] = level_strength(config, end.level[position])
         for card in end.cards[position]:
@@ -60,14 +64,3 @@ def _write_player(
     for card in end.up[position]:
         if card != NO_CARD:
             out[at.face_up + place * NUM_CARDS + card] = 1
-
-
-@inline
-def _write_bets(config: Config, at: Any, end: State, observer: int, out: Floats) -> None:
-    slots = end.used_slots
-    while slots:
-        slot = first(slots)
-        place = (end.bettors[slot] - observer) % config.players
-        out[at.bettor + slot * config.players + place] = 1
-        out[at.bet_size + slot * config.max_raise + end.bet_sizes[slot] - 1] = 1
-        slots &= slots - 1

@@ -6,10 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ferbl_env.engine.records import MAX_PLAYERS, Config, State
 from ferbl_env.jit import inline, unsigned
 
-NOBODY = -1
-
 _SIZES = np.bitwise_count(np.arange(1 << MAX_PLAYERS)).astype(np.int8)
-_LASTS = np.array([members.bit_length() - 1 for members in range(1 << MAX_PLAYERS)], np.int8)
 
 
 @inline
@@ -40,18 +37,6 @@ def first(members: int) -> int:
 
 
 @inline
-def after(members: int, position: int) -> int:
-    """Return the members that come later than `position`, as a bit mask."""
-    return members & (-2 << position)
-
-
-@inline
 def next_round_the_table(members: int, position: int) -> int:
-    later = after(members, position)
+    later = members & (-2 << position)
     return first(later if later else members)
-
-
-@inline
-def previous_round_the_table(members: int, position: int) -> int:
-    earlier = members & ((1 << position) - 1)
-    return int(_LASTS[unsigned(earlier if earlier else members)])

@@ -1,58 +1,51 @@
 """How a deal ends, and what it pays."""
 
 from ferbl_env.arrays import Floats
-from ferbl_env.engine.records import (
-    CARRIED,
-    OVER,
-    SHOWDOWN,
-    TIES_SPLIT,
-    UNCONTESTED,
-    Config,
-    State,
-)
-from ferbl_env.engine.seats import NOBODY, count, has, seat_of
-from ferbl_env.jit import inline
+from ferbl_env.engine.betting import CARRIED, SHOWDOWN
+from ferbl_env.engine.marks import is_marked
+from ferbl_env.engine.records import MAX_PLAYERS, TIES_SPLIT, Config, State
+from ferbl_env.engine.seats import count, has, seat_of
+from ferbl_env.jit import inline, unsigned
 from ferbl_env.layout import PASSED_AT_ENTRY
 
 
 @inline
 def pay(state: State, position: int, visos: int) -> None:
-    state.paid[position] += visos
+    state.paid[unsigned(position)] += visos
     state.pot += visos
 
 
 @inline
-def _finish(state: State, outcome: int, winners: int) -> None:
-    state.phase = OVER
-    state.actor = NOBODY
-    state.outcome = outcome
-    state.winners = winners
-    state.share = state.pot // count(winners) if count(winners) > 1 else state.pot * count(winners)
+def settle(config: Config, state: State) -> None:
+    """Name the winners of a deal whose betting is over, and what each of them takes."""
+    if state.outcome == CARRIED:
+        _pay_penalties(config, state)
+    else:
+        state.winners = _best_hands(config, state)
+        winners = count(state.winners)
+        state.share = state.pot // winners if winners > 1 else state.pot
 
 
 @inline
-def win_uncontested(state: State) -> None:
-    _finish(state, UNCONTESTED, state.live)
-
-
-@inline
-def carry_pot(config: Config, state: State) -> None:
+def _pay_penalties(config: Config, state: State) -> None:
     for position in range(config.players):
-        if not has(state.live, position) and state.passed_at[position] == PASSED_AT_ENTRY:
-            pay(state, position, 1)
-    _finish(state, CARRIED, 0)
+        entry = config.offsets.passed + PASSED_AT_ENTRY * config.players + position
+        pay(state, position, is_marked(config, state, entry))
 
 
 @inline
-def show_down(config: Config, state: State) -> None:
-    best, winners = -1, 0
-    for position in range(config.players):
-        if has(state.live, position):
-            if state.level[position] > best:
-                best, winners = state.level[position], 1 << position
-            elif state.level[position] == best and config.ties == TIES_SPLIT:
-                winners |= 1 << position
-    _finish(state, SHOWDOWN, winners)
+def _best_hands(config: Config, state: State) -> int:
+    """Return the live positions that win, as bits."""
+    if state.outcome != SHOWDOWN:
+        return int(state.live)
+    best, equals = -1, 0
+    for position in range(MAX_PLAYERS):  # a fixed count unrolls, without a long loop's overhead
+        if position == config.players:
+            break
+        level = state.level[position] | has(state.live, position) - 1
+        equals = equals * (level <= best) | (level >= best) << position
+        best = max(best, level)
+    return int(equals if config.ties == TIES_SPLIT else equals & -equals)
 
 
 @inline
@@ -77,9 +70,11 @@ def write_rewards(config: Config, state: State, out: Floats) -> None:
     """Write what a finished deal pays each seat. The last deal also shares out what is left."""
     left = leftover(state) * is_last_deal(config, state)
     equal_share = left / config.players if left else 0.0
-    for position in range(config.players):
+    for position in range(MAX_PLAYERS):
+        if position == config.players:
+            break
         net = state.share * has(state.winners, position) - state.paid[position]
-        out[seat_of(config, state, position)] = net + equal_share
+        out[unsigned(seat_of(config, state, position))] = net + equal_share
 
 
 @inline

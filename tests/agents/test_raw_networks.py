@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from brute_force import BruteForce
-from ferbl_agents import exploit, load
+from ferbl_agents import exploit, load, network_agent, save
 from ferbl_agents.policies.networks import RawNetworkAgent, RawTanhNetworkAgent
-from ferbl_env import Game, InputError, Rules, observation_layout
+from ferbl_env import Game, InputError, Rules, Tables, observation_layout
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "v2"
 EXPECTED = json.loads((SAMPLES / "raw.json").read_text())  # as MaskablePPO gave them
@@ -70,3 +70,20 @@ def test_a_zip_is_pointed_to_the_exporter(tmp_path):
         archive.writestr("data", "{}")
     with pytest.raises(InputError, match=r"ferbl_agents\.sb3\.export"):
         load(tmp_path / "model.zip")
+
+
+@pytest.mark.parametrize(
+    ("activation", "function"), [("relu", lambda x: x.clip(0)), ("tanh", np.tanh)]
+)
+def test_plain_weights_make_an_agent_that_can_be_stored(activation, function, tmp_path):
+    rng, step = np.random.default_rng(0), Tables("heads-up", 9, seed=0).reset()
+    sizes = [(step.observation.shape[1], 5), (5, step.mask.shape[1])]
+    layers = [(rng.normal(size=size), rng.normal(size=size[1])) for size in sizes]
+    save(network_agent(layers, "heads-up", activation), tmp_path / "net")
+    hidden = function(step.observation @ layers[0][0] + layers[0][1])
+    weights = np.exp(hidden @ layers[1][0] + layers[1][1]) * step.mask
+    found = load(tmp_path / "net").probabilities(*step[:2])
+    np.testing.assert_allclose(found, weights / weights.sum(axis=1, keepdims=True), atol=1e-5)
+    for wrong, words in [(layers[::-1], "wrong shape"), ([1], "pairs of"), ([], "missing")]:
+        with pytest.raises(InputError, match=words):
+            network_agent(wrong, "heads-up", activation)

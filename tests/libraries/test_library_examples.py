@@ -48,3 +48,10 @@ def test_a_language_model_plays_through_words_and_is_graded():
     limits = BotLimits(seconds=120)
     found = grade(EXAMPLES / "language_model.py", "heads-up", decisions=20, limits=limits)
     assert (found.faults, found.loss.decisions >= 20, found.loss.mean > 0) == (0, True, True)
+
+
+def test_ppo_in_jax_beats_the_heuristics_with_every_seed(tmp_path):
+    printed = subprocess.check_output([sys.executable, EXAMPLES / "with_jax.py"], cwd=tmp_path)
+    winnings = list(map(float, re.findall(rb"It wins (\S+)", printed)))
+    assert len(winnings) == 4 * len([*tmp_path.rglob("*.safetensors")]) > 4
+    assert min(winnings) > 0

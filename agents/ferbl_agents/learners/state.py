@@ -18,7 +18,7 @@ from ferbl_agents.policies.mixtures import MixedAgent
 from ferbl_agents.policies.stored import as_stored, from_stored
 from ferbl_agents.storage.container import Stored
 from ferbl_env.arrays import Array
-from ferbl_env.core import STATE, Batch, arrays_of
+from ferbl_env.core import Batch, arrays_of, restore_tables
 from ferbl_env.tables import Tables
 
 # These are filled in place, so a new learner must already have them.
@@ -55,7 +55,7 @@ def as_arrays(part: Any) -> dict[str, Array]:
         case Buffer():
             return part.state()
         case Batch():
-            return {"states": part.states.view(np.uint8)}
+            return {"states": part.stored()}
         case np.random.Generator():
             return {"state": _as_json(part.bit_generator.state)}
     text, kinds = _as_json(part), [type(holder[key]) for holder, key in _places([part])]
@@ -172,14 +172,13 @@ def restored(part: Any, saved: dict[str, Array], device: str) -> Any:
         case MixedAgent():
             return from_stored(Stored(part.KIND, part.rules, saved, {}))
         case Tables():
-            for name in saved:
-                arrays_of(part)[name][:] = saved[name]
+            restore_tables(part, saved)
         case Samples():
             return Samples(saved)
         case Buffer():
             part.restore(saved)
         case Batch():
-            part.states[:] = saved["states"].view(STATE)
+            part.restore(saved["states"])
         case np.random.Generator():
             part.bit_generator.state = json.loads(saved["state"].tobytes())
         case _ if "array" in saved:

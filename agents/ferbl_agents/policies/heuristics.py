@@ -19,7 +19,6 @@ from ferbl_env.core import (
     FIRST_RAISE,
     Config,
     State,
-    clear,
     configure,
     write_mask,
     write_observation,
@@ -81,7 +80,6 @@ def decide_in(
 
     `observation` [D] and `mask` [A] are scratch space.
     """
-    clear(observation)
     write_observation(config, state, state.actor, observation)
     write_mask(state.legal, mask)
     _decide_one(config, style, observation, mask, out)

@@ -1,10 +1,11 @@
 """A trained network as an agent. It plays in numpy, so loading it needs no torch."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.card_features import num_card_features, with_card_features
@@ -12,9 +13,9 @@ from ferbl_agents.policies.features import features, num_features
 from ferbl_agents.policies.observations import checked_inputs
 from ferbl_agents.storage.container import Stored
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.errors import InputError
+from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.layout import observation_layout
-from ferbl_env.rules import Rules
+from ferbl_env.rules import Rules, as_rules
 
 Layer = tuple[Floats, Floats]  # weight [inputs, outputs] and bias [outputs]
 
@@ -130,6 +131,35 @@ class RawTanhNetworkAgent(RawNetworkAgent):
 
     def _activate(self, signal: Floats) -> None:
         np.tanh(signal, out=signal)
+
+
+def network_agent(
+    layers: Sequence[tuple[ArrayLike, ArrayLike]], rules: Rules | str, activation: str = "relu"
+) -> RawNetworkAgent:
+    """Make an agent that `save` can store, from the weights of a fully connected network.
+
+    Args:
+        layers: Each layer's weights `[inputs, outputs]` and biases `[outputs]`. The first reads
+            the observation, and the last gives a logit for each action.
+        rules: The rules that it was trained on, or the name of a preset.
+        activation: What stands between two layers, which is "relu" or "tanh".
+
+    Returns:
+        An agent that samples from the softmax over the legal actions.
+    """
+    kinds = {"relu": RawNetworkAgent, "tanh": RawTanhNetworkAgent}
+    if activation not in kinds:
+        raise unknown("activation", activation, kinds)
+    try:
+        arrays = layer_arrays(
+            [(np.array(w, np.float64), np.array(b, np.float64)) for w, b in layers]
+        )
+    except (TypeError, ValueError):
+        raise InputError(
+            f"layers must be pairs of weights and biases, not {brief(layers)}"
+        ) from None
+    kind = kinds[activation]
+    return kind.from_stored(Stored(kind.KIND, as_rules(rules), arrays, {}))
 
 
 def _relu(signal: Floats) -> None:

@@ -36,7 +36,6 @@ from ferbl_env.core import (
     act,
     begin_deal,
     carried_on,
-    clear,
     configure,
     deal_value,
     fraction,
@@ -186,7 +185,6 @@ def _look_up(
 ) -> None:
     """Fill in a level's row, actions and current strategy, for the player to act there."""
     state, real, strategy = walk.states[level], walk.real[level], walk.strategies[level]
-    clear(walk.observation)
     write_observation(config, state, state.actor, walk.observation)
     abstract_actions(config, walk.observation, state.legal, walk.shown_strengths, real)
     key = bucket_key(config, walk.observation, state.legal, setting.detail)

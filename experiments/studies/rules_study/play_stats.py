@@ -23,6 +23,7 @@ from ferbl_agents.tree.match_tree import DealStart, match_tree
 from ferbl_agents.tree.sequence_form import expected
 from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs, unit_payoffs
 from ferbl_agents.tree.two_rivals import exact_terminal_values
+from ferbl_env import observation_layout
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import SHOWDOWN, UNCONTESTED, Batch, level_strengths
 from ferbl_env.policy import Agent
@@ -115,9 +116,9 @@ def _won_unseen(terminals: Batch) -> Bools:
 
 def _bets_by_seat(rules: Rules, terminals: Batch) -> Ints:
     """Count the bets and raises on four cards, as [terminals, seats]."""
-    slots = rules.early_bets + np.arange(rules.max_raises)
-    bettors = np.where(terminals.used_slots[:, None] >> slots & 1, terminals.bettors[:, slots], -1)
-    return np.asarray((bettors[:, :, None] == np.arange(rules.players)).sum(axis=1))
+    seen = terminals.observe(terminals.rows, np.zeros_like(terminals.rows))[0]
+    bettors = seen[:, observation_layout(rules).bettor].reshape(len(seen), -1, rules.players)
+    return np.asarray(bettors[:, rules.early_bets :].sum(axis=1), np.int64)
 
 
 def _subgames(rules: Rules, agent: Agent) -> Iterator[tuple[Subgame, Batch]]:

@@ -10,8 +10,8 @@ from ferbl_env.actions import actions_in
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.cards import HAND_SIZE, PAIRS, deck, pair_number
 from ferbl_env.engine import kernels
+from ferbl_env.engine.betting import NOBODY
 from ferbl_env.engine.records import STATE, configure
-from ferbl_env.engine.seats import NOBODY
 from ferbl_env.errors import InputError
 from ferbl_env.layout import observation_layout
 from ferbl_env.moves import illegal_move

@@ -14,7 +14,7 @@ from ferbl_env.actions import action_name
 from ferbl_env.adapters.openspiel.nodes import Node, observe
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.cards import NUM_CARDS, card_names
-from ferbl_env.engine.records import SHOWDOWN
+from ferbl_env.engine.betting import SHOWDOWN
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 

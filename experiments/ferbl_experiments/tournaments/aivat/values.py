@@ -85,7 +85,7 @@ def context(config: Config, state: State, lineup: Ints, position: int, detail: i
     key = folded_with(key, (state.stake - config.ante) // 2)
     if detail == PLAYERS:
         return hashed_with(key, detail)
-    return hashed_with_betting(folded_with(key, position), state)
+    return hashed_with_betting(config, folded_with(key, position), state)
 
 
 @inline
