@@ -12,7 +12,12 @@ from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules, as_rules
 
 
 def action_name(rules: Rules | str, action: int) -> str:
-    """Return an action's name, such as "call" or "raise 2"."""
+    """Return a name that holds at any decision, such as "call" or "raise 2".
+
+    Args:
+        rules: The rules, or the name of a preset.
+        action: The action's number. `move_name` gives its name at one decision.
+    """
     rules = as_rules(rules)
     action = whole_number("action", action, 0, rules.num_actions - 1)
     if action in (PASS, CALL):

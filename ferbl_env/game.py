@@ -27,9 +27,13 @@ Deals = Sequence[Sequence[str | Iterable[str]]]
 
 
 class Game:
-    """Plays one episode of Ferbl, a decision at a time.
+    """Plays one episode of Ferbl, a decision at a time. It can be copied or pickled at any point.
 
-    The cards come from `seed`, or from `cards[deal][seat]`, each hand in the order dealt.
+    Args:
+        rules: The rules, or the name of a preset.
+        seed: It fixes the shuffles. By default they are random.
+        cards: The hands `cards[deal][seat]` to deal instead, each in the order dealt, such as "Ah
+            Kh 9h 7b".
     """
 
     _seat: int
@@ -50,8 +54,12 @@ class Game:
     def from_view(cls, view: View, seed: int | None = None) -> Self:
         """Return a game that the view's seat cannot tell from the real one.
 
-        The hidden cards and the later deals come from `seed`. Every placing of the unseen cards is
-        equally likely, whatever the betting suggests. `results` begins with `view.last_deal`.
+        Every placing of the unseen cards is equally likely, whatever the betting suggests. The
+        game's `results` begin with `view.last_deal`.
+
+        Args:
+            view: What one seat knows. A view that no play could lead to is an error.
+            seed: It fixes the hidden cards and the later deals.
         """
         if not isinstance(view, View):
             raise InputError(f"from_view takes a View, not {brief(view)}")
@@ -68,6 +76,7 @@ class Game:
 
     @property
     def rules(self) -> Rules:
+        """The rules that it plays by."""
         return self._rules
 
     @property
@@ -77,6 +86,7 @@ class Game:
 
     @property
     def done(self) -> bool:
+        """Whether the episode is over."""
         return self._seat == NOBODY
 
     @property

@@ -42,7 +42,7 @@ _PUBLIC = StateLayout._fields[StateLayout._fields.index("pot") :]
 
 
 def state_layout(rules: Rules | str) -> StateLayout:
-    """Return where each field lies in a state under `rules`."""
+    """Return the slice of each field of a whole state under `rules`, and its `size`, `S`."""
     return _layout(as_rules(rules))
 
 

@@ -65,13 +65,23 @@ class Ranking:
 
 
 def strength(cards: str | Iterable[str], ranking: str = "czech") -> int:
-    """Return the strength of four cards. The higher strength wins, and equal ones tie."""
+    """Return a hand's level as a whole number. The higher level wins, and equal ones tie.
+
+    Args:
+        cards: Four cards, as one text such as "Ah Kh 9h 7b" or as a list.
+        ranking: The order of hands, which is "czech", "austrian" or "hungarian".
+    """
     a, b, c, d = parse_hand(cards)
     return int(ranking_table(ranking).levels[pair_number(a, b), pair_number(c, d)])
 
 
 def hand_name(cards: str | Iterable[str], ranking: str = "czech") -> str:
-    """Return what four cards are worth in words, such as "three aces" or "30 points"."""
+    """Return what a hand is worth in words, such as "three aces" or "30 points".
+
+    Args:
+        cards: Four cards, as `strength` takes them.
+        ranking: The order of hands, as `strength` takes it.
+    """
     return ranking_table(ranking).names[strength(cards, ranking)]
 
 

@@ -69,7 +69,7 @@ class ResultLayout(NamedTuple):
 
 
 def observation_layout(rules: Rules | str) -> Layout:
-    """Return where each field lies in an observation under `rules`."""
+    """Return the slice of each field of an observation under `rules`, and its `size`, `D`."""
     return _layout(as_rules(rules))
 
 
@@ -90,7 +90,7 @@ def _layout(rules: Rules) -> Layout:
 
 
 def result_layout(rules: Rules | str) -> ResultLayout:
-    """Return where each field lies in the array of a deal's result under `rules`."""
+    """Return the slice of each field of a deal's result under `rules`, and its `size`, `R`."""
     return _result_layout(as_rules(rules))
 
 

@@ -53,10 +53,11 @@ class NamedMove:
 
 
 def move_name(view: View, action: int) -> str:
-    """Return what a legal action is called at one decision, as in "call 2" or "turn up Ah Kh".
+    """Return what a move is called at one decision, such as "call 2" or "turn up Ah Kh".
 
-    One action has several names: action 1 is "viso", "check", "call" with its price, or "close".
-    `view` is that of the seat to act, and `read_move` is the way back.
+    Args:
+        view: The view of the seat to act.
+        action: A legal action. Action 1 is "viso", "check", "call" with its price, or "close".
     """
     _check_turn(view)
     if (action := as_action(action)) not in view.legal_actions:
@@ -65,10 +66,12 @@ def move_name(view: View, action: int) -> str:
 
 
 def read_move(view: View, text: str) -> int:
-    """Return the action that `text` names for the seat to act, whose view is `view`.
+    """Return the action that a text names, or raise an `InputError` that says why it names none.
 
-    It reads whatever `move_name` gives, and other words in English or Czech, such as "fold" or
-    "zvyšuji o 2". Text that is not exactly one legal move raises an InputError that says why.
+    Args:
+        view: The view of the seat to act.
+        text: One legal move, as `move_name` gives it or in other English or Czech words, such as
+            "fold" or "zvyšuji o 2".
     """
     _check_turn(view)
     if not isinstance(text, str):

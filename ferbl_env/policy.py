@@ -23,7 +23,12 @@ class Agent(Protocol):
     """An agent is anything that gives action probabilities for a batch of observations."""
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        """Return probabilities [B, A] for observations [B, D] and legal-action masks [B, A]."""
+        """Return the chance of each action, `[B, A]`. Rows sum to one, and illegal actions get 0.
+
+        Args:
+            observations: What the seat to act sees at each of `B` decisions, `[B, D]` float32.
+            masks: The legal actions at those decisions, `[B, A]` bool.
+        """
         ...
 
 
@@ -89,7 +94,12 @@ def draw_actions(probabilities: Floats, rng: np.random.Generator) -> Ints:
 
 
 def random_actions(masks: Bools, rng: np.random.Generator) -> Ints:
-    """Return one legal action [B] for each row of `masks` [B, A], all equally likely."""
+    """Return one legal action for each row, `[B]`. All legal actions are equally likely.
+
+    Args:
+        masks: The legal actions, `[B, A]`.
+        rng: The numpy generator to draw from.
+    """
     masks = np.require(masks, np.bool_, ["C", "W"])
     if masks.ndim != 2:
         raise InputError(f"masks must have the shape (B, A), not {masks.shape}")

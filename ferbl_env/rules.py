@@ -67,7 +67,29 @@ PRESETS: dict[str, dict[str, Any]] = {
 class Rules:
     """Describes one variant of Ferbl. It is frozen, validated and hashable.
 
-    The defaults are those of the preset `czech`.
+    Options are given by name, and the defaults are those of the preset `czech`.
+
+    Attributes:
+        players: The number of seats.
+        ranking: The order of hands, which is "czech", "austrian" or "hungarian".
+        ante: The visos that every seat pays before it sees its cards.
+        entry: With "viso", a pass in the first position forces the second to enter. With "blind",
+            the first must enter. With "none", there is no round of entry.
+        short_entry: If too few seats enter, the deal goes on ("win") or is carried ("carry").
+        early_betting: Who may bet on two cards: "none", only the "first" live seat, or all
+            ("open").
+        face_up: Whether each live seat shows two of its four cards.
+        opening: Only the "last" live seat may open the betting, or each in turn may bet, and must
+            otherwise "check" or pass ("bet-or-pass").
+        raising: Who may raise: "anyone", the "last" to answer, or also the "last-caller".
+        max_raise: The largest bet or raise, in visos.
+        doubling: Whether a bet may be at most twice the deal's largest so far, or 2 at first.
+        max_raises: The most bets and raises in a round.
+        all_check: If nobody bets on four cards, there is a "showdown" or a "carry" of the pot.
+        ties: A tie goes to the "first" position, or the pot is "split".
+        deals: The number of deals in an episode.
+        ranks: The number of ranks in the deck, from the ace down.
+        suits: The number of suits in the deck.
     """
 
     players: int = 4
@@ -116,7 +138,12 @@ class Rules:
 
     @classmethod
     def preset(cls, name: str, /, **overrides: Any) -> Self:
-        """Return the preset `name`, with any options that are given in place of its own."""
+        """Return the rules of a preset.
+
+        Args:
+            name: It is "czech", "austrian", "hungarian" or "heads-up".
+            **overrides: Options to use in place of the preset's own.
+        """
         if not isinstance(name, str) or name not in PRESETS:
             raise unknown("preset", name, PRESETS)
         rules = cls(**{**PRESETS[name], **overrides})
@@ -125,10 +152,11 @@ class Rules:
         return rules
 
     def replace(self, /, **overrides: Any) -> Self:
-        """Return a copy of these rules with some options changed."""
+        """Return a copy of these rules in which the options in `overrides` have new values."""
         return type(self)(**{**self.as_dict(), **overrides})
 
     def as_dict(self) -> dict[str, Any]:
+        """Return every option by its name."""
         return {name: getattr(self, name) for name in OPTIONS}
 
     def differences(self, other: "Rules") -> list[str]:
@@ -137,6 +165,7 @@ class Rules:
 
     @functools.cached_property
     def num_actions(self) -> int:
+        """The number of actions, `A`."""
         return 2 + self.max_raise + len(FACE_UP_PAIRS) * self.face_up
 
     @property
@@ -166,7 +195,7 @@ class Rules:
         return short or unopened or self.ties == "split"
 
     def option_text(self, name: str) -> str:
-        """Return one option as `--set` takes it."""
+        """Return the option `name` as `--set` takes it, such as "ante=1"."""
         return f"{name}={str(getattr(self, name)).lower()}"
 
     def __hash__(self) -> int:

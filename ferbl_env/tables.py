@@ -26,19 +26,31 @@ MAX_THREADS = 256
 
 
 class Step(NamedTuple):
-    """Holds each table's next decision and what the last action paid. The arrays are yours."""
+    """Holds each table's next decision, and what the last action paid. The arrays are yours.
 
-    observation: Floats  # [B, D] float32, of the seat to act
-    mask: Bools  # [B, A]
-    seat: Ints  # [B]
-    rewards: Floats  # [B, players] float64, by seat
-    done: Bools  # [B]: an episode ended, and the observation is the first of the next
+    Attributes:
+        observation: What the seat to act sees, `[B, D]` float32.
+        mask: That seat's legal actions, `[B, A]` bool.
+        seat: That seat's number, `[B]` int64.
+        rewards: Each seat's visos if the last action ended a deal, `[B, players]` float64.
+        done: Whether an episode ended, `[B]` bool. The observation then begins the next one.
+    """
+
+    observation: Floats
+    mask: Bools
+    seat: Ints
+    rewards: Floats
+    done: Bools
 
 
 class Tables:
-    """Plays `count` games at once. A finished episode restarts in the same step.
+    """Plays many games at once. A finished episode restarts in the same step.
 
-    `step` shares the tables among `threads`, whose number changes no result.
+    Args:
+        rules: The rules, or the name of a preset.
+        count: The number of tables, `B`, up to ten million.
+        seed: It fixes each table's shuffles. By default they are random.
+        threads: The number of threads that share each step. It changes no result.
     """
 
     def __init__(
@@ -63,6 +75,7 @@ class Tables:
 
     @property
     def rules(self) -> Rules:
+        """The rules that it plays by."""
         return self._rules
 
     @property
@@ -77,7 +90,7 @@ class Tables:
         return copy.deepcopy(self)
 
     def reset(self, seed: int | None = None) -> Step:
-        """Start a new episode at every table: from `seed`, or else on the next shuffles."""
+        """Start new episodes, from `seed` or else on the next shuffles, and return their `Step`."""
         if seed is not None:
             self._batch = Batch.start(self._rules, make_streams(seed, len(self)))
         elif not self._untouched:
@@ -88,9 +101,12 @@ class Tables:
         return Step(*self._batch.observe(self._batch.rows, seats), seats, rewards, done)
 
     def step(self, actions: ArrayLike, out: Step | None = None) -> Step:
-        """Play `actions` [B]. If any is not legal, raise a ValueError and change nothing.
+        """Play one action at every table, and return the next `Step`.
 
-        The result is written into the arrays of `out`, such as an earlier step, if it is given.
+        Args:
+            actions: The actions, `[B]`. If any is illegal, it raises and changes nothing.
+            out: A `Step` whose arrays are overwritten with the result. It may be an earlier one, or
+                be made from rows of your own buffers.
         """
         batch, given = self._batch, as_actions(actions, len(self))
         step = self._new_step() if out is None else self._checked_out(out)
@@ -111,7 +127,7 @@ class Tables:
         return step
 
     def observe(self, seat: int | ArrayLike) -> Floats:
-        """Return the observations [B, D] of one seat, or of a seat [B] for each table."""
+        """Return the observations `[B, D]` of `seat`, which is one number or one for each table."""
         return self._batch.observe(self._batch.rows, self._checked_seats(seat))[0]
 
     def observe_result(self, seat: int | ArrayLike) -> Floats:

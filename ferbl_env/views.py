@@ -21,16 +21,24 @@ FORCED = ("ante", "forced viso", "penalty")
 
 
 class Event(NamedTuple):
-    """One thing that the whole table saw."""
+    """One thing that the whole table saw.
+
+    Attributes:
+        seat: The seat that did it.
+        phase: The phase in which it happened, named as in `View`.
+        kind: A forced payment is "ante", "forced viso" or "penalty". A move is "pass", "viso",
+            "check", "call", "close", "bet", "raise" or "turn up".
+        paid: The visos that it cost.
+        size: The size of a bet or raise, in visos.
+        cards: The cards that were turned up, sorted.
+    """
 
     seat: int
     phase: str
-    # Forced: ante, forced viso, penalty.
-    # Chosen: pass, viso, check, call, close, bet, raise, turn up.
     kind: str
     paid: int = 0
-    size: int = 0  # of a bet or raise
-    cards: tuple[str, ...] = ()  # those turned up, sorted
+    size: int = 0
+    cards: tuple[str, ...] = ()
 
     @property
     def action(self) -> int | None:
@@ -51,18 +59,33 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class DealResult:
-    """The public record of a finished deal. Tuples go by seat."""
+    """The public record of a finished deal.
+
+    Attributes:
+        deal: The deal's number in the episode, from 0.
+        history: Each `Event` of the deal.
+        outcome: It is "uncontested", "showdown" or "carried".
+        pot: The visos in the final pot.
+        winners: The seats that took the pot.
+        shown: Each seat's sorted cards, or none if it was not in a showdown.
+        rewards: The visos that each seat won in the deal.
+    """
 
     deal: int
     history: tuple[Event, ...]
-    outcome: str  # uncontested, showdown or carried
+    outcome: str
     pot: int
     winners: tuple[int, ...]
-    shown: tuple[tuple[str, ...], ...]  # sorted; empty for a seat that did not show down
+    shown: tuple[tuple[str, ...], ...]
     rewards: tuple[float, ...]
 
     def observation(self, rules: Rules | str, seat: int) -> Floats:
-        """Return the array [R] that `Tables.observe_result` gives `seat` for this deal."""
+        """Return the array `[R]` that `Tables.observe_result` gives for this deal.
+
+        Args:
+            rules: The rules that it was played by, or the name of a preset.
+            seat: The seat that observes it.
+        """
         rules = as_rules(rules)
         seats = np.array([whole_number("seat", seat, 0, rules.players - 1)])
         return np.asarray(observe_results(rules, rebuilt_end(rules, self), seats)[0])
@@ -70,23 +93,43 @@ class DealResult:
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """All that one seat may know. `live`, `paid`, `face_up` and `returns` go by seat."""
+    """An immutable record of all that one seat may know.
+
+    Attributes:
+        rules: The rules of the game.
+        seat: This seat's number, from 0.
+        position: Its place in this deal's order of play, from 0.
+        cards: Its first two cards, followed by the last two once they are dealt.
+        legal_actions: Its legal actions in ascending order, or none if it is not to act.
+        to_act: The seat whose turn it is, or -1 once the episode is over.
+        phase: It is "entry", "early" (betting on two cards), "face_up", "betting" (on four cards)
+            or "over".
+        deal: The deal's number in the episode, from 0.
+        pot: The visos in the pot.
+        to_call: The visos that it costs to stay in.
+        live: Whether each seat is still in.
+        paid: The visos that each seat has paid in this deal.
+        face_up: Each seat's face-up cards.
+        history: Each `Event` of this deal, forced payments included.
+        returns: The visos that each seat has won in the finished deals.
+        last_deal: The `DealResult` of the last finished deal, or None.
+    """
 
     rules: Rules
     seat: int
-    position: int  # 0 is first in this deal
-    cards: tuple[str, ...]  # the first two, then the last two once they are dealt
-    legal_actions: tuple[int, ...]  # empty unless this seat is to act
-    to_act: int  # -1 once the episode is over
-    phase: str  # entry, early, face_up, betting or over
+    position: int
+    cards: tuple[str, ...]
+    legal_actions: tuple[int, ...]
+    to_act: int
+    phase: str
     deal: int
     pot: int
     to_call: int
     live: tuple[bool, ...]
     paid: tuple[int, ...]
     face_up: tuple[tuple[str, ...], ...]
-    history: tuple[Event, ...]  # of this deal
-    returns: tuple[float, ...]  # over the finished deals
+    history: tuple[Event, ...]
+    returns: tuple[float, ...]
     last_deal: DealResult | None
 
     def observation(self) -> Floats:

@@ -34,7 +34,13 @@ def export(
     overwrite: bool = False,
     output: str | None = None,
 ) -> OnnxAgent:
-    """Store what `agent_of` returns in a file that ends in .onnx, and return that agent."""
+    """Store what `agent_of` returns, and return that agent.
+
+    Args:
+        module, rules, output: These are as in `agent_of`. The rules are written into the file.
+        path: The file, which ends in ".onnx".
+        overwrite: Whether to replace the file if it exists.
+    """
     agent = agent_of(module, rules, output=output)
     save(agent, path, overwrite=overwrite)
     return agent
@@ -43,10 +49,14 @@ def export(
 def agent_of(module: Any, rules: Rules | str, *, output: str | None = None) -> OnnxAgent:
     """Return an agent that plays as a torch module does now, in evaluation mode.
 
-    Its `forward` takes observations [B, D], and masks [B, A] if it needs a second argument. It
-    returns scores [B, A], alone or as the first of several results. `module` may also be the path
-    of an ONNX file. `output` is "logits" or "probabilities". It is needed only where the scores
-    do not show which they are, and the agent's `output` says how they are read.
+    Args:
+        module: The module, or the path of an ONNX file. It takes observations `[B, D]`, and masks
+            `[B, A]` if it needs a second argument. It returns scores `[B, A]`, alone or as the
+            first of several results.
+        rules: The rules that it plays, or the name of a preset.
+        output: It is "logits" or "probabilities". By default trial deals decide: scores that sum to
+            one when all actions are legal are probabilities, and any negative one means logits.
+            Other scores are refused. The agent's `output` says how they are read.
     """
     rules = as_rules(rules)
     if output not in (None, *OUTPUTS):

@@ -27,7 +27,12 @@ def export(
 ) -> RawNetworkAgent:
     """Store a MaskablePPO model as an agent that samples from its policy, and return that agent.
 
-    `rules` are needed only if the model has no environment, as after `MaskablePPO.load(file)`.
+    Args:
+        model: A model with `MlpPolicy` itself, the default features extractor, any `net_arch`, and
+            `Tanh` or `ReLU`. Its observations must not be normalised or otherwise changed.
+        path: The file for the agent.
+        rules: These are needed only if the model has no environment, as after `MaskablePPO.load`.
+        overwrite: Whether to replace the file if it exists.
     """
     if not isinstance(model, sb3_contrib.MaskablePPO):
         raise InputError(f"export takes a MaskablePPO model, not {brief(model)}")

@@ -141,5 +141,11 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
 def env(
     rules: Rules | str = "czech", *, render_mode: str | None = None, strict: bool = False
 ) -> FerblAECEnv:
-    """Return Ferbl as a PettingZoo AEC environment. With `strict`, an illegal action raises."""
+    """Return Ferbl as a PettingZoo AEC environment, whose agents are `player_0` and so on.
+
+    Args:
+        rules: The rules, or the name of a preset.
+        render_mode: "ansi" returns text, "human" prints it, and "rgb_array" returns a picture.
+        strict: Whether an illegal action raises. Otherwise the lowest legal one replaces it.
+    """
     return FerblAECEnv(rules, render_mode=render_mode, strict=strict)

@@ -21,7 +21,15 @@ _METHODS = ("action_masks", "render")  # those that answer for each table
 
 
 class FerblVecEnv(VecEnv):  # type: ignore[misc]
-    """Works as `FerblVectorEnv` does, with tables that restart in the step that ends them."""
+    """Presents `FerblVectorEnv` as a `VecEnv` of Stable-Baselines3.
+
+    A table restarts in the step that ends its episode, and no episode is truncated. The info of
+    that step has `terminal_observation`, and its `seat` and `illegal` are of the ended episode.
+
+    Args:
+        num_envs: The number of tables, `B`.
+        rules, opponents, seat, strict, render_mode: These are as in `FerblEnv`.
+    """
 
     def __init__(
         self,
@@ -55,9 +63,11 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         return observations
 
     def step_async(self, actions: Ints) -> None:
+        """Keep `actions` `[B]` for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> tuple[Floats, Floats, Bools, Infos]:
+        """Play the kept actions, and return observations, rewards in visos, ends and infos."""
         observations, rewards, dones, _, batched = self._tables.step(self._actions)
         infos = _by_table(batched)
         if dones.any():
@@ -73,22 +83,25 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         return self._tables.action_masks()
 
     def render(self, mode: str | None = None) -> Any:
-        """Return every table as text in the mode "ansi", and otherwise do as any `VecEnv` does."""
+        """Return every table as text if `mode` is "ansi", and otherwise do as any `VecEnv` does."""
         if self.render_mode == "ansi" and mode in (None, "ansi"):
             return "\n\n".join(self._tables.render())
         return super().render(mode)
 
     def get_images(self) -> list[Any]:
+        """Return what `render_mode` draws of each table."""
         return list(self._tables.render())
 
     def close(self) -> None:
         """Do nothing, since nothing is held open."""
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Return the batch's attribute `attr_name`, once for each table in `indices`."""
         owner = self if attr_name in ("observation_space", "action_space") else self._tables
         return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse to set `attr_name` to `value` for any `indices`, since the tables are a batch."""
         raise InputError(f"{brief(attr_name)} cannot be set; make a new FerblVecEnv")
 
     def env_method(
@@ -98,6 +111,13 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         indices: VecEnvIndices = None,
         **method_kwargs: Any,
     ) -> list[Any]:
+        """Return what a method gives for each of some tables.
+
+        Args:
+            method_name: It is "action_masks" or "render".
+            *method_args, **method_kwargs: These are refused, since neither method takes any.
+            indices: The tables. By default it is all of them.
+        """
         if method_name not in _METHODS:
             raise unknown("method", method_name, _METHODS)
         if method_args or method_kwargs:
@@ -106,6 +126,7 @@ class FerblVecEnv(VecEnv):  # type: ignore[misc]
         return [answers[row] for row in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """Return False for each table in `indices`, since no `wrapper_class` can wrap one."""
         return [False for _ in self._get_indices(indices)]
 
 

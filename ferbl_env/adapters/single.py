@@ -20,10 +20,18 @@ _ONLY_ROW = np.zeros(1, np.int64)
 
 
 class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
-    """The learner sits in `seat`, or in a random one each episode.
+    """The Gymnasium environment `Ferbl-v0`, in which one learner meets fixed opponents.
 
-    An episode that ends before the learner acts is not dealt again, which would bias returns:
-    its one legal action, pass, collects the result.
+    An episode that ends before the learner acts is not dealt again, which would bias returns. Its
+    one legal action, pass, collects the result.
+
+    Args:
+        rules: The rules, or the name of a preset.
+        opponents: One agent or bot, a list for the seats after the learner's, or a dictionary of
+            weights by which each seat is drawn for each episode. By default they play at random.
+        seat: The learner's seat. By default it is drawn for each episode.
+        strict: Whether an illegal action raises. Otherwise the lowest legal one replaces it.
+        render_mode: "ansi" returns text, "human" prints it, and "rgb_array" returns a picture.
     """
 
     metadata = common.METADATA.copy()
@@ -42,12 +50,18 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
 
     @property
     def game(self) -> Game:
+        """The `Game` that is being played, hidden cards included."""
         return common.started(self._game)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start an episode. `options["cards"]` gives its cards, as in `Game`."""
+        """Start an episode, and return the learner's observation `[D]` and the info.
+
+        Args:
+            seed: It fixes the cards, the learner's seat and the opponents' random choices.
+            options: Its entry "cards" gives the hands to deal, as `Game` takes them.
+        """
         super().reset(seed=None if seed is None else checked_seed(seed))
         cards = common.option(options, "cards")
         self._game = Game(self.rules, int(self.np_random.integers(2**63)), cards=cards)
@@ -61,6 +75,12 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
         return self._game.observe(self._seat), self._info(illegal=False)
 
     def step(self, action: np.int64 | int) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        """Play `action`, and let the opponents play until the learner's next turn.
+
+        Returns:
+            The observation `[D]`, the reward in visos, whether the episode is over, False, and an
+            info with `action_mask`, `illegal` and `seat`.
+        """
         game = self.game
         if self._terminated:
             raise InputError("the episode is over; call reset()")
@@ -83,6 +103,7 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
         return mask
 
     def view(self) -> View:
+        """Return the learner's `View`."""
         return self.game.view(self._seat)
 
     def render(self) -> Any:

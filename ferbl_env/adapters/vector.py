@@ -24,7 +24,14 @@ from ferbl_env.views import DealResult, View
 
 
 class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
-    """Runs `num_envs` copies of `FerblEnv`. A table that ends restarts as `autoreset_mode` says."""
+    """Runs many copies of `FerblEnv` as one compiled batch.
+
+    Args:
+        num_envs: The number of tables, `B`.
+        rules, opponents, seat, strict, render_mode: These are as in `FerblEnv`.
+        autoreset_mode: An ended table restarts in Gymnasium's `NEXT_STEP` or `SAME_STEP`.
+        max_episode_steps: The number of steps after which an episode is truncated.
+    """
 
     metadata = common.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -59,7 +66,12 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start a new episode at every table. One seed serves them all, as do given cards."""
+        """Start a new episode at every table, and return the observations `[B, D]` and the infos.
+
+        Args:
+            seed: One number, from which each table draws a stream of its own.
+            options: Its entry "cards" gives the hands for all tables. "reset_mask" is refused.
+        """
         if common.option(options, "reset_mask") is not None:
             raise InputError("reset_mask is not supported: tables restart by themselves")
         if isinstance(seed, list):
@@ -81,6 +93,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         return self._look(np.zeros(self.num_envs, np.bool_))
 
     def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
+        """Play `actions` `[B]`, and return what `FerblEnv.step` does, with a row for each table."""
         batch, restarting = self._batch, self._ended
         actions, illegal = self._refereed(actions)
         acting = np.flatnonzero((batch.seats(batch.rows) != NOBODY) & ~restarting)

@@ -14,7 +14,9 @@ class Bot(Protocol):
     each match and seat has its own copy of it.
     """
 
-    def act(self, view: View) -> int: ...
+    def act(self, view: View) -> int:
+        """Return one of the legal actions of `view`, which holds all that the seat may know."""
+        ...
 
 
 Player: TypeAlias = Agent | Bot

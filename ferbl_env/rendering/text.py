@@ -17,7 +17,7 @@ _PHASE_TITLES = {
 
 
 def render_text(view: View) -> str:
-    """Return the table as one seat sees it. A passed hand lies crosswise, as an X."""
+    """Return the table as the seat of `view` sees it. A passed hand lies crosswise, as an X."""
     lines = [headline(view)]
     for seat in range(view.rules.players):
         marker = ">" if seat == view.to_act else " "

@@ -17,7 +17,7 @@ ROUNDS = {
 
 
 def describe(view: View) -> str:
-    """Return all that a seat knows, in a few lines of English.
+    """Return all that the seat of `view` knows, in a few lines of English.
 
     Two views have the same text only if they are the same. The moves have the names that
     `move_name` gives, and `read_move` reads those that the last line offers.

@@ -25,12 +25,19 @@ def describe_exit(status: int | None) -> str:
 
 @dataclass(frozen=True)
 class BotLimits:
-    """The limits on a bot that runs in its own process."""
+    """The limits on a bot that runs in its own process.
 
-    seconds: float = 2.0  # for one call of a method
-    gigabytes: float = 2.0  # for one process, on top of what Python and Ferbl take
-    faults: int = 100  # in one shard
-    budget: float | None = None  # seconds for each move, which are pooled over a shard
+    Attributes:
+        seconds: The wall-clock time for one call of a method.
+        gigabytes: The memory for one process, on top of what Python and Ferbl take.
+        faults: The number of faults in one shard at which the bot is retired.
+        budget: The mean seconds for a move over a shard, or None for no such limit.
+    """
+
+    seconds: float = 2.0
+    gigabytes: float = 2.0
+    faults: int = 100
+    budget: float | None = None
 
     def __post_init__(self) -> None:
         checked = {
@@ -45,6 +52,7 @@ class BotLimits:
 
     @property
     def load_seconds(self) -> float:
+        """This is the limit on running a bot's file and building its class."""
         return max(LOAD_SECONDS, self.seconds)
 
     @property

@@ -75,7 +75,12 @@ def distinctly_named(entrants: Sequence[Entrant]) -> list[Entrant]:
 
 
 def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
-    """Return the player that `spec` names, ready for `rules`: by default its own, or `czech`."""
+    """Return the agent or bot that a spec names. It runs in this process, without limits.
+
+    Args:
+        spec: A built-in name, or the path of a stored agent, a run's folder or a bot.
+        rules: The rules to play, or a preset's name. By default they are its own, or else `czech`.
+    """
     if not isinstance(spec, str | os.PathLike):
         raise InputError(f"an agent spec must be a name or a path, not {brief(spec)}")
     player = resolve(spec, rules).load()
@@ -85,10 +90,16 @@ def load(spec: PathLike, rules: Rules | str | None = None) -> Player:
 
 
 class Mixture(MixedAgent):
-    """An agent that plays as if it had drawn one of `agents` for the deal, by their `weights`.
+    """An agent that plays as if it had drawn one of several for the deal.
 
-    The members are specs, or objects with `probabilities`. This is not the mean of their answers:
-    each member counts by how likely it was to have made the seat's moves so far.
+    This is not the mean of their answers: each member counts by its weight times the chance that it
+    would have made the seat's moves so far. `save` stores a mixture if its members are built in or
+    could be stored.
+
+    Args:
+        agents: Up to 1,000 members, as specs or as objects with `probabilities`.
+        weights: How often each member is drawn.
+        rules: The game. By default it is the first stored member's own, or else `czech`.
     """
 
     def __init__(

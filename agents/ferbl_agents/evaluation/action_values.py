@@ -33,9 +33,11 @@ _ROUNDING = 1e-9  # a margin below this is none
 
 
 class ActionValues(NamedTuple):
-    """Each action's worth in visos, and half its 95% interval, which is 0 where it is exact.
+    """What each action is worth. Both arrays are `[A]`, with NaN for an illegal action.
 
-    Both are [A], with NaN for an action that is not legal.
+    Attributes:
+        values: Each action's worth, in visos.
+        margins: Half of its 95% interval, which is 0 where the worth is exact.
     """
 
     values: Floats
@@ -68,16 +70,17 @@ class Worths(NamedTuple):
 
 
 def action_values(view: View, agent: EntrantLike, *, seed: int = 0) -> ActionValues:
-    """Return what each move is worth, if every seat has played as `agent` does and goes on so.
+    """Return the `ActionValues` of a decision, if all seats have played as `agent` and go on so.
 
     A move's worth is what the seat wins from here to the end of the deal, and what a pot that is
-    left over then adds to its winnings in the rest of the match. It is exact wherever `exploit` is,
-    and takes at most as long. So is the last round of `austrian` at two and three seats.
+    left over then adds to its winnings in the rest of the match. Without face-up cards it is exact
+    wherever `exploit` is, and takes at most as long. It is also exact in the last round of
+    `austrian` at two and three seats.
 
     Args:
-        view: That of the seat to act.
+        view: The view of the seat to act.
         agent: A spec, or an object with `probabilities`.
-        seed: Fixes the sample, where one is needed.
+        seed: It fixes the sample, where one is needed.
     """
     if not isinstance(view, View):
         raise InputError(f"action_values takes a View, not {brief(view)}")

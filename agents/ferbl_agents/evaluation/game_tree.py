@@ -42,22 +42,23 @@ class ModelWarning(UserWarning):
 class GameTree:
     """A game without face-up cards in sequence form, as arrays over all hands.
 
-    A *strategy* is a list with an array [actions, hands] for each of `decisions`, whose columns are
-    probabilities. It holds the play of every position. In a match whose pots can be carried, each
-    deal and carried pot has its own decisions. Any other match is one deal, played again and again.
+    A *strategy* is a list with an array `[actions, hands]` for each of `decisions`, whose columns
+    are probabilities. It holds the play of every position. In a match whose pots can be carried,
+    each deal and carried pot has its own decisions. Any other match is one deal, played again and
+    again.
 
     Args:
-        rules: A preset's name, or a `Rules`.
+        rules: The rules, or the name of a preset.
         method: How values are found. "exact" is the default at two and three seats, and covers no
             others. In the "model", which is the default beyond, rivals avoid one's own cards but
             may share cards with each other. "sampled" is unbiased, and deals afresh at each call.
         samples: About how many deals of the rivals' cards a sampled call takes, for each deal.
-        seed: Fixes those deals.
-        dtype: That of the arrays. With float32, they take half the memory and are quicker.
+        seed: It fixes those deals.
+        dtype: The arrays' type. With float32, they take half the memory and are quicker.
 
     Attributes:
-        decisions: Each comes after all that lead to it.
-        method: The one in use.
+        decisions: Every `Decision`. Each comes after all that lead to it.
+        method: The method that is in use.
     """
 
     def __init__(
@@ -146,9 +147,10 @@ class GameTree:
         return upper
 
     def reach(self, strategy: Strategy) -> list[Floats]:
-        """Return [hands] for each decision: the chance that its own position plays to it.
+        """Return `[hands]` for each decision: its position's chance of playing to it.
 
-        On four cards, that is the mean over the six ways in which a hand can have begun.
+        That is its chance under `strategy`. On four cards, it is the mean over the six ways in
+        which a hand can have begun.
         """
         given, arrays = (
             GivenArrays(strategy, self.decisions),
@@ -189,19 +191,24 @@ class GameTree:
         return self._values.counterfactual(given, self._checked(position))
 
     def counterfactual_reach(self, strategy: Strategy, position: int) -> list[Floats | None]:
-        """Return [hands] for each decision of `position`, and None for the others.
+        """Return `[hands]` for each decision of `position`, and None for the others.
 
-        It is the chance by which `counterfactual_values` are weighted. Divide by it for visos.
+        An entry is the chance that the position holds that column and that the rivals, playing
+        `strategy`, come to the decision. Divide `counterfactual_values` by it to get visos.
         """
         return self._values.chances(GivenArrays(strategy, self.decisions), self._checked(position))
 
     def terminal_values(self, plan: Sequence[Floats], position: int) -> list[Floats | None]:
         """Multiply the rival's realisation plan by the payoff matrix, in one deal of two seats.
 
-        A `plan` has a strategy's shape, and is a strategy times its `reach`. Any numbers will do,
-        and only the rival's are read. The result has the shape of `counterfactual_values`, and
-        counts only the deals in which an action is the position's last. It has a constant part,
-        from the deals in which the rival never acts.
+        Args:
+            plan: A strategy times its `reach`. Any numbers will do, and only the rival's are read.
+            position: The position whose values are wanted.
+
+        Returns:
+            Arrays shaped as in `counterfactual_values`, which count only the deals in which an
+            action is the position's last. They have a constant part, from the deals in which the
+            rival never acts.
         """
         if (self._game.players, self._game.deals) != (2, 1):
             raise InputError(f"a payoff matrix needs two seats and one deal, unlike {self.rules}")
@@ -209,7 +216,7 @@ class GameTree:
         return self._values.terminal(given, self._checked(position))
 
     def column(self, cards: str | Sequence[str]) -> int:
-        """Return the column of two cards or four, such as "Ah Kh"."""
+        """Return the column of two or four `cards`, such as "Ah Kh"."""
         held = parse_cards(cards)
         if len(held) not in (2, HAND_SIZE) or len(set(held)) < len(held):
             raise InputError(f"a hand is two or four different cards, not {brief(cards)}")
@@ -220,7 +227,7 @@ class GameTree:
 
     @functools.cached_property
     def first_pairs(self) -> Floats:
-        """[hands of four, hands of two]: the chance that each began as each."""
+        """The chance that each column of four cards began as each of two, `[fours, twos]`."""
         return self._classes.lift(np.eye(len(self._classes.pairs))).T
 
     def _checked(self, position: int) -> int:

@@ -34,19 +34,30 @@ _TAIL = 0.05  # of a leak's cost, left out at each end of its range of hands
 
 @dataclass(frozen=True)
 class Leak:
-    """One mistake at one public decision. The costs of all of a seat's add up to its gain."""
+    """One mistake at one public decision. The costs of all of a seat's add up to its gain.
+
+    Attributes:
+        seat: The seat that makes the mistake.
+        history, hands: The betting before it, and the hands that make it, in words.
+        plays, better: The names of the move that is made, and of the better one.
+        cost: What it loses, in visos a deal.
+        moves: The decisions before it, without the cards that were turned up.
+        deal, carried: The deal's number in a match, and the visos that were carried into it.
+        actions: The actions that `plays` and `better` name.
+        hand_names: The names of all the hands that `hands` sums up.
+    """
 
     seat: int
     history: str
     hands: str
     plays: str
     better: str
-    cost: float  # visos a deal
-    moves: tuple[str, ...] = ()  # the decisions before it, without the cards that were turned up
+    cost: float
+    moves: tuple[str, ...] = ()
     deal: int = 0
     carried: int = 0
-    actions: tuple[int, ...] = ()  # those that `plays` and `better` name
-    hand_names: tuple[str, ...] = ()  # of all the hands that `hands` sums up
+    actions: tuple[int, ...] = ()
+    hand_names: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return (

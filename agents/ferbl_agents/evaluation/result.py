@@ -19,23 +19,32 @@ Bounds = tuple[float, float | None]  # the upper one is None where it is not kno
 
 @dataclass(frozen=True, repr=False)
 class Exploitability:
-    """Values and best-response gains by seat, in visos a deal.
+    """What `exploit` found. Figures are in visos a deal, and tuples go by seat.
 
-    `nash_conv_bounds` holds the true NashConv with 95% confidence, and each of `gain_bounds` holds
-    one seat's gain. Unless the result is `exact`, `nash_conv` is the lower bound, `gains` only
-    share it out between the seats, each with at least its own lower bound, and the `_ci95` fields
-    are intervals for the values and for what the response that was found gains.
-
-    `memory_shortage` is None unless too little memory was free for the usual method or plan. It
-    then says so, and how to repeat the result.
-
-    Against bots in a match, `strategies` names for each seat what earned its gain, if anything did.
-    That may be another strategy than `response`.
-
-    `response` plays in every seat. It cannot search, so after a search it earns less than the lower
-    bound. With face-up cards it is always a sampled response, also if the result is exact.
-    If the pot cannot be carried, its observation does not tell the deals of a match apart,
-    so against unlike agents it is the response to the first deal's seating.
+    Attributes:
+        rules: The game that was measured.
+        agents: Each seat's name.
+        exact: Whether the figures are sums over every deal. If so, those on sampling are None.
+        values: What each seat wins.
+        gains: What each seat gains by a best response. Unless the result is exact, they only share
+            out the lower bound on NashConv, each with at least its own lower bound.
+        leaks: Each of the costliest mistakes, as a `Leak`.
+        response: An agent that plays each seat's response. It cannot search, so after a search it
+            earns less than the lower bound. With face-up cards it is always a sampled response. If
+            no pot can be carried, against unlike agents it answers the first deal's seating.
+        seed: The seed of the samples.
+        samples: The deals for each seat on which a sampled response was fitted.
+        scored_deals: The number of deals on which the gains were scored.
+        gain_found: Whether a clear gain was found. Where none was, the response may even lose.
+        values_ci95, gains_ci95, nash_conv_ci95: The 95% intervals of the values, and of what the
+            response that was found gains.
+        method: It is "exact", "bounds", "search" or "sampled".
+        gain_bounds: A lower and an upper bound on each gain, each pair with 95% confidence.
+        nash_conv_bounds: The same for NashConv. An upper bound is None if it is not known.
+        versions: The versions of Ferbl, its rules and its libraries.
+        memory_shortage: None, or how a lack of free memory changed the method or its plan.
+        strategies: Against bots in a match, the name of what earned each gain, if anything did.
+            That may be another strategy than `response`.
     """
 
     rules: Rules
@@ -46,9 +55,9 @@ class Exploitability:
     leaks: tuple[Leak, ...]
     response: StoredAgent = field(repr=False, compare=False)
     seed: int | None = None
-    samples: int | None = None  # deals a seat for fitting a sampled response
+    samples: int | None = None
     scored_deals: int | None = None
-    gain_found: tuple[bool, ...] | None = None  # where not, the response may even lose
+    gain_found: tuple[bool, ...] | None = None
     values_ci95: tuple[Interval, ...] | None = None
     gains_ci95: tuple[Interval, ...] | None = None
     nash_conv_ci95: Interval | None = None

@@ -26,8 +26,13 @@ from ferbl_env.threads import one_library_thread
 class Values:
     """Each seat's expected result, in visos a deal. `result[seat]` is `result.values[seat]`.
 
-    Both ends of an interval in `ci95` are the value itself where that is `exact`.
-    `memory_shortage` says so if the values are sampled only because too little memory was free.
+    Attributes:
+        rules, agents: The game, and each seat's name.
+        exact: Whether the values are sums over every deal.
+        values, ci95: Each seat's value and its 95% interval, whose ends are equal if it is exact.
+        deals, seed: The size and the seed of the sample, or None.
+        versions: The versions of Ferbl, its rules and its libraries.
+        memory_shortage: None, or a note that only a lack of free memory made them sampled.
     """
 
     rules: Rules
@@ -61,10 +66,15 @@ def values(
     deals: int | None = None,
     seed: int = 0,
 ) -> Values:
-    """Return the values of one player in all the seats, or of one for each.
+    """Return each seat's expected result as `Values`, without computing a best response.
 
-    They are exact wherever `exploit` is. Elsewhere, or if `deals` is given, they are sampled, and
-    one `seed` gives one result. The default `rules` are the first player's own, or else `czech`.
+    Without face-up cards they are exact wherever `exploit` is. Elsewhere they are sampled.
+
+    Args:
+        agents: One player for all the seats, or one for each, as specs or objects.
+        rules: The game. By default it is the first player's own, or else `czech`.
+        deals: The number of deals to sample, even where the values could be exact.
+        seed: One seed gives one result.
     """
     seed, deals = checked_seed(seed), checked_deals("deals", deals)
     with seeded(seed):

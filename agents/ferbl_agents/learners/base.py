@@ -34,10 +34,24 @@ class Learner(ABC, Generic[OwnSettings]):
     """The base of a learning algorithm, which `train` runs, logs, assesses and resumes.
 
     A subclass writes `set_up`, `update` and `agent`, and keeps all its state in attributes. A
-    checkpoint holds every attribute that is a torch module or optimiser, a `Tables`, a numpy
-    generator, an array, a tensor, a number or plain JSON data. It refuses any other, and any that
+    checkpoint holds the torch modules, optimisers, `Tables` and numpy generators that `set_up`
+    made. It also holds numeric arrays, tensors without gradients, numbers, and data that JSON gives
+    back unchanged, such as a list but not a tuple. It refuses any other attribute, and any that
     shares memory, a list or a dict with another. The global generators are seeded before each
-    update. So a resumed run goes on exactly.
+    update, so a resumed run goes on exactly.
+
+    Args:
+        rules: The rules of the game. Like the others but `seed`, it is kept as an attribute.
+        settings: An instance of `SETTINGS`.
+        seed: The seed of `rng`.
+        opponents: The players for the other seats, or none for self-play.
+        device: The torch device for the networks.
+
+    Attributes:
+        SETTINGS: A frozen dataclass that extends `Settings`. Its fields are the keys of
+            `--setting`.
+        rng: The numpy generator to draw from.
+        steps, updates: The numbers of decisions and of updates so far.
     """
 
     SETTINGS: ClassVar[type[Settings]] = Settings
@@ -63,7 +77,7 @@ class Learner(ABC, Generic[OwnSettings]):
 
     @abstractmethod
     def update(self) -> Metrics:
-        """Play some deals and learn from them, add the decisions to `steps`, and return logs."""
+        """Play and learn once, add the decisions to `steps`, and return numbers to log by name."""
 
     @abstractmethod
     def agent(self) -> Any:
@@ -74,7 +88,12 @@ class Learner(ABC, Generic[OwnSettings]):
         return False
 
     def start_from(self, agent: Player, report: Report) -> None:
-        """Take the weights of `agent` if they fit the learner's network, or else imitate it."""
+        """Serve `--init`: take an agent's weights if they fit the network, or else imitate it.
+
+        Args:
+            agent: The player to start from.
+            report: A function to call with the fraction that is done and a few words.
+        """
         if not (networks := self.policy_networks()):
             raise InputError(f"{type(self).__name__} has no start_from, so it cannot use --init")
         if isinstance(agent, NetworkAgent | MemoryNetwork) and fits(
@@ -111,10 +130,12 @@ class Learner(ABC, Generic[OwnSettings]):
         return self.new_tables(max(len(tables) // deals, least))
 
     def new_network(self, values: int = 1) -> Network:
+        """Return a network of the widths in `settings`, with `values` outputs for a critic."""
         widths = [self.inputs().size(self.rules), *self.settings.hidden]
         return Network(widths, self.rules.num_actions, values, self.rng).to(self.device)
 
     def inputs(self) -> Inputs:
+        """Return which features the networks read."""
         sees_cards = isinstance(self.settings, NetworkSettings) and self.settings.inputs == "cards"
         return Inputs(self.has_memory(), sees_cards)
 
@@ -125,9 +146,11 @@ class Learner(ABC, Generic[OwnSettings]):
         return (WITH_CARDS[kind] if self.inputs().cards else kind)(self.rules, network.layers())
 
     def new_tables(self, count: int) -> Batch:
+        """Return `count` freshly dealt tables."""
         return Batch.draw(self.rules, count, self.rng)
 
     def new_lineup(self, tables: Batch) -> Ints:
+        """Draw who takes each seat at `tables`."""
         return draw_lineup(tables, len(self.opponents), self.rng, self.settings.opponent_chances())
 
     def decay(self, horizon: int) -> float:

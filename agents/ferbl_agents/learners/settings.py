@@ -34,14 +34,23 @@ def one_of(*choices: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The settings that all learners share."""
+    """The settings that all learners share.
 
-    hidden: tuple[int, ...] = (64, 64, 64)  # the widths of each network's hidden layers
-    threads: int = within(1, 1, 256)  # torch's; results repeat exactly for the same number
-    opponents: tuple[str, ...] = ()  # agent specs that fill the other seats; none for self-play
-    weights: tuple[float, ...] = ()  # how often each opponent is drawn; none for equal chances
-    init: str = ""  # the spec of the agent to start from
-    init_deals: int = within(500_000, 1)  # for imitating it, where its weights do not fit
+    Attributes:
+        hidden: The widths of each network's hidden layers.
+        threads: The number of torch's threads. Results repeat exactly for the same number.
+        opponents: The specs of the players in the other seats, or none for self-play.
+        weights: How often each opponent is drawn. By default their chances are equal.
+        init: The spec of the agent to start from.
+        init_deals: The number of deals for imitating it, where its weights do not fit.
+    """
+
+    hidden: tuple[int, ...] = (64, 64, 64)
+    threads: int = within(1, 1, 256)
+    opponents: tuple[str, ...] = ()
+    weights: tuple[float, ...] = ()
+    init: str = ""
+    init_deals: int = within(500_000, 1)
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -73,6 +82,7 @@ class Settings:
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Return the defaults as `values` changes them. An unknown key is an `InputError`."""
         names = [field.name for field in dataclasses.fields(cls)]
         for name in values:
             if name not in names:

@@ -50,6 +50,7 @@ class MixedAgent:
         self.weights = np.array([weight for _, weight in members])
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        """Return the chances `[B, A]` for `observations` and `masks`, as any `Agent` does."""
         observations, masks = checked_inputs(self.rules, observations, masks)
         shares = np.tile(self.weights[:, None], len(masks))
         for turns in _earlier_turns(self.rules, observations):

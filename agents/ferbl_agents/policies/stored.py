@@ -61,7 +61,14 @@ def save(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Store an agent that Ferbl made or loaded. `details` is JSON on how it was made."""
+    """Store an agent in a file, whose path is then a spec.
+
+    Args:
+        agent: An agent that Ferbl made or loaded.
+        path: The file. Only an ONNX network can go in one that ends in ".onnx".
+        details: JSON data on how the agent was made.
+        overwrite: Whether to replace the file if it exists.
+    """
     file, stored = Path(path), as_stored(agent, details or {})
     if onnx_files.is_onnx(file) and not isinstance(agent, OnnxAgent):
         raise InputError(f"only an ONNX network can go in {file}; end the name in .safetensors")

@@ -43,9 +43,21 @@ class Restriction:
 
 @dataclass(frozen=True, repr=False)
 class Solution:
-    """A solution is an average strategy and its distance from equilibrium, in visos a deal.
+    """What `solve` found: an average strategy, and its distance from equilibrium in visos a deal.
 
-    The figures are those of `agent` as it is stored, and mean what they do in `Exploitability`.
+    Attributes:
+        rules, seed: The run's game and seed.
+        method: The name of the solver.
+        exact, values, values_ci95, gains, gain_bounds: These are as in `Exploitability`, for the
+            agent as it is stored.
+        nash_conv, nash_conv_ci95, nash_conv_bounds, versions: So are these.
+        target: The NashConv at which the run was to stop, or None.
+        iterations, seconds: The run's length, from its start.
+        history: Each measurement's `iteration`, `seconds`, `nash_conv` and `upper_bound`.
+        agent: The strategy, which plays every seat.
+        memory_shortage: None, or how a lack of free memory changed the run.
+        restriction: For a restricted Nash response, its `against` and `belief`, and its `winnings`
+            and `winnings_ci95` alone at a table of that agent.
     """
 
     rules: Rules
@@ -64,7 +76,7 @@ class Solution:
     gain_bounds: tuple[Bounds, ...] = ()
     nash_conv_bounds: Bounds = (0.0, None)
     values_ci95: tuple[Interval, ...] | None = None
-    memory_shortage: str | None = None  # how a lack of free memory changed the run, if it did
+    memory_shortage: str | None = None
     restriction: Restriction | None = None
     versions: Mapping[str, Any] = field(default_factory=provenance.versions, compare=False)
 

@@ -69,6 +69,9 @@ def solve(
         against: An agent to respond to, as a spec or an object. The solution plays every seat.
         belief: The chance that the rivals play `against`, and not whatever beats the solution.
             0 gives an equilibrium, and 1 a best response.
+
+    Returns:
+        A `Solution`, with the strategy and its NashConv.
     """
     path, limit = None if out is None else Path(out), costs.memory_allowed(memory)
     folder = None if path is None else SolverFolder(path)

@@ -68,6 +68,9 @@ def benchmark_adaptation(
         workers: The number of local processes.
         overwrite: Whether to replace what `out` holds.
         progress: Whether to show a bar, on standard error.
+
+    Returns:
+        The player's `AdaptationScorecard`.
     """
     entrant, workers = resolve(agent), checked_workers(workers)
     chosen = chosen_games(entrant, games, CORE_GAMES)

@@ -29,32 +29,49 @@ EVERYONE = "all"
 
 @dataclass(frozen=True)
 class Comparison:
-    """This is what the agent wins from some held-out members, beside what others win from them."""
+    """What the player wins from some held-out members. Estimates have a `mean` and a `ci95`.
+
+    Attributes:
+        winnings, expert, equity: What it wins, and what `expert-v2` and `equity` win in its place.
+        over_expert, over_equity: Its lead over each, on the same cards.
+        best_response: Bounds on what a best response to each member wins, or None if unknown.
+        share: Its share of the gap from the expert to the upper one of those bounds.
+    """
 
     winnings: Estimate
     expert: Estimate
     equity: Estimate
-    over_expert: Estimate  # on the same cards, which narrows the interval
+    over_expert: Estimate
     over_equity: Estimate
-    best_response: Interval | None  # bounds, for one that knows each member; None if unknown
-    share: Estimate | None  # of the gap from `expert` to the upper one of those bounds
+    best_response: Interval | None
+    share: Estimate | None
 
 
 @dataclass(frozen=True)
 class AdaptationScore:
-    """These are the figures of one game."""
+    """The figures of one game of the adaptation suite, in visos a deal.
+
+    Attributes:
+        game, rules: The game's name and its rules.
+        held_out, families: A `Comparison` for all the held-out members, and one for each family.
+        gains_by_deal, shares_by_deal: Its lead over the expert and its share of the gap, by deal.
+        against_expert: What it wins alone at a table of `expert-v2`.
+        faults, first_fault: The number of its faults, and the first one in words.
+        nash_conv_bounds, method, strategies, memory_shortage: These are as in `Exploitability`. A
+            bot that makes faults is not measured.
+    """
 
     game: str
     rules: Rules
     held_out: Comparison
     families: Mapping[str, Comparison]
-    gains_by_deal: tuple[Estimate, ...]  # over `expert`
+    gains_by_deal: tuple[Estimate, ...]
     shares_by_deal: tuple[Estimate, ...] | None
-    against_expert: Estimate  # what it wins alone at a table of `expert`
+    against_expert: Estimate
     faults: int
     first_fault: str | None
-    nash_conv_bounds: Bounds | None = None  # not measured for a bot that makes faults
-    method: str | None = None  # this and `strategies` are those of `exploit`
+    nash_conv_bounds: Bounds | None = None
+    method: str | None = None
     strategies: tuple[str | None, ...] | None = None
     memory_shortage: str | None = None
 
@@ -64,11 +81,19 @@ class AdaptationScore:
 
 @dataclass(frozen=True, repr=False)
 class AdaptationScorecard(Tabular):
-    """This holds one player's scores in matches against opponents whom it has to learn."""
+    """One player's scores in matches against opponents whom it has to learn.
+
+    Attributes:
+        agent: The player's name.
+        seed, limits, suite_version: The terms of the run.
+        matches: The number in each game, with the held-out members and again with the expert.
+        games: An `AdaptationScore` for each game.
+        versions: The versions of Ferbl, its libraries and the population.
+    """
 
     agent: str
     seed: int
-    matches: int  # in each game, with the held-out members and again with `expert`
+    matches: int
     limits: BotLimits
     games: tuple[AdaptationScore, ...]
     versions: Mapping[str, Any] = field(compare=False)

@@ -21,14 +21,19 @@ def grade(
         int | None, typer.Option(help="Ask for about this many moves.", show_default="600")
     ] = None,
     player: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whom to grade in a history.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Whom to grade in a history.",
+            show_default="you, or the only one that is not the reference",
+        ),
     ] = None,
     reference: Annotated[
         str | None,
         typer.Option(
             metavar="SPEC",
             help="The agent that fills the other seats and sets the standard.",
-            show_default="expert",
+            show_default="expert, or else expert-search",
         ),
     ] = None,
     out: Annotated[

@@ -114,7 +114,7 @@ RayOption = Annotated[
     ),
 ]
 SPECS_HELP = (
-    "A built-in name (expert, expert-search, expert-v1, adaptive, population, population-N, tight, "
+    "A built-in name (expert, expert-search, expert-vN, adaptive, population, population-N, tight, "
     "loose, bluffer, equity, random, call, raise, pass), a run's folder, a stored agent's file, "
     "FILE.onnx, FILE.py, FILE.py:ClassName, a bot's folder or cmd:COMMAND. "
     "Write label=spec to name it."

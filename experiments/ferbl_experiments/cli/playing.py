@@ -47,7 +47,9 @@ def play(
     browse: Annotated[bool, typer.Option(help="Open the browser for --web.")] = True,
     trust_host: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Also answer --web behind the proxy at this host."),
+        typer.Option(
+            metavar="NAME", help="Also answer --web behind the proxy at this HOST or HOST:PORT."
+        ),
     ] = None,
     fast: Annotated[bool, typer.Option("--fast", help="Do not pause between moves.")] = False,
     out: Annotated[

@@ -26,23 +26,35 @@ _CARD_NUMBERS[np.frombuffer("".join(NAMES).encode(), _LETTERS["name"])] = range(
 
 
 class Decisions(NamedTuple):
-    """Holds N decisions, in the order in which they were played."""
+    """Holds `N` decisions of a history, in the order in which they were played.
 
-    observations: Floats  # [N, D] float32, of the seat that acted
-    masks: Bools  # [N, A]
-    actions: Ints  # [N]
-    seats: Ints  # [N]
-    returns: Floats  # [N]: what that seat won in the deal
-    hands: Ints  # [N]: the hand's number in the file, from 1
+    Attributes:
+        observations: What the seat that acted saw, `[N, D]` float32.
+        masks: Its legal actions, `[N, A]`.
+        actions, seats: The action that was played, and the seat that played it, each `[N]`.
+        returns: The visos that this seat won in the deal, `[N]`.
+        hands: The hand's number in the file, from 1, `[N]`.
+        rules: The rules that they were played by.
+    """
+
+    observations: Floats
+    masks: Bools
+    actions: Ints
+    seats: Ints
+    returns: Floats
+    hands: Ints
     rules: Rules
 
 
 def read_decisions(
     path: PathLike, *, player: str | None = None, hands: int = 256
 ) -> Iterator[Decisions]:
-    """Yield the decisions of a history, or only those of `player`, for so many `hands` at a time.
+    """Yield the `Decisions` of a history in blocks, so that a file of any length fits in memory.
 
-    Each hand is played through the engine, and one that cannot have happened is an InputError.
+    Args:
+        path: A history, or a folder that holds one. A hand that cannot have happened is an error.
+        player: The name of the only player whose decisions are wanted.
+        hands: The number of hands in a block.
     """
     if not isinstance(player, str | None):
         raise InputError(f"player must be a name in the history, not {brief(player)}")

@@ -28,17 +28,27 @@ _MAX_REWARD = 2**31
 
 @dataclass(frozen=True, slots=True)
 class Hand:
-    """A hand is one finished deal, with all that it takes to replay it alone."""
+    """A hand is one finished deal, with all that it takes to replay it alone.
+
+    Attributes:
+        episode, deal: The episode's number, and the deal's number in it, both from 0.
+        carried: The visos that earlier deals left in the pot.
+        players: Each seat's name.
+        cards: Each seat's four cards in the order dealt, drawn or not, such as "Ah Kh 9h 7b".
+        actions: The actions in order. Forced payments are not actions.
+        rewards: The visos that each seat won in the deal.
+    """
 
     episode: int
-    deal: int  # within the episode, from 0
-    carried: int  # what earlier deals left in the pot
-    players: tuple[str, ...]  # by seat, as are `cards` and `rewards`
-    cards: tuple[str, ...]  # such as "Ah Kh 9h 7b": all four in the order dealt, drawn or not
+    deal: int
+    carried: int
+    players: tuple[str, ...]
+    cards: tuple[str, ...]
     actions: tuple[int, ...]
     rewards: tuple[float, ...]
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the hand as JSON holds it."""
         return {
             "episode": self.episode,
             "deal": self.deal,
@@ -51,7 +61,7 @@ class Hand:
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
-        """Make a hand, checking its types. Only a replay tells whether it can have happened."""
+        """Make a hand from its JSON `fields`. Only their types are checked, and not the play."""
         for name in cls.__dataclass_fields__:
             if name not in fields:
                 raise InputError(f"the hand has no '{name}'")
@@ -69,6 +79,7 @@ class Hand:
         )
 
     def line(self) -> str:
+        """Return the hand as a line of a history."""
         return _line(self.as_dict())
 
 
@@ -123,10 +134,15 @@ class History:
 def writing_hands(
     path: Path, rules: Rules, seed: int | None, overwrite: bool = False, expert: int | None = None
 ) -> Iterator[History]:
-    """Start a history, and yield it. Call it with each hand.
+    """Start a history in a `with` block, and yield a function that writes one `Hand` to it.
 
-    A history that is overwritten stays whole until the block ends without an error. Until then
-    the hands go to a file beside it, whose name ends in ".replacement".
+    Args:
+        path: The file to write.
+        rules: The rules of its hands.
+        seed: The seed to record, or None.
+        overwrite: Whether to replace the file. The old one stays whole until the block ends without
+            an error, and until then the hands go to one whose name ends in ".replacement".
+        expert: The generation of `expert` to record, if that played.
     """
     files.prepare_new_file(path, overwrite)
     older = path.resolve() if path.is_file() else None

@@ -81,7 +81,12 @@ def _located(path: Path, line: int, error: InputError) -> InputError:
 def read_hands(
     path: PathLike, warn: Callable[[str], None] = warnings.warn
 ) -> Iterator[LocatedHand]:
-    """Yield each whole hand, without replaying it. `warn` is told of one that was cut off."""
+    """Yield the `line`, `header` and `hand` of each whole hand, without replaying it.
+
+    Args:
+        path: A history, or a folder that holds one.
+        warn: A function that is given a message for each hand that was cut off.
+    """
     file = history_file(path)
     for line, header, fields in read_records(file, warn):
         with at_line(file, line):

@@ -31,7 +31,15 @@ class Replay(NamedTuple):
 
 
 def replay_hand(rules: Rules, hand: Hand) -> Replay:
-    """Play `hand` again. An InputError says why it cannot have happened under `rules`."""
+    """Play a hand again, or raise an `InputError` that says why it cannot have happened.
+
+    Args:
+        rules: The rules to play it by, such as its header's.
+        hand: The recorded `Hand`.
+
+    Returns:
+        The replay, whose `rewards` are the engine's own.
+    """
     for name in ("players", "cards", "rewards"):
         if (count := len(getattr(hand, name))) != rules.players:
             raise InputError(f"{name} lists {count} seats, but the rules have {rules.players}")

@@ -24,10 +24,19 @@ Matrix = tuple[tuple[float, ...], ...]
 
 @dataclass(frozen=True, repr=False)
 class Ranking(Tabular):
-    """Every field that has an entry for each agent is in the order of `agents`, as they were given.
+    """What `rank` found. Entries for agents are in the order of `agents`.
 
-    `payoffs[i][j]` is what agent i wins alone at a table of agent j, in visos a deal, and `margins`
-    are the half-widths of their 95% intervals. The two Nash fields exist at two seats only.
+    Attributes:
+        rules, seed: The game, and the seed of any samples.
+        agents: The names, in the order given.
+        payoffs: `payoffs[i][j]` is what agent i wins alone at a table of agent j, in visos a deal.
+        margins: Half of each payoff's 95% interval.
+        exact, deals: Whether the payoffs are exact, and otherwise the deals sampled for each.
+        alpha_rank, alpha: Alpha-rank's shares, which sum to one, and its selection intensity.
+        nash_mixture, nash_average: The table's equilibrium of most entropy, and each agent's payoff
+            against it. Both are None at three seats or more.
+        versions: The versions of Ferbl, its rules and its libraries.
+        memory_shortage: None, or a note that only a lack of free memory made the payoffs sampled.
     """
 
     rules: Rules
@@ -35,14 +44,14 @@ class Ranking(Tabular):
     payoffs: Matrix
     margins: Matrix
     exact: bool
-    alpha_rank: tuple[float, ...]  # shares that sum to one
-    nash_average: tuple[float, ...] | None  # each agent's payoff against `nash_mixture`
+    alpha_rank: tuple[float, ...]
+    nash_average: tuple[float, ...] | None
     nash_mixture: tuple[float, ...] | None
     alpha: float
-    deals: int | None  # for each payoff, unless they are exact
+    deals: int | None
     seed: int
     versions: Mapping[str, Any] = field(compare=False)
-    memory_shortage: str | None = None  # says so if only that kept the payoffs from being exact
+    memory_shortage: str | None = None
 
     @property
     def order(self) -> list[int]:

@@ -37,10 +37,18 @@ def rank(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Ranking:
-    """Seat each agent alone at a table of each other one, and rate them all by those payoffs.
+    """Seat each agent alone at a table of each other one, and return their `Ranking`.
 
-    The payoffs are exact where that takes a few minutes at most. Otherwise, or if `deals` is given,
-    each is sampled. `alpha` is alpha-rank's selection intensity. JSON and a picture go to `out`.
+    Args:
+        agents: From 2 to 100 specs or objects, in a list or by name. Bots run in this process.
+        rules: The game. By default it is the first stored agent's own, or else `czech`.
+        deals: The number of deals to sample for each payoff. By default the payoffs are exact if
+            that takes a few minutes at most.
+        alpha: Alpha-rank's selection intensity.
+        seed: It fixes the samples.
+        out: A folder for the JSON and a picture.
+        overwrite: Whether to replace what `out` holds.
+        progress: Whether to show a bar, on standard error.
     """
     if not isinstance(agents, list | tuple | Mapping) or not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a ranking takes a list of 2 to {MAX_AGENTS} agents")

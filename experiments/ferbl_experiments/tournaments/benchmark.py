@@ -54,10 +54,20 @@ def benchmark(
     progress: bool = False,
     suite: int = SUITE_VERSION,
 ) -> Scorecard:
-    """Score `agent` in `games`, such as "czech-5": by default its own, or else the six core ones.
+    """Return the `Scorecard` of one player on a fixed suite of games and opponents.
 
-    A game's figures do not depend on which others are played. JSON goes to the folder `out`.
-    `suite=1` meets `expert-v1`, and samples NashConv wherever it is not exact.
+    Args:
+        agent: The player, as a spec or an object.
+        games: Names such as "czech-5", or their rules. By default it is the player's own game, or
+            else the six core ones. A game's figures do not depend on which others are played.
+        seed: One seed gives one result, with any number of `workers`.
+        out: A folder for the JSON.
+        limits: The `BotLimits` on a player from a file.
+        workers: The number of local processes.
+        overwrite: Whether to replace what `out` holds.
+        progress: Whether to show a bar, on standard error.
+        suite: The suite's version. Version 1 meets `expert-v1`, samples NashConv wherever it is not
+            exact in one deal, and does that with a bot in this process, without limits.
     """
     entrant = resolve(agent)
     chosen = chosen_games(entrant, games, CORE_GAMES)

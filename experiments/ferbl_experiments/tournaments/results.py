@@ -20,7 +20,20 @@ JSON_FILE, CSV_FILE, REPORT_FILE = "results.json", "results.csv", "report.html"
 
 
 class TournamentResult(Standings, Tabular):
-    """A result holds the standings of a finished tournament, and can write them to a folder."""
+    """What `tournament` found.
+
+    Attributes:
+        rules, seed, limits: The terms of the tournament.
+        blocks, block_size: The number of duplicate blocks, and of the episodes in each.
+        agents: Each agent's `Standing`, best first, followed by those that were retired.
+        seating: The format, which is "mixed" or "pairs".
+        differences: For each pair of ranked agents, who is `ahead` and `behind`, the lead's `mean`
+            and `ci95`, and whether they are `separated`. The intervals hold together at 95%.
+        pilot_deals: The number of unscored deals on which AIVAT's values were fitted.
+        biggest_pots: Up to ten pairs of a pot and its `Hand`.
+        versions: The versions of Ferbl, its rules and its libraries.
+        absent: The `name`, `source`, `cause` and `traceback` of each entry that did not load.
+    """
 
     def write(self, folder: Path) -> None:
         """Write the JSON, the CSV and the report into `folder`."""

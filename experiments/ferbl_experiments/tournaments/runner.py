@@ -65,20 +65,27 @@ def tournament(
     progress: bool = False,
     pilot_deals: int | None = None,
 ) -> TournamentResult:
-    """Rank `agents`, given as specs or objects and perhaps by name, on duplicate deals.
+    """Rank players by their winnings on duplicate deals, and return the `TournamentResult`.
 
-    A folder of entries stands for all of them, and those that do not load are left out.
-
-    `episodes` is the total, rounded up to whole blocks. By default it is 200,000, or as many
-    matches as make two million deals. `format` is "mixed", or "pairs" for each agent alone at a
-    table of each other. `pilot_deals` fixes the size of AIVAT's pilot, which is otherwise the size
-    that pays. With `seed=None` a secret seed is drawn, and the result has it. That is the default
-    for a folder of entries, and otherwise the default is 0.
-
-    The folder `out` gets JSON, CSV and a report, and with `histories` every hand. With `overwrite`,
-    the older results stay whole until the new tournament has finished. With `resume`, a seed or a
-    size that is not given is the one that the tournament began with. `workers` local processes,
-    or the Ray cluster at the address `ray`, give the same result as one process does.
+    Args:
+        agents: Up to 200 specs or objects, in a list or by name. A folder of entries stands for all
+            of them, and those that do not load are left out.
+        rules: The game. By default it is the first stored agent's own, or else `czech`.
+        episodes: The total, which is rounded up to whole blocks. By default it is 200,000, or fewer
+            where matches would make that more than two million deals.
+        format: "mixed" mixes the agents, and "pairs" seats each alone at a table of each other.
+        seed: It fixes the cards. None draws a secret one, which the result has. That is the default
+            for a folder of entries, and otherwise the default is 0.
+        out: A folder for the report, the JSON, the CSV, the logs and the checkpoint.
+        histories: Whether to write every hand there too.
+        limits: The `BotLimits` on players from files.
+        workers: The number of local processes, which changes no result. With more than one, objects
+            must be picklable.
+        ray: The address of a Ray cluster to use instead: "HOST:PORT", "auto" or "local".
+        resume: Whether to go on in `out`. A seed or a size that is not given is the run's own.
+        overwrite: Whether to replace what `out` holds, once the new tournament has finished.
+        progress: Whether to show a bar, on standard error.
+        pilot_deals: The number of deals for fitting AIVAT's values. By default it is what pays.
     """
     path = None if out is None else Path(out)
     field = _enough(gather(agents, path), format)

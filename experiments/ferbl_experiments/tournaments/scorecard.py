@@ -28,26 +28,42 @@ _PARTS = ("mean", "ci95_low", "ci95_high")
 
 @dataclass(frozen=True)
 class GameScore:
-    """These are the winnings and NashConv in one game, in visos a deal."""
+    """The figures of one game of the suite, in visos a deal.
+
+    Attributes:
+        game, rules: The game's name and its rules.
+        against: The `mean` and `ci95` of what the agent wins alone at a table of each opponent.
+        concedes: The same for what each opponent wins alone at a table of the agent.
+        faults, first_fault: The number of its faults, and the first one in words.
+        nash_conv, nash_conv_ci95, nash_conv_bounds, exact, method, memory_shortage: These are as in
+            `Exploitability`. A bot that makes faults is not measured.
+        expert: The generation, if the agent is `expert` itself.
+    """
 
     game: str
     rules: Rules
-    against: Mapping[str, Estimate]  # alone at a table of each opponent
-    concedes: Mapping[str, Estimate]  # what each opponent wins, alone at a table of the agent
+    against: Mapping[str, Estimate]
+    concedes: Mapping[str, Estimate]
     faults: int
     first_fault: str | None
-    nash_conv: float | None = None  # not measured for a bot that makes faults
-    exact: bool = False  # otherwise `nash_conv` is a lower bound
+    nash_conv: float | None = None
+    exact: bool = False
     nash_conv_ci95: Interval | None = None
-    expert: int | None = None  # the generation, if the agent is `expert` itself
-    method: str | None = None  # of `exploit`
+    expert: int | None = None
+    method: str | None = None
     nash_conv_bounds: Bounds | None = None
-    memory_shortage: str | None = None  # if a lack of memory changed the method or stopped it
+    memory_shortage: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
 class Scorecard(Tabular):
-    """A scorecard holds one agent's scores in the games of the suite."""
+    """One agent's scores in the games of the benchmark's suite.
+
+    Attributes:
+        agent: The agent's name.
+        seed, limits, suite_version: The terms of the run.
+        games: A `GameScore` for each game.
+    """
 
     agent: str
     seed: int

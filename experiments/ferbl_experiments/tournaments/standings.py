@@ -69,7 +69,26 @@ class Absentee:
 
 @dataclass(frozen=True, repr=False)
 class Standing:
-    """This is one agent's result."""
+    """One agent's result in a tournament. An *estimate* has a `mean` and a `ci95`.
+
+    Attributes:
+        name: The agent's name.
+        mean, ci95: What it won in visos a deal, and the 95% interval of that.
+        deals: The number of deals that it played.
+        faults, first_fault: The number of its faults, and the first one in words.
+        first_traceback, traceback_fault: Its first traceback, and the fault that this belongs to.
+        forfeits: The number of moves that were made for it while it was retired.
+        ranks: The best and the worst rank that the data allow.
+        raw: The estimate of its winnings without AIVAT.
+        style: The play statistics `enters`, `raises`, `bluffs`, `showdowns` and `showdowns_won`.
+            Each is a share, or None if the chance never came.
+        against: An estimate for each opponent, as in the report's cross-table.
+        by_position, by_stage: Estimates for each place in the order of play, and for each tenth of
+            a match. A carried pot counts as shared equally.
+        running_mean: Its mean after each of several equal parts of the tournament.
+        retired: None, or why it has no rank.
+        source: Its `spec`, the SHA-256 of each of its `files`, and one `sha256` for them all.
+    """
 
     name: str
     mean: float
@@ -78,16 +97,16 @@ class Standing:
     faults: int
     first_fault: str | None
     first_traceback: str | None = None
-    forfeits: int = 0  # moves made for it while it was not asked
-    ranks: tuple[int, int] | None = None  # the best and the worst that the data allow
-    raw: Estimate | None = None  # before the AIVAT correction
+    forfeits: int = 0
+    ranks: tuple[int, int] | None = None
+    raw: Estimate | None = None
     style: Style | None = None
     against: Mapping[str, Estimate] = field(default_factory=dict, hash=False)
     by_position: tuple[Estimate, ...] = ()
-    by_stage: tuple[Estimate, ...] = ()  # equal stretches of an episode's deals
-    running_mean: tuple[float, ...] = ()  # after equal parts of the tournament
-    traceback_fault: str | None = None  # the fault that `first_traceback` belongs to
-    retired: str | None = None  # why it has no rank
+    by_stage: tuple[Estimate, ...] = ()
+    running_mean: tuple[float, ...] = ()
+    traceback_fault: str | None = None
+    retired: str | None = None
     source: Source | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
@@ -128,14 +147,17 @@ class Standings:
 
     @property
     def episodes(self) -> int:
+        """The number of episodes that were played."""
         return self.blocks * self.block_size
 
     @property
     def ranked(self) -> tuple[Standing, ...]:
+        """The agents that have a rank, best first."""
         return tuple(agent for agent in self.agents if not agent.retired)
 
     @property
     def retired(self) -> tuple[Standing, ...]:
+        """The agents that were retired."""
         return tuple(agent for agent in self.agents if agent.retired)
 
     @property
@@ -174,6 +196,7 @@ class Standings:
         return self.seating == PAIRS or self.rules.players == 2
 
     def standing(self, name: str) -> Standing:
+        """Return the `Standing` of the agent that is called `name`."""
         return {agent.name: agent for agent in self.agents}[name]
 
     def as_dict(self) -> dict[str, Any]:

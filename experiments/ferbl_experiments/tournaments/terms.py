@@ -26,7 +26,7 @@ _KEYS = ("rules", *_RULES, "format", "episodes", *_LIMITS)
 
 
 def read_competition(path: PathLike) -> dict[str, Any]:
-    """Return the `rules`, `format`, `episodes` and `limits` of a competition, for `tournament`."""
+    """Return the terms in the competition's file `path`, as keyword arguments for `tournament`."""
     terms = read_terms(Path(path))
     return {"episodes": default_episodes(terms["rules"])} | terms
 

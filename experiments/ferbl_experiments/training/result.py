@@ -13,9 +13,18 @@ from ferbl_experiments.paper import Figure, Row, text_table
 
 @dataclass(frozen=True, repr=False)
 class TrainingResult:
-    """This describes a finished run. `assessment` has its last figures, named as in its logs.
+    """What `train` made.
 
-    `curve` has a row for each assessment, as `pandas.DataFrame` takes them.
+    Attributes:
+        learner, rules, seed, settings: The terms of the run.
+        steps, seconds: The run's length, from its start.
+        folder: The run's folder, which is a spec.
+        assessment: The last figures in visos a deal, named as in the logs.
+        agent: The trained player.
+        versions: The versions of Ferbl, its rules and its libraries.
+        curve: A row for each assessment, as `pandas.DataFrame` takes them. Its `steps` is where the
+            assessment was due, and its `exact_steps` is where that update ended.
+        memory_shortage: None, or how a lack of free memory changed the last assessment.
     """
 
     learner: str
@@ -29,7 +38,7 @@ class TrainingResult:
     agent: Player = field(compare=False)
     versions: Mapping[str, Any] = field(compare=False)
     curve: Sequence[Row] = field(default=(), compare=False)
-    memory_shortage: str | None = None  # how a lack of free memory changed the last assessment
+    memory_shortage: str | None = None
 
     def __repr__(self) -> str:
         note = (

@@ -63,19 +63,25 @@ def train(
     init: EntrantLike | None = None,
     assess_every: int | None = None,
 ) -> TrainingResult:
-    """Train an agent, and keep it with its checkpoint and logs in the folder `out`.
+    """Train an agent until the first limit that is met, and return the `TrainingResult`.
 
-    `learner` is a name, a `Learner` class or "FILE.py:ClassName", and `settings` changes its
-    defaults. It trains on `device` until `steps` decisions or `minutes`, whichever comes first.
-    Both count from the start of the run. `progress` shows a progress line. The agent is
-    assessed about every minute, or else at each multiple of `assess_every` steps.
-
-    `opponents` lists specs or objects, or maps them to weights. Without any, it is self-play.
-    `init` is an agent to start from, whose rules are then the default. Otherwise the defaults are
-    `czech` and seed 0.
-
-    With `resume`, whatever is not given is taken from the run. A run cannot store objects, so they
-    must be given again. With `overwrite`, the older run stays whole until the new one has finished.
+    Args:
+        learner: A built-in learner's name, a `Learner` class, or "FILE.py:ClassName".
+        rules: The game. By default it is the run's own, that of `init`, or else `czech`.
+        out: The folder for the agent, the checkpoint and the logs.
+        steps: A limit on the learner's decisions, counted from the start of the run.
+        minutes: A limit by the clock, counted likewise.
+        opponents: Specs or objects for the other seats, in a list or with their weights. Without
+            any, it is self-play, except that `dqn` meets `equity`.
+        settings: The learner's settings that differ from its defaults.
+        seed: By default it is the run's own, or else 0.
+        device: The torch device for the networks, such as "cpu" or "cuda".
+        resume: Whether to go on in `out`. Terms that are not given are the run's own. A run cannot
+            store objects, so give those again.
+        overwrite: Whether to replace what `out` holds, once the new run has finished.
+        progress: Whether to show a bar, on standard error.
+        init: An agent to start from, as a spec or an object.
+        assess_every: The steps between assessments. By default they come about every minute.
     """
     budget, folder = checked_budget(steps, minutes), TrainingFolder(Path(out))
     given, is_past_start = given_settings(settings, opponents, init), False

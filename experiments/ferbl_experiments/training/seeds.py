@@ -54,11 +54,17 @@ def train_seeds(
     init: EntrantLike | None = None,
     assess_every: int | None = None,
 ) -> tuple[TrainingResult, ...]:
-    """Call `train` once for each of `seeds`, in the folders `out/seed-N`.
+    """Call `train` once for each seed, and return the results in the order of the seeds.
 
-    The runs share out `workers` local processes, or the Ray cluster at the address `ray`.
-    With `resume`, the seeds that have a run go on from it, and the others start. With
-    `overwrite`, all the older runs stay whole until the last of the new ones has finished.
+    Args:
+        learner, rules, steps, minutes, opponents, settings: These are as in `train`.
+        device, progress, init, assess_every: So are these.
+        seeds: The seeds, which must all differ.
+        out: The folder that gets a run `seed-N` for each.
+        workers: The number of local processes that share the runs.
+        ray: The address of a Ray cluster to use instead: "HOST:PORT", "auto" or "local".
+        resume: Whether the seeds that have a run go on from it. The others start.
+        overwrite: Whether to replace the older runs, once the last of the new ones has finished.
     """
     budget, workers = checked_budget(steps, minutes), checked_workers(workers)
     assess_every = checked_interval(assess_every)

@@ -114,7 +114,7 @@ class FerblState(pyspiel.State):  # type: ignore[misc]
 
 
 def load_game(rules: Rules | str = "czech") -> FerblGame:
-    """Return the OpenSpiel game for a `Rules` or a preset's name."""
+    """Return the OpenSpiel game for `rules`, which may be the name of a preset."""
     game: FerblGame = pyspiel.load_game(NAME, as_rules(rules).as_dict())
     return game
 

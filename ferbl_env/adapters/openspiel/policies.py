@@ -22,7 +22,13 @@ _REMEMBERED = 50_000  # observations; a walk of the tree meets each one many tim
 
 
 class AgentPolicy(Policy):  # type: ignore[misc]
-    """Plays a Ferbl agent as an OpenSpiel policy for every seat, and caches its answers."""
+    """Plays a Ferbl agent as an OpenSpiel policy for every seat.
+
+    Args:
+        game: What `load_game` gave.
+        agent: An object with `probabilities`. Its answers are cached, so make a new policy if it
+            changes.
+    """
 
     def __init__(self, game: FerblGame, agent: Agent) -> None:
         self._rules = _rules_of(game)
@@ -36,6 +42,7 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         self._answers: dict[bytes, dict[int, float]] = {}
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        """Return each legal action's chance in `state`, or none if `player_id` is not to act."""
         node = state.node
         if not node.legal or player_id not in (None, node.seat):
             return {}
@@ -56,9 +63,16 @@ class AgentPolicy(Policy):  # type: ignore[misc]
 
 
 class PolicyAgent:
-    """Plays an OpenSpiel policy, in Python or C++, as a Ferbl agent.
+    """Plays an OpenSpiel policy as a Ferbl agent, far more slowly than Ferbl's own agents play.
 
-    The policy is shown a state with the seat's own information, and with made-up hidden cards.
+    The policy is shown one state at a time, with the seat's own information and made-up hidden
+    cards. If two face-up choices show equivalent cards, it may be told the one that was not made.
+
+    Args:
+        game: What `load_game` gave. It must have `deals=1`, since an observation holds nothing
+            about earlier deals.
+        policy: A policy in Python or C++. The `average_policy()` of a C++ solver points into the
+            solver, so keep the solver alive.
     """
 
     def __init__(self, game: FerblGame, policy: Any) -> None:
@@ -77,6 +91,7 @@ class PolicyAgent:
         self._game, self._policy = game, policy
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        """Return the chances `[B, A]` for `observations` and `masks`, as any `Agent` does."""
         observations = np.asarray(observations, np.float32)
         size = observation_layout(self.rules).size
         if observations.shape[1:] != (size,):

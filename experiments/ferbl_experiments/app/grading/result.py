@@ -78,10 +78,21 @@ class Mistake:
 
 @dataclass(frozen=True, repr=False)
 class Grade(Tabular):
-    """What a player wins less than `reference` would in its place, at a table of `reference`.
+    """What a player wins less than a reference would in its place, at a table of the reference.
 
-    That is no bound on how far the player can be exploited. Where `among_reference` is false, its
-    rivals were others, and each move is still judged as if they were `reference`.
+    That is no bound on how far the player can be exploited.
+
+    Attributes:
+        agent, reference: The names of the player, and of the agent that sets the standard.
+        rules, seed, deals: The game, the seed, and the number of deals that were graded.
+        loss: Its `mean` in visos a deal, its `ci95` (None for one deal), and its `decisions`.
+        by_round, by_mistake: The same for each round, and for each kind of mistake.
+        costliest: The worst decisions. Each has its `cost` in visos against the `best` move, its
+            `round`, `cards`, `pot` and `move`, all that in `words`, and a `link` to the explorer.
+        exact_values: Whether every move's worth was exact.
+        among_reference: Whether all rivals were the reference. Moves are judged as if they were.
+        faults, first_fault: The number of the player's faults, and the first one in words.
+        versions: The versions of Ferbl, its rules and its libraries.
     """
 
     agent: str

@@ -69,6 +69,9 @@ def grade(
         resume: Whether to go on in `out`, without asking again what has been answered.
         overwrite: Whether to replace what `out` holds.
         progress: Whether to show a bar, on standard error.
+
+    Returns:
+        The player's `Grade`.
     """
     if resume and out is None:
         raise InputError("--resume needs the folder, as --out")
@@ -136,14 +139,14 @@ def grade_history(
     seed: int = 0,
     progress: bool = False,
 ) -> Grade:
-    """Grade one player's moves in a hand history, as `grade` does those that it asks for.
+    """Return the `Grade` of one player's moves in a hand history.
 
     Args:
-        history: A file of hands, or a folder that holds one.
+        history: A file of hands, or a folder that holds one. It may have 200,000 hands of a game.
         player: The name to grade. By default it is "you", or the only one that is not `reference`.
         rules: The game to grade, if the history has several. By default it is the last.
         reference: The agent that sets the standard, as in `grade`.
-        seed: Fixes the samples, where a move's worth needs any.
+        seed: It fixes the samples, where a move's worth needs any.
         progress: Whether to show a bar, on standard error.
     """
     file, seed = history_file(history), checked_seed(seed)
