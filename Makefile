@@ -8,7 +8,7 @@ LOWEST := .venv/lowest
 PYTEST := $(BIN)/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --constraint requirements.txt --editable
 
-.PHONY: setup demo test test-all lint test-lowest bench-setup
+.PHONY: setup demo docs test test-all lint test-lowest bench-setup
 
 setup: $(READY)
 
@@ -26,12 +26,17 @@ $(USABLE): requirements.txt pyproject.toml
 demo: $(USABLE)
 	$(BIN)/ferbl demo
 
+# The manual as a site. Open build/site/index.html.
+docs: setup
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+
 test: setup
 	$(PYTEST) --ignore tests/extras --ignore tests/libraries
 
 # Also the tests that need other libraries, and those that install the package.
 test-all: setup test-lowest
-	$(INSTALL) '.[networks,openspiel]' cvxpy
+	$(INSTALL) '.[networks,openspiel]' cvxpy nbclient ipykernel
 	$(PYTEST) --ignore tests/libraries
 	$(PYTHON) -m venv $(APART)
 	$(APART)/bin/python -m pip install --quiet --editable '.[examples]' pytest $(shell grep ^torch= requirements.txt)
