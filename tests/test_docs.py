@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ferbl_agents import exploit
+from ferbl_agents import Settings, exploit
 from ferbl_agents.bots import protocol
 from ferbl_agents.expert import GAMES, file_of
 from ferbl_agents.learners import LEARNERS
@@ -78,9 +78,13 @@ def test_no_placeholder_is_left_for_a_figure(page):
     assert not re.findall(r"(?m)^[A-Z]{6,}$|makes [A-Z]{6,}", page.read_text(encoding="utf-8"))
 
 
-def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*?\]\((.*?)\)", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
-    assert sorted(ROOT / path for path in listed) == PAGES[1:]
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "index.md"
+    listed = re.findall(r"(?m)^- \[.*?\]\((.*?\.md)\)", index.read_text(encoding="utf-8"))
+    pages = [index, *(index.parent / path for path in listed)]
+    assert sorted(page.resolve() for page in pages) == sorted(
+        page.resolve() for page in (*PAGES, CHANGELOG)
+    )
 
 
 def test_the_citation_and_the_changelog_name_this_version():
@@ -122,8 +126,11 @@ def test_the_table_of_settings(column, learner):
         row[0]: eval(row[column]) for row in table("training.md", "setting") if row[column]
     }
     defaults = dataclasses.asdict(learner_class(learner).SETTINGS())
+    shared = vars(Settings())  # the reference gives these
     assert documented == {
-        name: list(v) if isinstance(v, tuple) else v for name, v in defaults.items()
+        name: list(v) if isinstance(v, tuple) else v
+        for name, v in defaults.items()
+        if name in documented or name not in shared or v != shared[name]
     }
 
 
