@@ -6,8 +6,7 @@ import pytest
 from commands import ferbl
 from ferbl_agents import exploit, load, save
 from ferbl_agents.expert import GAMES
-from ferbl_agents.policies.blockers import hidden_cards
-from ferbl_agents.policies.dominated import replace_dominated, undominated
+from ferbl_agents.policies.dominated import own_undominated, replace_dominated
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env import Rules
@@ -52,7 +51,7 @@ def test_just_the_dominated_moves_are_left_out(rules):
     while len(rows := np.flatnonzero(tables.legal)):
         late = tables.take(rows[tables.phases[rows] == BETTING])
         seen, masks = late.observe(late.rows)
-        allowed = undominated(rules, seen, masks, hidden_cards(rules, seen)[:, None])[..., 0]
+        allowed = own_undominated(rules, seen, masks)
         for row, expected in enumerate(masks.copy()):
             table = late.take(np.array([row]))
             (may_win, may_lose), paid = outlook(table), table.paid[0, table.actors[0]]
@@ -79,7 +78,7 @@ def test_expert_search_makes_no_dominated_move_even_after_random_play(rules):
     tables = Batch.draw(rules, 60, rng)
     while len(rows := np.flatnonzero(tables.legal)):
         seen, masks = tables.observe(rows[tables.phases[rows] == BETTING])
-        allowed = undominated(rules, seen, masks, hidden_cards(rules, seen)[:, None])[..., 0]
+        allowed = own_undominated(rules, seen, masks)
         if len(asked := np.flatnonzero((masks & ~allowed).any(axis=1))):
             assert not agent.probabilities(seen[asked], masks[asked])[~allowed[asked]].any()
             open_to_them += len(asked)
@@ -119,7 +118,7 @@ def test_no_expert_makes_a_dominated_move_even_after_random_play(game):
     rules, open_to_it = GAMES[game], 0
     expert = load("expert", rules)
     for seen, masks in extreme_spots(rules, np.random.default_rng(0)):
-        allowed = undominated(rules, seen, masks, hidden_cards(rules, seen)[:, None])[..., 0]
+        allowed = own_undominated(rules, seen, masks)
         assert not expert.probabilities(seen, masks)[~allowed].any()
         open_to_it += (masks & ~allowed).sum()
     assert open_to_it > 50

@@ -29,7 +29,7 @@ from ferbl_env.layout import observation_layout
 from ferbl_env.rules import CALL, PASS, Rules
 
 
-class _Outlooks(NamedTuple):
+class Outlooks(NamedTuple):
     """What can become of hands [B, H] at a showdown. A share of the pot counts as a win."""
 
     may_win: Bools
@@ -45,7 +45,7 @@ def undominated(rules: Rules, observations: Floats, masks: Bools, hidden: Ints) 
     live, positions = observations[:, at.live] > 0, observations[:, at.position].argmax(axis=1)
     is_earlier = np.arange(rules.players) < positions[:, None]
     if rules.face_up:
-        may_win, may_lose = _beside_face_up_cards(rules, observations, hidden)
+        may_win, may_lose = face_up_outlooks(rules, observations, hidden)
     else:
         may_win, may_lose = _of_classes(rules, (live & is_earlier).any(axis=1), hidden)
     paid, owed = observations[:, at.paid], observations[:, at.to_call.start]
@@ -59,15 +59,21 @@ def undominated(rules: Rules, observations: Floats, masks: Bools, hidden: Ints) 
     return np.asarray(allowed)
 
 
+def own_undominated(rules: Rules, observations: Floats, masks: Bools) -> Bools:
+    """Return [B, actions]: the `undominated` moves of the hand that each observation shows."""
+    hidden = hidden_cards(rules, observations)[:, None]
+    return undominated(rules, observations, masks, hidden)[..., 0]
+
+
 def replace_dominated(rules: Rules, observations: Floats, masks: Bools, answers: Floats) -> None:
     """Give each dominated move's chance to the least move that is sure to be no worse.
 
     The observations are all of the last round, and `answers` [B, A] are changed in place.
     """
-    allowed = undominated(rules, observations, masks, hidden_cards(rules, observations)[:, None])
-    rows, actions = np.nonzero(masks & ~allowed[..., 0])
+    allowed = own_undominated(rules, observations, masks)
+    rows, actions = np.nonzero(masks & ~allowed)
     # A hand that cannot win may pass, and one that cannot lose may not.
-    np.add.at(answers, (rows, allowed[rows, :, 0].argmax(axis=1)), answers[rows, actions])
+    np.add.at(answers, (rows, allowed[rows].argmax(axis=1)), answers[rows, actions])
     answers[rows, actions] = 0
 
 
@@ -108,27 +114,28 @@ def _extremes(classes: HandClasses) -> Ints:
     return np.flatnonzero((lowest >= classes.levels) | (highest <= classes.levels))
 
 
-def _of_classes(rules: Rules, has_earlier_rival: Bools, hands: Ints) -> _Outlooks:
+def _of_classes(rules: Rules, has_earlier_rival: Bools, hands: Ints) -> Outlooks:
     classes = hand_classes(rules)
     numbers = classes.class_of_pairs[pair_numbers(hands[..., :2]), pair_numbers(hands[..., 2:])]
     lowest, highest = classes.rivals_levels[:, numbers] - classes.levels[numbers]
     loses_ties = has_earlier_rival[:, None] & (rules.ties == "first")
-    return _Outlooks(
+    return Outlooks(
         np.where(loses_ties, lowest < 0, lowest <= 0),
         np.where(loses_ties, highest >= 0, highest > 0),
     )
 
 
-def _beside_face_up_cards(rules: Rules, observations: Floats, pairs: Ints) -> _Outlooks:
+def face_up_outlooks(rules: Rules, observations: Floats, pairs: Ints) -> Outlooks:
+    """Return what can become of the hidden `pairs` [B or 1, H, 2] beside the face-up cards."""
     if len(pairs) < len(observations):  # the decisions of one round have few boards between them
         firsts, boards = distinct_boards(rules, observations)
-        return _Outlooks(*(each[boards] for each in _outlooks(rules, observations[firsts], pairs)))
+        return Outlooks(*(each[boards] for each in _outlooks(rules, observations[firsts], pairs)))
     return _outlooks(rules, observations, pairs)
 
 
-def _outlooks(rules: Rules, observations: Floats, pairs: Ints) -> _Outlooks:
+def _outlooks(rules: Rules, observations: Floats, pairs: Ints) -> Outlooks:
     shape = len(observations), pairs.shape[1]
-    out = _Outlooks(np.ones(shape, np.bool_), np.zeros(shape, np.bool_))
+    out = Outlooks(np.ones(shape, np.bool_), np.zeros(shape, np.bool_))
     given = pair_sets(rules), rules.ties == "split", observations, np.ascontiguousarray(pairs)
     _write(configure(rules), *given, np.empty(WORDS, np.int64), out)
     return out
@@ -142,12 +149,12 @@ def _write(
     observations: Floats,
     pairs: Ints,
     unseen: Ints,
-    out: _Outlooks,
+    out: Outlooks,
 ) -> None:
     config = configs[0]
     for row in range(len(observations)):
         write_unseen(sets, face_up_mask(config, observations[row]), unseen)
-        own = _Outlooks(out.may_win[row], out.may_lose[row])
+        own = Outlooks(out.may_win[row], out.may_lose[row])
         hidden = pairs[min(row, len(pairs) - 1)]
         _write_row(config, sets, splits, observations[row], hidden, unseen, own)
 
@@ -160,7 +167,7 @@ def _write_row(
     observation: Floats,
     pairs: Ints,
     unseen: Ints,
-    out: _Outlooks,
+    out: Outlooks,
 ) -> None:
     at = config.offsets
     position = hot_index(observation, at.position, config.players)

@@ -11,7 +11,7 @@ from ferbl_agents.policies.blockers import (
     hidden_cards,
     num_blockers,
 )
-from ferbl_agents.policies.dominated import undominated
+from ferbl_agents.policies.dominated import own_undominated, undominated
 from ferbl_agents.policies.networks import (
     Layer,
     NetworkAgent,
@@ -83,8 +83,8 @@ class RangeNetworkAgent(NetworkAgent):
         scores, masks = self._scores(observations, masks)
         observations = np.asarray(observations, np.float32)
         late = np.flatnonzero(in_last_round(self.rules, observations))
-        hidden, allowed = hidden_cards(self.rules, observations[late])[:, None], masks.copy()
-        allowed[late] = undominated(self.rules, observations[late], masks[late], hidden)[..., 0]
+        allowed = masks.copy()
+        allowed[late] = own_undominated(self.rules, observations[late], masks[late])
         return masked_softmax(scores, allowed)
 
     def policies(self, observations: Floats, masks: Bools, hands: Hands) -> Floats:
