@@ -7,7 +7,7 @@ never indexes a state record by a field's name.
 
 Compiled code takes `Batch.config` and `Batch.states`, reads one `Config` and one `State` by their
 attributes, and calls the helpers that are listed here. Those check nothing, and know players by
-position, which `seat_of` and `position_of` convert.
+position, which `seat_of` turns into a seat.
 """
 
 from ferbl_env.batch import Batch
@@ -42,7 +42,7 @@ from ferbl_env.engine.records import (
     pair_strengths,
 )
 from ferbl_env.engine.sampling import SOUND, normalise, weighted_choice
-from ferbl_env.engine.seats import count, first, has, next_round_the_table, position_of, seat_of
+from ferbl_env.engine.seats import count, first, has, next_round_the_table, seat_of
 from ferbl_env.engine.settling import carried_on, deal_profit, deal_value, is_last_deal
 from ferbl_env.engine.streams import (
     FRACTION_BITS,
@@ -108,7 +108,6 @@ __all__ = [
     "normalise",
     "pair_of",
     "pair_strengths",
-    "position_of",
     "public_tables",
     "redact_ends",
     "redact_turns",

@@ -4,12 +4,13 @@ import numpy as np
 
 from ferbl_agents.adaptation.prior import HABITS, Prior
 from ferbl_agents.adaptation.situations import moves_behind, shown_pair, situation_of
+from ferbl_agents.policies.observations import PAIR_MASKS
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.cards import HAND_SIZE, PAIRS
+from ferbl_env.cards import HAND_SIZE
 from ferbl_env.core import BETTING, FACE_UP, NO_CARD, NO_PAIR, Config, State, act, begin_deal
 from ferbl_env.jit import helper
 
-EARLY, LATE = ROUNDS = range(2)  # on two cards, entry included, and on four
+EARLY, LATE = range(2)  # on two cards, entry included, and on four
 MOST_MOVES = 7  # of one position in one round; any later ones are passed over
 
 # A position's moves in one round. Each has a situation, and a bit for each move that it can be.
@@ -20,7 +21,6 @@ MOVES_SEEN = np.dtype(
         ("moves", np.uint8, (MOST_MOVES,)),
     ]
 )
-_MASKS = (1 << PAIRS.astype(np.int64)).sum(axis=1)
 
 
 @helper
@@ -58,7 +58,7 @@ def face_up_cards(config: Config, known: State) -> int:
     cards = 0
     for position in range(config.players):
         if known.up[position, 0] != NO_CARD:
-            cards |= _MASKS[shown_pair(known, position)]
+            cards |= PAIR_MASKS[shown_pair(known, position)]
     return cards
 
 
@@ -70,8 +70,8 @@ def weigh_levels(
     out[:] = pair == NO_PAIR
     if pair == NO_PAIR:
         return
-    for hidden in range(len(_MASKS)):
-        if not _MASKS[hidden] & seen_cards and config.below[hidden, len(out)] > 0:
+    for hidden in range(len(PAIR_MASKS)):
+        if not PAIR_MASKS[hidden] & seen_cards and config.below[hidden, len(out)] > 0:
             out[config.levels[pair, hidden]] += 1
     for level in range(len(out)):
         if out[level]:

@@ -19,10 +19,10 @@ from ferbl_agents.adaptation.traits import (
 from ferbl_agents.expert.blueprints import blueprint_for
 from ferbl_agents.policies.batched_bots import BatchedBot, Seat
 from ferbl_agents.policies.heuristics import turning_up
-from ferbl_agents.policies.observations import checked_inputs
+from ferbl_agents.policies.observations import checked_inputs, held_cards
 from ferbl_env.adapters.opponents import Pool
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.cards import NUM_RANKS, NUM_SUITS, PAIRS, RANKS, deck
+from ferbl_env.cards import NUM_RANKS, NUM_SUITS, RANKS
 from ferbl_env.core import (
     BETTING,
     ENTRY,
@@ -34,6 +34,7 @@ from ferbl_env.core import (
     stream_before,
 )
 from ferbl_env.errors import whole_number
+from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.jit import kernel
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
@@ -135,7 +136,7 @@ def members_probabilities(
 @functools.cache
 def pair_scores(rules: Rules) -> tuple[Floats, Floats]:
     """Return the strengths of two cards, ascending, and the share of pairs that each one beats."""
-    in_deck = np.isin(PAIRS, deck(rules.ranks, rules.suits)).all(axis=1)
+    in_deck = pairs_in_deck(rules.ranks, rules.suits)
     strengths, counts = np.unique(pair_strengths(rules)[in_deck].round(5), return_counts=True)
     return strengths, (counts.cumsum() - counts / 2) / counts.sum()
 
@@ -163,8 +164,7 @@ def _facts(
     on_four = observations[:, at.win_chance.start] ** (1 / np.maximum(rivals, 1))
     score, overrated = np.where(is_late, on_four, on_two), np.zeros(count)
     if traits["overrates"].any() or traits["likings"].any():
-        held = observations[:, at.first_cards] + observations[:, at.second_cards]
-        cards = held.reshape(count, NUM_RANKS, NUM_SUITS)
+        cards = held_cards(rules, observations).reshape(count, NUM_RANKS, NUM_SUITS)
         is_superstitious = traits["family"] == Family.SUPERSTITIOUS
         score = np.where(is_superstitious, _liking(traits, cards.sum(axis=2)), score)
         overrated = is_of_kind(traits["overrates"], cards, is_late).astype(np.float64)

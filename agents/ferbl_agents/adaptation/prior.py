@@ -27,7 +27,7 @@ from ferbl_agents.expert.blueprints import blueprint_for
 from ferbl_agents.policies.heuristics import turning_up
 from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
 from ferbl_env.arrays import Array, Floats, Ints
-from ferbl_env.cards import NUM_CARDS, NUM_SUITS, PAIRS, deck
+from ferbl_env.cards import NUM_CARDS, NUM_SUITS, PAIRS
 from ferbl_env.core import (
     BETTING,
     FACE_UP,
@@ -42,6 +42,7 @@ from ferbl_env.core import (
     pair_of,
     pair_strengths,
 )
+from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import kernel
 from ferbl_env.policy import RandomAgent, draw_actions
@@ -75,7 +76,7 @@ def prior_for(rules: Rules) -> Prior:
     """Return the prior for `rules`. It is the same in every process, and takes about a second."""
     levels = len(ranking_table(rules.ranking).names)
     below = configure(rules)["below"][0, :NO_PAIR, : levels + 1]
-    in_deck = np.asarray(np.isin(PAIRS, deck(rules.ranks, rules.suits)).all(axis=1))
+    in_deck = pairs_in_deck(rules.ranks, rules.suits)
     joint = np.diff(below) * in_deck[:, None] / in_deck.sum()  # of a pair and a level
     scores = np.interp(pair_strengths(rules), *pair_scores(rules))
     pair_buckets = np.searchsorted(EDGES, scores).clip(max=BUCKETS - 1)

@@ -15,7 +15,7 @@ from ferbl_agents.policies.hidden_pairs import (
     shared_pairs,
     write_unseen,
 )
-from ferbl_agents.policies.observations import face_up_mask, hot_index, pair_at
+from ferbl_agents.policies.observations import face_up_mask, held_cards, hot_index, pair_at
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_SUITS, PAIRS, POINTS
 from ferbl_env.core import BETTING, Config, configure, level_strengths
@@ -51,8 +51,7 @@ def num_blockers(rules: Rules) -> int:
 
 def hidden_cards(rules: Rules, observations: Floats) -> Ints:
     """Return [B, 4], or [B, 2] with face-up cards: what the players hide in the last round."""
-    at = observation_layout(rules)
-    held = observations[:, at.first_cards] + observations[:, at.second_cards]
+    at, held = observation_layout(rules), held_cards(rules, observations)
     if rules.face_up:
         held -= observations[:, at.face_up].reshape(-1, rules.players, NUM_CARDS).sum(axis=1)
     return np.argsort(held <= 0, axis=1, kind="stable")[:, : HAND_SIZE - 2 * rules.face_up]

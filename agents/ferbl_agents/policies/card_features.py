@@ -6,7 +6,7 @@ Stored networks depend on these features, so a change here needs a new kind of s
 import numpy as np
 
 from ferbl_agents.policies.blockers import POINT_KINDS, face_up_blockers, hidden_cards, num_blockers
-from ferbl_agents.policies.observations import NUM_FACE_UP_CHOICES
+from ferbl_agents.policies.observations import NUM_FACE_UP_CHOICES, held_cards
 from ferbl_agents.policies.public_features import (
     NUM_PAIR_TYPES,
     PAIR_TYPES,
@@ -37,7 +37,7 @@ def with_card_features(rules: Rules, observations: Floats, features: Floats) -> 
     """Return `features` [B, F], and after them those of the cards."""
     at = observation_layout(rules)
     if not rules.face_up:
-        held = observations[:, at.first_cards] + observations[:, at.second_cards]
+        held = held_cards(rules, observations)
         # A product with `@` would wake the threads of BLAS, which then spin beside the learner's.
         return np.hstack([features, np.einsum("bc,kc->bk", held, POINT_KINDS)])
     public, holdings, choices, rivals = public_features(rules, observations)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ferbl_agents.policies.observations import PAIR_MASKS
 from ferbl_env.arrays import Bools, Ints
-from ferbl_env.cards import NUM_CARDS, NUM_PAIRS, PAIRS, deck
+from ferbl_env.cards import NUM_CARDS, NUM_PAIRS
 from ferbl_env.core import MAX_LEVELS, first
+from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import inline
 from ferbl_env.rules import Rules
@@ -23,7 +24,7 @@ class PairSets(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def pair_sets(rules: Rules) -> PairSets:
-    in_deck = np.isin(PAIRS, deck(rules.ranks, rules.suits)).all(axis=1)
+    in_deck = pairs_in_deck(rules.ranks, rules.suits)
 
     def as_sets(members: Bools) -> Ints:
         words = np.zeros((*members.shape[:-1], WORDS * 64), np.bool_)

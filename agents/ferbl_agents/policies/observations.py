@@ -8,12 +8,13 @@ from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS, PAIRS
 from ferbl_env.core import BETTING, EARLY, FIRST_RAISE, Config, pair_of
 from ferbl_env.errors import InputError
+from ferbl_env.hand_arrays import card_masks
 from ferbl_env.jit import inline
 from ferbl_env.layout import VISO, observation_layout
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
 NUM_FACE_UP_CHOICES = len(FACE_UP_PAIRS)
-PAIR_MASKS = (1 << PAIRS.astype(np.int64)).sum(axis=1)  # a bit for each card
+PAIR_MASKS = card_masks(PAIRS)
 
 
 def checked_inputs(rules: Rules, observations: Any, masks: Any) -> tuple[Floats, Bools]:
@@ -31,6 +32,12 @@ def checked_inputs(rules: Rules, observations: Any, masks: Any) -> tuple[Floats,
 
 def in_last_round(rules: Rules, observations: Floats) -> Bools:
     return np.asarray(observations[:, observation_layout(rules).phase.start + BETTING] > 0)
+
+
+def held_cards(rules: Rules, observations: Floats) -> Floats:
+    """Return [B, NUM_CARDS], with a one for each card that the player holds."""
+    at = observation_layout(rules)
+    return observations[:, at.first_cards] + observations[:, at.second_cards]
 
 
 def distinct_boards(rules: Rules, observations: Floats, also: Ints | int = 0) -> tuple[Ints, Ints]:

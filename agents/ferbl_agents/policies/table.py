@@ -9,7 +9,7 @@ import numpy as np
 from ferbl_agents.memory import free_memory
 from ferbl_agents.policies.dominated import replace_at_extremes, replace_in_tree
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
-from ferbl_agents.policies.observations import checked_inputs
+from ferbl_agents.policies.observations import checked_inputs, held_cards
 from ferbl_agents.storage.container import Stored
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.match_tree import DealStart, tables_at
@@ -137,8 +137,7 @@ class TableAgent:
         return places, self.index.keys[places] == keys
 
     def _columns(self, observations: Floats, widths: Ints) -> Ints:
-        layout, classes = observation_layout(self.rules), self._classes
-        held = observations[:, layout.first_cards] + observations[:, layout.second_cards]
+        classes, held = self._classes, held_cards(self.rules, observations)
         cards = (held @ 2.0 ** np.arange(NUM_CARDS)).astype(np.int64)
         early, columns = np.bitwise_count(cards) == 2, np.empty(len(cards), np.int64)
         columns[early] = classes.pair_class(cards[early]).clip(0)

@@ -4,7 +4,6 @@ These answers only guide a response, so a few hands may stand in for the others.
 dealing stands for all six, and one hand for its level where an agent plays by strength.
 """
 
-import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -24,8 +23,9 @@ from ferbl_agents.policies.range_network import (
 )
 from ferbl_agents.ranges.stages import Kinds, Stage, shown_pairs
 from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, PAIRS, deck
+from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, PAIRS
 from ferbl_env.core import MAX_LEVELS, NO_CARD, Batch
+from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.policy import Agent
 
 _CHUNK = 8192  # tables that an agent is asked about at once
@@ -117,11 +117,5 @@ def unseen_pairs(tables: Batch, also: Ints | int = 0) -> Bools:
     """
     shown = tables.face_up[:, : tables.rules.players].reshape(len(tables), -1).astype(np.int64)
     seen = np.where(shown == NO_CARD, 0, 1 << shown.clip(0)).sum(axis=1) | also
-    return np.asarray(
-        PAIR_MASKS & (seen | _missing(tables.rules.ranks, tables.rules.suits))[:, None] == 0
-    )
-
-
-@functools.cache
-def _missing(ranks: int, suits: int) -> int:
-    return ~sum(1 << card for card in deck(ranks, suits))
+    in_deck = pairs_in_deck(tables.rules.ranks, tables.rules.suits)
+    return np.asarray(in_deck & (PAIR_MASKS & seen[:, None] == 0))

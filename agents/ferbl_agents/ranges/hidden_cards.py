@@ -12,7 +12,7 @@ from ferbl_agents.tree.subgame import Subgame
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, deck
 from ferbl_env.core import NO_CARD, Batch
-from ferbl_env.hand_arrays import card_sets
+from ferbl_env.hand_arrays import card_masks, card_sets
 from ferbl_env.jit import inline, kernel, threaded_kernel
 from ferbl_env.policy import Agent
 
@@ -63,9 +63,9 @@ def deal_posterior(
     if own_hands is None:
         work = sum(ranges[rival].hands.shape[1] for rival in order[1:])
         count = int(np.clip(_WORK / (work + 1), MIN_DEALS, MAX_DEALS))
-        gone = np.zeros(count, np.int64)  # since no range holds the seat's own cards
+        gone: Ints = np.zeros(count, np.int64)  # since no range holds the seat's own cards
     else:
-        count, gone = len(own_hands), (1 << own_hands).sum(axis=1)
+        count, gone = len(own_hands), card_masks(own_hands)
     cards, weights = np.full((count, rules.players, HAND_SIZE), NO_CARD), np.ones(count)
     cards[:, own, : len(held)] = held if own_hands is None else own_hands
     for rival in order:
@@ -91,7 +91,7 @@ def deal_apart(subgame: Subgame, position: int, count: int, rng: np.random.Gener
         bounds = (subgame.ranges[rival] * classes.hand_chances).cumsum()
         draws = (np.arange(len(gone)) + rng.random(len(gone))) / len(gone) * bounds[-1]
         hands[:, rival] = rng.permutation(np.searchsorted(bounds[:-1], draws, side="right"))
-        renamed = renamed_hands(classes, rules.suits)
+        renamed = renamed_hands(classes)
         cards = renamed[hands[:, rival], rng.integers(renamed.shape[1], size=len(gone))]
         hands, gone = hands[cards & gone == 0], (gone | cards)[cards & gone == 0]
     weights, pairs = np.ones(len(gone)), card_sets(deck(rules.ranks, rules.suits), 2)
@@ -117,7 +117,7 @@ def _draw(source: _Range, gone: Ints, weights: Floats, rng: np.random.Generator)
     """Return a hand for each deal, in dealt order, and update that deal's `gone` and `weights`."""
     totals, chosen = source.reach.sum(axis=0), np.empty(len(gone), np.int64)
     whole = np.ceil(totals / totals.max() * _LARGEST_WEIGHT).astype(np.int64).clip(1)
-    masks = (1 << source.hands[0]).sum(axis=1)
+    masks = card_masks(source.hands[0])
     if gone.any():
         sums = np.empty(math.ceil(len(masks) / _BLOCK), np.int64)
         _choose(masks, whole, gone, rng.random(len(gone)), chosen, weights, sums)

@@ -21,7 +21,7 @@ from ferbl_env.arrays import Floats, Ints
 from ferbl_env.bots.contract import Player
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, NUM_SUITS, deck
 from ferbl_env.core import FACE_UP, NO_CARD, Batch
-from ferbl_env.hand_arrays import PAIR_NUMBERS, card_sets
+from ferbl_env.hand_arrays import PAIR_NUMBERS, card_masks, card_sets
 from ferbl_env.policy import Agent
 
 _LEAST_CHANCE = 1e-4
@@ -225,7 +225,7 @@ def _keys(agent: Agent, table: Batch, hands: Ints) -> Ints | None:
     if table.rules.face_up:
         by_order = table.phases[0] == FACE_UP and not shows_by_table(agent)
         by_order |= dependence is Dependence.DRAW_ORDER
-        return None if by_order else (1 << hands.astype(np.int64)).sum(axis=1)
+        return None if by_order else card_masks(hands)
     dealt = dealt_classes(classes, hands)
     if dependence is Dependence.STRENGTH:
         return classes.level_columns[dealt // NUM_ORDERS]

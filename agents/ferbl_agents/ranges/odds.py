@@ -11,7 +11,7 @@ from ferbl_agents.ranges.hidden_cards import deal_at_random
 from ferbl_env.arrays import Ints
 from ferbl_env.cards import HAND_SIZE, deck, parse_cards
 from ferbl_env.core import NO_CARD
-from ferbl_env.hand_arrays import card_sets, hand_levels
+from ferbl_env.hand_arrays import card_masks, card_sets, hand_levels
 from ferbl_env.views import View
 
 SAMPLES = 400_000
@@ -68,7 +68,7 @@ def _count(showdown: _Showdown) -> tuple[int, int, int]:
         _levels(showdown.ranking, known, drawn)
         for known, drawn in zip(showdown.known, draws, strict=True)
     )
-    own_masks, *masks = ((1 << drawn).sum(axis=1) for drawn in draws)
+    own_masks, *masks = map(card_masks, draws)
 
     def deals(edges: Sequence[int]) -> int:
         rivals = list(zip(masks, theirs, edges, strict=True))

@@ -18,6 +18,7 @@ from ferbl_agents.tree.shared_cards import SharedCards
 from ferbl_agents.tree.subgame import Payoffs, Subgame, TerminalValues, unit_payoffs
 from ferbl_agents.tree.two_rivals import exact_terminal_values
 from ferbl_env.arrays import Floats, Ints
+from ferbl_env.hand_arrays import card_masks
 from ferbl_env.rules import Rules
 from ferbl_env.threads import Scratch, in_order
 
@@ -82,7 +83,7 @@ def _beside_face_up_cards(
     model, root = SharedCards(), subgame.unplayed()
     live = subgame.tree.root.live_positions(0)
     *fixed, last = sorted(set(range(len(subgame.ranges))) - {position}, key=live.__contains__)
-    masks = (1 << subgame.holdings.cards[:, :, 2:].astype(np.int64)).sum(axis=2)
+    masks = card_masks(subgame.holdings.cards[:, :, 2:])
 
     def given(pairs: Ints, weight: float, paid: Payoffs) -> Floats:
         """Return the values, and after them the chances as one more row."""

@@ -18,12 +18,12 @@ from ferbl_env.cards import (
     POINTS,
     deck,
 )
+from ferbl_env.hand_arrays import card_masks
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import unsigned, vector_kernel
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
 _ONE_SUIT = sum(1 << NUM_SUITS * rank for rank in range(NUM_RANKS))
-_PAIR_MASKS = (1 << PAIRS).sum(axis=1)
 # [16, 4]: which of a hand's cards each of its subsets holds.
 _SUBSETS = np.array(list(itertools.product((0, 1), repeat=HAND_SIZE)))
 # [6, 4]: the ways in which a hand can have been dealt, as two cards and then two more.
@@ -124,7 +124,7 @@ class HandClasses:
     @functools.cached_property
     def class_of_pair(self) -> Ints:
         """[NUM_PAIRS]: the class of any two cards of the deck."""
-        return self.pair_class(_PAIR_MASKS).clip(0, len(self.pairs) - 1).astype(np.uint16)
+        return self.pair_class(card_masks(PAIRS)).clip(0, len(self.pairs) - 1).astype(np.uint16)
 
     @functools.cached_property
     def class_of_pairs(self) -> Ints:
@@ -173,16 +173,16 @@ class HandClasses:
 
 
 @functools.cache
-def renamed_hands(classes: HandClasses, suits: int) -> Ints:
+def renamed_hands(classes: HandClasses) -> Ints:
     """Return [C, renamings]: each class's hand as a bit mask, under each renaming of the suits."""
-    return renamed_cards(classes.hands, suits)
+    return renamed_cards(classes.hands, classes.suits)
 
 
 def renamed_cards(cards: Ints, suits: int) -> Ints:
     """Turn `cards` [n, size] into bit masks [n, renamings], of which the first renames nothing."""
     ranks, held = np.divmod(cards, NUM_SUITS)
     renamings = np.array(list(itertools.permutations(range(suits))))
-    return np.ascontiguousarray((1 << NUM_SUITS * ranks + renamings[:, held]).sum(axis=2).T)
+    return np.ascontiguousarray(card_masks(NUM_SUITS * ranks + renamings[:, held]).T)
 
 
 def pair_numbers(cards: Ints) -> Ints:
@@ -207,7 +207,7 @@ def _build(ranking: str, ranks: int, suits: int) -> HandClasses:
     order = np.lexsort((samples, levels, sizes))
     samples, orbits, sizes, levels = samples[order], orbits[order], sizes[order], levels[order]
     hands = _cards(samples[sizes == HAND_SIZE])
-    beginnings = (1 << hands[:, DRAW_ORDERS[:, :2]]).sum(axis=2)
+    beginnings = card_masks(hands[:, DRAW_ORDERS[:, :2]])
     return HandClasses(
         deck_size=len(bits),
         suits=suits,

@@ -1,7 +1,6 @@
 """What a position can hold in a subgame: the columns of its ranges and values."""
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from numpy.typing import DTypeLike
 from ferbl_agents.tree.hand_classes import HandClasses, pair_numbers
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, deck
+from ferbl_env.hand_arrays import card_sets
 from ferbl_env.hands import ranking_table
 from ferbl_env.rules import Rules
 
@@ -68,7 +68,7 @@ def face_up_holdings(rules: Rules, shown: Sequence[Ints], dtype: DTypeLike) -> H
     """
     seen = set(np.concatenate(shown).tolist())
     unseen = [card for card in deck(rules.ranks, rules.suits) if card not in seen]
-    hidden = np.array(list(itertools.combinations(unseen, 2)))
+    hidden = card_sets(unseen, 2)
     stand_in = next(cards for cards in shown if len(cards))
     up = np.array([cards if len(cards) else stand_in for cards in shown])
     levels = ranking_table(rules.ranking).levels[pair_numbers(up)[:, None], pair_numbers(hidden)]

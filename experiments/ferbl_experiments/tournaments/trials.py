@@ -24,6 +24,7 @@ from ferbl_env.bots.errors import traceback_of
 from ferbl_env.cards import HAND_SIZE, PAIRS, deck
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError
+from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.hands import NO_HAND, ranking_table
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.standings import Estimate
@@ -144,7 +145,7 @@ def _cards_by_level(rules: Rules, positions: Ints, rng: np.random.Generator) -> 
 def _hands(ranking: str, ranks: int, suits: int) -> tuple[Ints, Floats]:
     """Return the deck's hands [n, 4], with chances that make all levels equally likely."""
     levels = ranking_table(ranking).levels
-    usable = np.asarray(np.isin(PAIRS, deck(ranks, suits)).all(axis=1))
+    usable = pairs_in_deck(ranks, suits)
     ascending = PAIRS[:, 1, None] < PAIRS[:, 0]
     first, second = np.nonzero((levels != NO_HAND) & ascending & usable & usable[:, None])
     weights = 1 / np.bincount(levels[first, second])[levels[first, second]]

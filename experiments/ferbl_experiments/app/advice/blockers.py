@@ -7,7 +7,7 @@ import numpy as np
 from ferbl_agents.ranges.hidden_cards import DOUBT
 from ferbl_agents.ranges.line import Line
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.hand_arrays import hand_levels
+from ferbl_env.hand_arrays import card_masks, hand_levels
 from ferbl_env.hands import ranking_table
 from ferbl_env.policy import Agent
 
@@ -32,8 +32,7 @@ class Blockers:
             seat = int(position + line.table.first_seats[0]) % line.rules.players
             hands = line.whole_hands(position)
             reach = line.reach(agent, position, hands, DOUBT).mean(axis=0)
-            masks = (1 << hands[0].astype(np.int64)).sum(axis=1)
-            levels = hand_levels(self._rules.ranking, hands[0])
+            masks, levels = card_masks(hands[0]), hand_levels(self._rules.ranking, hands[0])
             wins_ties = self._rules.ties == "first" and position < own
             self._ranges.append(_Range(seat, masks, levels, reach / reach.sum(), wins_ties))
 
@@ -42,10 +41,7 @@ class Blockers:
 
         Each of those comes with the share of its combinations that the cards rule out.
         """
-        values, mask = (
-            ranking_table(self._rules.ranking).values,
-            int((1 << cards.astype(np.int64)).sum()),
-        )
+        values, mask = (ranking_table(self._rules.ranking).values, int(card_masks(cards)))
         level, beaten = hand_levels(self._rules.ranking, cards[None])[0], []
         better, blocked = np.zeros((2, len(values)))
         for seat, masks, levels, reach, wins_ties in self._ranges:

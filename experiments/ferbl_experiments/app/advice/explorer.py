@@ -14,6 +14,7 @@ from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_SUITS, card_names
 from ferbl_env.errors import unknown
+from ferbl_env.hand_arrays import card_masks
 from ferbl_env.moves import named_action
 from ferbl_env.policy import Agent
 from ferbl_env.threads import one_library_thread
@@ -118,7 +119,7 @@ class Explorer:
     def _alike(self, rows: Ints, cards: Sequence[int]) -> list[Ints]:
         """Split `rows` into the hands that play alike: `cards` first, and then the likeliest."""
         own, spot = self._grid.range, self._spot
-        masks = (1 << own.hands[0, rows].astype(np.int64)).sum(axis=1)
+        masks = card_masks(own.hands[0, rows])
         # Suits may be renamed until a card lies face up.
         keys = masks if any(spot.view.face_up) else hand_classes(spot.rules).hand_class(masks)
         is_chosen = masks == sum(1 << card for card in cards)
