@@ -28,7 +28,7 @@ from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.holdings import class_holdings
 from ferbl_agents.tree.match_tree import DealStart, MatchTree
 from ferbl_agents.tree.sequence_form import best_response, reach_of
-from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs
+from ferbl_agents.tree.subgame import Payoffs, Subgame, payoffs_by_row
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.policy import Agent
 from ferbl_env.threads import in_order
@@ -48,9 +48,8 @@ class Task(NamedTuple):
 
     def payoffs(self) -> list[Payoffs]:
         """Return the payoffs for each row, or once if they are the same in all."""
-        tree, given = self.subgame.tree, (self.position, self.start.carried)
-        first, *others = (terminal_payoffs(tree, *given, row) for row in self.leftover_values)
-        return [first] if all(map(first.equals, others)) else [first, *others]
+        tree, carried = self.subgame.tree, self.start.carried
+        return payoffs_by_row(tree, self.position, carried, self.leftover_values)
 
 
 # Is shown a task, its payoffs, the agent's true values at the terminals, and how many deals those

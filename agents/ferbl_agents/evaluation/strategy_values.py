@@ -61,7 +61,7 @@ class StrategyValues:
         self._is_sampled = method == SAMPLED
         self._sums = exact_terminal_values(match.rules) if method == EXACT else SharedCards()
         self._last_payoffs: dict[tuple[int, int, int], Payoffs] = {}  # which no strategy changes
-        self._leaves = np.argsort(-match.late_sequences, kind="stable").tolist()
+        self._leaves = match.largest_first
 
     def early_reach(self, given: GivenArrays, start: DealStart) -> Floats:
         """Return [early sequences, P]."""
@@ -156,7 +156,7 @@ class StrategyValues:
         if not self._is_sampled:
             return [self._sums] * len(self._leaves)
         last = np.array([self._match.leaf_sequences(leaf) for leaf in self._leaves])
-        chances = turn.early @ self._classes.project(self._classes.hand_chances)
+        chances = turn.early @ self._classes.pair_chances
         masses = np.delete(chances[last], turn.position, axis=1).prod(axis=1)
         deals = np.maximum(self._samples * masses / masses.sum(), _LEAST_DEALS).astype(np.int64)
         seeds = self._rng.integers(2**63, size=len(deals)).tolist()
@@ -178,10 +178,5 @@ class StrategyValues:
     def _leftover_values(
         self, start: DealStart, position: int, ahead: dict[DealStart, Floats]
     ) -> Floats:
-        rules, leftovers = self._match.rules, self._match.leftovers(start.carried)
-        values = np.arange(max(*leftovers, rules.players) + 1) / rules.players
-        if start.deal + 1 < rules.deals:
-            # The seat's position falls by one with each deal.
-            later = [ahead[DealStart(start.deal + 1, pot)][position - 1] for pot in leftovers]
-            values[leftovers] = np.subtract(later, later[0])
-        return values
+        # The seat's position falls by one with each deal.
+        return self._match.leftover_values(start, lambda later: ahead[later][position - 1])

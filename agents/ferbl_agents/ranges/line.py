@@ -17,6 +17,7 @@ from ferbl_agents.policies.declarations import (
 )
 from ferbl_agents.progress import Report, silent
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, HandClasses, hand_classes
+from ferbl_agents.tree.match_tree import DealStart
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.bots.contract import Player
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, NUM_SUITS, deck
@@ -108,7 +109,7 @@ class Line:
         return tables
 
     def _dealt(self, cards: Ints) -> Batch:
-        deal, carried = int(self.table.deal_numbers[0]), int(self.table.carried[0])
+        deal, carried = DealStart.of(self.table)
         return Batch.on_cards(self.rules, np.roll(cards, deal, axis=1), deal, carried)
 
     def _actions(self, decision: Decision, tables: Batch) -> Ints:

@@ -178,7 +178,7 @@ def growth(classes: HandClasses, stage: Kinds) -> Floats:
 
 @functools.cache
 def _pairs(classes: HandClasses) -> Kinds:
-    numbers, chances = np.arange(len(classes.pairs)), classes.project(classes.hand_chances)
+    numbers, chances = np.arange(len(classes.pairs)), classes.pair_chances
     return Kinds(classes, classes.pairs, numbers, chances, numbers)
 
 

@@ -145,7 +145,7 @@ class Leaves:
         )
         self._seeds, self._scratch = rng.integers(2**63, size=(len(ranges) + 1, BATCHES)), Scratch()
         classes = hand_classes(rules)
-        masses = np.delete(ranges, position, axis=1) @ classes.project(classes.hand_chances)
+        masses = np.delete(ranges, position, axis=1) @ classes.pair_chances
         self._masses = masses.prod(axis=1)
         own = reach_of(early.own_decisions[position][1:], policy, np.ones(policy.shape)).max(axis=1)
         rows = early.terminals["sequences"][:, position] - early.rows[position].start

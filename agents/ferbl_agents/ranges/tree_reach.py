@@ -78,20 +78,14 @@ class Profile:
         width = max((block.shape[1] for block in blocks.values()), default=classes.num_levels)
         reach = np.ones((tree.num_sequences, width), self._dtype)
         for position, block in blocks.items():
-            reach[tree.rows[position]] = self._widened(block, width)
+            reach[tree.rows[position]] = classes.widened(block, width)
         holdings = class_holdings(classes, reach.dtype)
         return Subgame(tree, holdings, ranges.astype(self._dtype), reach, pairs)
 
     def late(self, start: DealStart, leaf: int, tree: Tree, position: int) -> Floats:
         """Return one position's reach from a leaf on, [its sequences, C]."""
         reach = self._late_reach(self.agent(start, position), tree, start, leaf, position)
-        return self._widened(reach, len(self._classes.hands))
-
-    def _widened(self, reach: Floats, width: int) -> Floats:
-        if reach.shape[1] == width:
-            return reach
-        samples = np.unique(self._classes.columns(width), return_index=True)[1]
-        return reach[:, self._classes.columns(reach.shape[1])[samples]]
+        return self._classes.widened(reach, len(self._classes.hands))
 
     def _early_reach(self, agent: Agent, start: DealStart, position: int) -> Floats:
         if (key := (id(agent), start, position)) in self._on_pairs:
@@ -138,7 +132,7 @@ class Profile:
         for (member, _), share in zip(members, shares / shares.sum(axis=0), strict=True):
             if share.any():
                 own = self._late_reach(member, tree, start, leaf, position)
-                reach += share * self._widened(own, len(share))
+                reach += share * classes.widened(own, len(share))
         return reach
 
     def _reach(
@@ -157,7 +151,7 @@ def subgame_at(
     Agents that are `late` play the last round just as `agents` do, and are quicker to ask.
     """
     rules, tree, classes = table.rules, build_tree(table), hand_classes(table.rules)
-    start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
+    start = DealStart.of(table)
     holdings, line, live = holdings_at(table, np.float64), Line(table), table.live_positions(0)
     late = late or agents
     by_level = all(dependence_of(late[position], rules) is Dependence.STRENGTH for position in live)

@@ -22,7 +22,7 @@ from ferbl_agents.tree.holdings import Holdings, class_holdings, level_holdings
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.public_tree import Tree, build_tree
 from ferbl_agents.tree.sequence_form import back_up, reach_of
-from ferbl_agents.tree.subgame import Payoffs, Subgame, columns_of, terminal_payoffs
+from ferbl_agents.tree.subgame import Payoffs, Subgame, payoffs_by_row
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS
 from ferbl_env.core import CARRIED
@@ -73,7 +73,7 @@ class _Spot:
     ) -> None:
         table, self._rules, self._classes = line.table, line.rules, hand_classes(line.rules)
         self._line, self._agent, self._leftover_values = line, agent, leftover_values
-        self._start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
+        self._start = DealStart.of(table)
         self._position, self._rng = int(table.actors[0]), np.random.default_rng(seed)
         self._rivals = [at for at in range(self._rules.players) if at != self._position]
         self._dependence = dependence_of(agent, self._rules)
@@ -113,7 +113,7 @@ class _Spot:
         values = np.zeros((leaves.batches, *policy.shape))
         for leaf, on_pairs in in_order(work, self._leaf_jobs(early, reach[last], leaves)):
             values[:, last[leaf, own] - early.rows[own].start] += on_pairs
-        first, shares = early.own_decisions[own][0], classes.project(classes.hand_chances)
+        first, shares = early.own_decisions[own][0], classes.pair_chances
         sums = np.array([self._backed_up(early, each, policy) for each in values])
         chances = np.array([classes.project(each) for each in leaves.chances(ranges)])
         sums_at_root = sums[:, None, first["start"] : first["stop"]] / shares
@@ -157,7 +157,7 @@ class _Spot:
         width = max((block.shape[1] for block in blocks.values()), default=ranges.shape[1])
         reach = np.ones((tree.num_sequences, width), dtype)
         for rival, block in blocks.items():
-            reach[tree.rows[rival]] = _widened(tree, block, width)
+            reach[tree.rows[rival]] = self._classes.widened(block, width)
 
         own, hands = self._position, self._asked_hands(holdings, self._position)
         by_order_too = self._dependence is Dependence.DRAW_ORDER
@@ -167,7 +167,7 @@ class _Spot:
             )
             for order in DRAW_ORDERS[: None if by_order_too else 1]
         ]
-        policies = [_widened(tree, policy, ranges.shape[1]) for policy in policies]
+        policies = [self._classes.widened(policy, ranges.shape[1]) for policy in policies]
         return Subgame(tree, holdings, ranges, reach), policies
 
     def _asked_hands(self, holdings: Holdings, position: int) -> Ints:
@@ -206,8 +206,7 @@ class _Spot:
             {*ends["pot"][ends["outcome"] == CARRIED].tolist(), *remainders}
         )
         sunk = int(self._line.table.paid[0, own]) - rules.ante
-        found = [terminal_payoffs(tree, own, 0, each) for each in worth]
-        found = found[:1] if all(map(found[0].equals, found)) else found
+        found = payoffs_by_row(tree, own, 0, worth)
         return [each._replace(sure=each.sure + sunk) for each in found]
 
     def _backed_up(self, tree: Tree, values: Floats, policy: Floats) -> Floats:
@@ -240,10 +239,3 @@ def _dealt_keys(hands: Ints) -> Ints:
 def _scaled(reach: Floats) -> Floats:
     """Scale a range to a top of one. The floor limits rounding where a hand blocks the rest."""
     return np.asarray(np.maximum(reach / reach.max(), DOUBT))
-
-
-def _widened(tree: Tree, block: Floats, width: int) -> Floats:
-    """Return an array that may go by level with `width` columns."""
-    if block.shape[1] == width:
-        return block
-    return np.ascontiguousarray(block[:, columns_of(tree, width, block.shape[1])])

@@ -97,7 +97,7 @@ class VectorCFR:
         self._discounts = discounts or Discounts()
         self._most_by_class = most_by_class or rules.players
         self._model, self._scratch = SharedCards(), Scratch()
-        self._order = np.argsort(-self.match.late_sequences, kind="stable").tolist()
+        self._order = self.match.largest_first
         # [starts, positions]: the mean value from there to the end of the match.
         self._ahead = np.zeros((len(self.match.starts), rules.players))
         self._numbers = {start: number for number, start in enumerate(self.match.starts)}
@@ -307,12 +307,7 @@ class VectorCFR:
         return self._unplayed(leaf) if payoffs.sure[0] else None, payoffs.at_once()
 
     def _leftover_values(self, start: DealStart, position: int) -> Floats:
-        leftovers = self.match.leftovers(start.carried)
-        values = np.arange(max(*leftovers, self.rules.players) + 1) / self.rules.players
-        if start.deal + 1 < self.rules.deals:
-            ahead = [self._value_ahead(DealStart(start.deal + 1, n), position) for n in leftovers]
-            values[leftovers] = np.subtract(ahead, ahead[0])
-        return values
+        return self.match.leftover_values(start, lambda later: self._value_ahead(later, position))
 
     def _value_ahead(self, start: DealStart, position: int) -> float:
         """Return what `start` is worth to the seat that had `position` in the deal before."""

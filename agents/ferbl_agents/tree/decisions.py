@@ -68,7 +68,7 @@ class DecisionList:
         self.decisions: list[Decision] = []
         self.blocks: dict[tuple[DealStart, int], Block] = {}
         classes = hand_classes(match.rules)
-        pairs = tuple(map(card_names, classes.pairs)), classes.project(classes.hand_chances)
+        pairs = tuple(map(card_names, classes.pairs)), classes.pair_chances.copy()
         fours = tuple(map(card_names, classes.hands)), classes.hand_chances.copy()
         pairs[1].flags.writeable = fours[1].flags.writeable = False
         self._names: dict[bytes, tuple[str, ...]] = {}

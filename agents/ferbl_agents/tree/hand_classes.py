@@ -61,6 +61,11 @@ class HandClasses:
         return self.hand_orbits / math.comb(self.deck_size, HAND_SIZE)
 
     @functools.cached_property
+    def pair_chances(self) -> Floats:
+        """[P]: the chance of being dealt each class of two cards."""
+        return self.project(self.hand_chances)
+
+    @functools.cached_property
     def level_starts(self) -> Ints:
         """[levels + 1]: the first hand class of each level that the deck has, and then C."""
         return np.append(np.unique(self.levels, return_index=True)[1], len(self.levels))
@@ -115,6 +120,13 @@ class HandClasses:
         if width == len(self.hands):
             return np.arange(width, dtype=np.uint16)
         return self.level_columns if width == self.num_levels else self.kind_columns
+
+    def widened(self, block: Floats, width: int) -> Floats:
+        """Return an array [n, levels, kinds or C] with `width` columns, which is no fewer."""
+        if block.shape[1] == width:
+            return block
+        samples = np.unique(self.columns(width), return_index=True)[1]
+        return block.take(self.columns(block.shape[1])[samples], axis=1)
 
     @functools.cached_property
     def first_pairs_of_pairs(self) -> Ints:

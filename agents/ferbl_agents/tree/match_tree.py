@@ -8,7 +8,7 @@ With face-up cards, `late` and `late_sequences` do not apply: see `ranges.boards
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,11 @@ class DealStart(NamedTuple):
 
     deal: int = 0
     carried: int = 0
+
+    @classmethod
+    def of(cls, table: Batch) -> "DealStart":
+        """Return how the deal at a batch's first table began."""
+        return cls(int(table.deal_numbers[0]), int(table.carried[0]))
 
 
 class MatchTree:
@@ -49,6 +54,11 @@ class MatchTree:
         sizes = subtree_sizes(self.leaves)
         return np.array([size.sequences + self.rules.players for size in sizes], np.float64)
 
+    @functools.cached_property
+    def largest_first(self) -> list[int]:
+        """The leaves by the size of their trees, so that the threads finish together."""
+        return list(np.argsort(-self.late_sequences, kind="stable").tolist())
+
     def leaf_sequences(self, leaf: int) -> Ints:
         """Return each position's last sequence on two cards before a leaf."""
         return np.asarray(self.early.terminals["sequences"][leaf, : self.rules.players])
@@ -70,6 +80,18 @@ class MatchTree:
         """Return what a deal that starts with `carried` in the pot can leave in it."""
         remainders = range(self.rules.players if self.rules.ties == "split" else 1)
         return sorted({*remainders, *(carried + pot for pot in self._carried_pots)})
+
+    def leftover_values(self, start: DealStart, ahead: Callable[[DealStart], float]) -> Floats:
+        """Return [visos]: what a pot that the deal leaves is worth to a seat, against none.
+
+        `ahead` gives that seat's value at a start of the next deal. The last pot is shared equally.
+        """
+        leftovers, players = self.leftovers(start.carried), self.rules.players
+        values = np.arange(max(*leftovers, players) + 1) / players
+        if start.deal + 1 < self.rules.deals:
+            later = [ahead(DealStart(start.deal + 1, pot)) for pot in leftovers]
+            values[leftovers] = np.subtract(later, later[0])
+        return values
 
     def _each_start(self) -> Iterator[DealStart]:
         pots = [0]

@@ -101,6 +101,14 @@ def terminal_payoffs(tree: Tree, position: int, carried: int, leftover_values: F
     return Payoffs(sure, contested, leftover_values[: tree.rules.players] * float(split))
 
 
+def payoffs_by_row(
+    tree: Tree, position: int, carried: int, leftover_values: Floats
+) -> list[Payoffs]:
+    """Return the `terminal_payoffs` for each row of `leftover_values`, or once if all are alike."""
+    first, *others = (terminal_payoffs(tree, position, carried, row) for row in leftover_values)
+    return [first] if all(map(first.equals, others)) else [first, *others]
+
+
 def last_payoffs(tree: Tree, position: int) -> Payoffs:
     """Return a position's payoffs where whatever stays in the pot is shared equally."""
     players = tree.rules.players

@@ -116,7 +116,7 @@ class Strata:
 def rivals_reach(profile: Profile, start: DealStart) -> Floats:
     """Return [leaves, positions]: about how often each position's rivals play toward a leaf."""
     match, classes = profile.match, hand_classes(profile.match.rules)
-    masses = profile.early(start) @ classes.project(classes.hand_chances)
+    masses = profile.early(start) @ classes.pair_chances
     by_position = masses[match.early.terminals["sequences"][:, : match.rules.players]]
     others = ~np.eye(match.rules.players, dtype=np.bool_)
     return np.asarray(np.where(others, by_position[:, None, :], 1).prod(axis=2))

@@ -16,7 +16,7 @@ from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes, pair_numbe
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.sequence_form import best_response
 from ferbl_agents.tree.shared_cards import SharedCards
-from ferbl_agents.tree.subgame import Payoffs, Subgame, terminal_payoffs
+from ferbl_agents.tree.subgame import Payoffs, Subgame, payoffs_by_row
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import NUM_PAIRS, PAIRS, deck
 from ferbl_env.hand_arrays import card_sets
@@ -126,8 +126,7 @@ class FaceUpSums:
     def _payoffs(self, boards: Boards, position: int, leftover_values: Floats) -> list[Payoffs]:
         """Return the response's payoffs, and after them the agent's own if they differ."""
         rows = leftover_values[[ESTIMATE % len(leftover_values), -1]]
-        best, own = (terminal_payoffs(boards.forest, position, 0, row) for row in rows)
-        return [best] if best.equals(own) else [best, own]
+        return payoffs_by_row(boards.forest, position, 0, rows)
 
     def _boards(
         self, boards: Boards, first: FirstPair, payoffs: list[list[Payoffs]]

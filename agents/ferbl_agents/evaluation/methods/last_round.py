@@ -62,8 +62,7 @@ def search(
 
     chances = model.values(subgame, position, unit_payoffs(tree))
     total = max((chances * own).sum(axis=0) @ subgame.ranges[position], 1e-300)
-    start = DealStart(int(table.deal_numbers[0]), int(table.carried[0]))
-    return gain, mistakes_in(subgame, start, position, values, 1 / total)
+    return gain, mistakes_in(subgame, DealStart.of(table), position, values, 1 / total)
 
 
 def gain_of(

@@ -47,7 +47,7 @@ class SampledValues:
         self._cancelled.set()
 
     def subgames(self, start: DealStart, leftover_values: Floats) -> Iterator[tuple[int, Subgame]]:
-        for leaf in np.argsort(-self._match.late_sequences, kind="stable").tolist():
+        for leaf in self._match.largest_first:
             if (start, leaf) in self._allocation.deals:
                 yield leaf, self._subgame_at(start, leaf, (start, leaf) in self._allocation.skipped)
 
