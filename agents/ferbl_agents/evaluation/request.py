@@ -1,5 +1,6 @@
 """What to measure, and with how much time and memory."""
 
+import functools
 import math
 import time
 from collections.abc import Sequence
@@ -7,11 +8,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import NamedTuple, cast
 
 from ferbl_agents.evaluation import costs
-from ferbl_agents.evaluation.induction import Observer
+from ferbl_agents.evaluation.induction import Observer, start_chances
 from ferbl_agents.evaluation.result import AUTO
 from ferbl_agents.evaluation.statistics import MISS_RATE
 from ferbl_agents.memory import GIGABYTE, usable_memory
 from ferbl_agents.progress import Report, silent
+from ferbl_agents.tree.match_tree import DealStart, match_tree
 from ferbl_env.bots.contract import Player
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.policy import Agent
@@ -56,6 +58,16 @@ class Request:
     def agents(self) -> Sequence[Agent]:
         """The players, for a method that has refused bots."""
         return cast(Sequence[Agent], self.players)
+
+    @functools.cached_property
+    def start_chances(self) -> dict[DealStart, float]:
+        """About how often the agents come to each start of a deal, which takes play to find."""
+        return start_chances(match_tree(self.rules), self.agents)
+
+    @property
+    def leak_weights(self) -> dict[DealStart, float] | None:
+        """Those chances, or None where no leak is to be looked for."""
+        return None if self.brief else self.start_chances
 
     def allows(self, seconds: float) -> bool:
         """Return whether a method may run if it takes so much work."""

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ferbl_agents.evaluation import costs
-from ferbl_agents.evaluation.induction import Induction, Responses, Task, start_chances
+from ferbl_agents.evaluation.induction import Induction, Responses, Task
 from ferbl_agents.evaluation.methods.allocation import BATCHES, Allocation, Place, Strata
 from ferbl_agents.evaluation.methods.estimates import estimated_result
 from ferbl_agents.evaluation.methods.sampled_values import SampledValues
@@ -138,11 +138,10 @@ class _Rounds:
     def __init__(self, request: Request) -> None:
         self._request, self._match = request, match_tree(request.rules)
         self._profile = Profile(self._match, request.agents, np.float32)
-        self._chances = start_chances(self._match, request.agents)
         self._holds_reach = costs.holds_reach(request.rules, request.agents)
         self._covered: dict[Place, Subgame] = {}
         self._numbers, self._spent = itertools.count(), 0.0
-        self.strata = Strata(self._profile, self._chances, request.memory)
+        self.strata = Strata(self._profile, request.start_chances, request.memory)
         self.allocation: Allocation | None = None  # of the last round that was finished
         self.status = ""  # its bounds, in words
 
@@ -158,7 +157,7 @@ class _Rounds:
 
         seed = (request.seed, next(self._numbers))
         values = SampledValues(self._match, self._subgame, allocation, seed, request.observer)
-        induction = Induction(self._profile, values, None if request.brief else self._chances)
+        induction = Induction(self._profile, values, request.leak_weights)
         threads = costs.threads_that_fit(allocation.needed_bytes, request.memory)
         try:
             found = induction.run(threads, on_answer)
@@ -214,7 +213,7 @@ def _result(request: Request, found: Responses, effect: float, deals: int) -> Ex
 def _strata(request: Request) -> Strata:
     """Return the strata of a single deal."""
     profile = Profile(match_tree(request.rules), request.agents, np.float32)
-    return Strata(profile, {DealStart(): 1.0}, request.memory)
+    return Strata(profile, request.start_chances, request.memory)
 
 
 def _unavoidable_bytes(request: Request, threads: int) -> float:
@@ -231,4 +230,4 @@ def _unavoidable_bytes(request: Request, threads: int) -> float:
     # The chances take a while to find, and are not needed if even the rarest starts do not fit.
     if (least := needed(np.zeros(len(match.starts)))) > request.memory:
         return least
-    return needed(np.array(list(start_chances(match, request.agents).values())))
+    return needed(np.array(list(request.start_chances.values())))

@@ -14,7 +14,6 @@ from ferbl_agents.evaluation.induction import (
     Observer,
     Responses,
     Task,
-    start_chances,
 )
 from ferbl_agents.evaluation.request import Request, shortage_of
 from ferbl_agents.evaluation.result import EXACT, Exploitability
@@ -77,8 +76,7 @@ def run(request: Request) -> Iterator[Exploitability]:
         done += task.subgame.tree.num_sequences
         request.report(done / total, "")
 
-    chances = None if request.brief else start_chances(match, request.agents)
-    induction = Induction(profile, Sums(profile, request.observer), chances)
+    induction = Induction(profile, Sums(profile, request.observer), request.leak_weights)
     found = induction.run(_threads(rules, request.memory), on_answer)
     yield exact_result(request, found, found.agent())
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ferbl_agents.evaluation import costs
-from ferbl_agents.evaluation.induction import Induction, start_chances
+from ferbl_agents.evaluation.induction import Induction
 from ferbl_agents.evaluation.leaks import costliest
 from ferbl_agents.evaluation.methods import exact
 from ferbl_agents.evaluation.methods.face_up_sums import FaceUpSums
@@ -75,7 +75,7 @@ def run(request: Request) -> Iterator[Exploitability]:
         done += 1
         report(_FITTING + (1 - _FITTING) * done / total / len(match.starts), "")
 
-    chances = None if request.brief else start_chances(match, request.agents)
+    chances = request.leak_weights
     threads = costs.threads_that_fit(functools.partial(_bytes, rules), request.memory)
     sums = FaceUpSums(profile, exact.Sums(profile).answer, chances, threads, on_board)
     found = Induction(profile, sums, chances).run(threads, lambda _: None)
