@@ -197,7 +197,7 @@ class Batch:
 
     def information_set(self, row: int) -> str:
         """Describe the decision at one table in words, for an error message."""
-        return describe_information_set(self.view(row, int(self.seats(np.array([row]))[0])))
+        return describe_information_set(self.view_to_act(row))
 
     def checked(self, rows: Ints, actions: Any) -> Ints:
         """Return `actions` as an array [rows], or raise an InputError if one is illegal."""
@@ -249,6 +249,10 @@ class Batch:
         """Return a seat's view. A state knows nothing of earlier deals, so the caller adds that."""
         returns = returns or (0.0,) * self.rules.players
         return make_view(self.rules, self.states[row : row + 1], seat, returns, last_deal)
+
+    def view_to_act(self, row: int = 0) -> View:
+        """Return the view of the seat that is to act at a table."""
+        return self.view(row, int(self.seats(np.array([row]))[0]))
 
     def result(self, row: int, rewards: Iterable[float]) -> DealResult:
         """Return the public record of a finished deal, which paid `rewards` by seat."""

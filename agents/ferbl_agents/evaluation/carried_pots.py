@@ -88,5 +88,4 @@ def _play(
     tables: Batch, agent: Agent, originals: Ints, count: int, rng: np.random.Generator
 ) -> None:
     """Finish the deals. Copies of one of the `count` `originals` get the same draws."""
-    lineup = np.zeros((len(tables), tables.rules.players), np.int64)
-    Rollout.between(tables, [agent], lineup).play(lambda rows: rng.random(count)[originals[rows]])
+    Rollout.self_play(tables, agent).play(lambda rows: rng.random(count)[originals[rows]])

@@ -66,8 +66,7 @@ def _lessons(
         strays = rng.random(len(masks)) < _EXPLORATION
         turns.actions[strays] = random_actions(masks[strays], rng)
 
-    lineup = np.zeros((len(tables), tables.rules.players), np.int64)
-    rollout = Rollout.between(tables, [teacher], lineup)
+    rollout = Rollout.self_play(tables, teacher)
     rollout.end_deal(rollout.play(draws_in_turn(rng), before=record_and_explore))
     tables.deal(tables.rows)
     return [np.concatenate(column) for column in zip(*steps, strict=True)]

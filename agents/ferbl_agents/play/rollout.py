@@ -56,6 +56,11 @@ class Rollout:
         seats = [take_seat(player, batch, lineup == at) for at, player in enumerate(players)]
         return cls(batch, seats, lineup)
 
+    @classmethod
+    def self_play(cls, batch: Batch, player: Player) -> Self:
+        """Do as `between`, with one player in every seat."""
+        return cls.between(batch, [player], np.zeros((len(batch), batch.rules.players), np.int64))
+
     def play(
         self,
         draws: Draws,

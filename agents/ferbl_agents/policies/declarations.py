@@ -72,7 +72,7 @@ def ask_checked(agent: Agent, tables: Batch, position: int, rng: np.random.Gener
         alike.give(position, _alike(tables.rules, some.cards[:, position], dependence, rng))
         if (differs := _differ(again, alike.ask(agent, alike.rows))).any():
             row = int(differs.argmax())
-            cards = alike.view(row, int(alike.seats(alike.rows)[row])).cards
+            cards = alike.view_to_act(row).cards
             raise InputError(
                 f"{name} declares {dependence.value}, but its answer for "
                 f"{some.information_set(row)} is not the one for {' '.join(cards)}"

@@ -68,10 +68,10 @@ def played_values(
     drawn = [rng.choice(len(g.cards), count, p=g.weights / g.weights.sum()) for g in groups]
     own = np.concatenate([group.cards[rows] for group, rows in zip(groups, drawn, strict=True)])
     tables, weights, _ = deal_posterior(line, agent, rng, own)
-    legal, lineup = actions_in(int(tables.legal[0])), np.zeros((len(tables), rules.players), int)
+    legal = actions_in(int(tables.legal[0]))
     won, left = np.empty((len(legal), *shape)), np.empty((len(legal), *shape), np.int64)
     for column, action in enumerate(legal):
-        rollout = Rollout.between(tables.take(tables.rows), [agent], lineup)
+        rollout = Rollout.self_play(tables.take(tables.rows), agent)
         actions, draws = np.full(len(tables), action), np.random.default_rng([seed, 1])
         won[column].flat = play_out(rollout, actions, draws)
         left[column].flat = rollout.batch.leftovers()

@@ -56,11 +56,11 @@ class Seating:
 
     def warm_up(self) -> None:
         """Have the stored and built-in opponents compile now, and not at their first move."""
-        rng, lineup = np.random.default_rng(0), np.zeros((_WARMING_DEALS, self._rules.players), int)
+        rng = np.random.default_rng(0)
         for entrant in self.entrants:
             if not entrant.is_code and not isinstance(entrant.player, SearchAgent):
                 batch = Batch.draw(self._rules, _WARMING_DEALS, rng)
-                rollout = Rollout.between(batch, [entrant.player], lineup)
+                rollout = Rollout.self_play(batch, entrant.player)
                 rollout.end_deal(rollout.play(draws_in_turn(rng)))
 
 

@@ -33,11 +33,19 @@ class Spliced:
         declare(self, dependence_of(late, rules))
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        answers, is_late = np.empty(masks.shape), in_last_round(self._rules, observations)
-        for agent, rows in ((self.early, ~is_late), (self.late, is_late)):
-            if rows.any():
-                answers[rows] = agent.probabilities(observations[rows], masks[rows])
-        return answers
+        is_late = in_last_round(self._rules, observations)
+        return spliced_answers(self.early, self.late, is_late, observations, masks)
+
+
+def spliced_answers(
+    early: Agent, late: Agent, is_late: Bools, observations: Floats, masks: Bools
+) -> Floats:
+    """Return the probabilities of `late` in the rows that `is_late` marks, and else of `early`."""
+    answers = np.empty(masks.shape)
+    for agent, rows in ((early, ~is_late), (late, is_late)):
+        if rows.any():
+            answers[rows] = agent.probabilities(observations[rows], masks[rows])
+    return answers
 
 
 def improved_bases(

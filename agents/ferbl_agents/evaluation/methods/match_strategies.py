@@ -14,6 +14,7 @@ import numpy as np
 
 from ferbl_agents.adaptation.population import POPULATION, Member
 from ferbl_agents.adaptation.traits import TRAINING
+from ferbl_agents.evaluation.methods.bases import spliced_answers
 from ferbl_agents.evaluation.seating import CHUNK, Seating
 from ferbl_agents.expert import EXPERT, has_expert, load_expert
 from ferbl_agents.policies.named import ANY_RULES
@@ -42,11 +43,8 @@ class Switch(NamedTuple):
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         left = observations[:, observation_layout(self.rules).deals_left.start] * self.rules.deals
-        is_baiting, answers = np.rint(left) >= self.rules.deals - self.deals, np.empty(masks.shape)
-        for agent, rows in ((self.bait, is_baiting), (self.then, ~is_baiting)):
-            if rows.any():
-                answers[rows] = agent.probabilities(observations[rows], masks[rows])
-        return answers
+        is_late = np.rint(left) < self.rules.deals - self.deals
+        return spliced_answers(self.bait, self.then, is_late, observations, masks)
 
 
 def best_strategy(

@@ -99,7 +99,7 @@ def _mistakes(tables: Batch, played: Ints, better: Ints, costs: Floats) -> list[
 
 
 def _leak_at(table: Batch, played: int, better: int) -> Leak:
-    return leak_at(table.view(0, int(table.seats(table.rows)[0])), played, better)
+    return leak_at(table.view_to_act(), played, better)
 
 
 def _by_face_up_bucket(rules: Rules, observations: Floats, masks: Bools, actions: Ints) -> Ints:

@@ -41,7 +41,7 @@ class Blockers:
 
         Each of those comes with the share of its combinations that the cards rule out.
         """
-        values, mask = (ranking_table(self._rules.ranking).values, int(card_masks(cards)))
+        values, mask = ranking_table(self._rules.ranking).values, int(card_masks(cards))
         level, beaten = hand_levels(self._rules.ranking, cards[None])[0], []
         better, blocked = np.zeros((2, len(values)))
         for seat, masks, levels, reach, wins_ties in self._ranges:

@@ -13,7 +13,6 @@ from ferbl_env.policy import Agent
 from ferbl_env.threads import one_library_thread
 from ferbl_env.views import View
 from ferbl_experiments.app.advice.reading import Reading, read_betting
-from ferbl_experiments.app.advice.spots import view_to_act
 
 _SEED = 0  # the same decision always gets the same hint and the same verdict
 _KEPT_SPOTS = 256
@@ -69,7 +68,7 @@ class Judge:
     @one_library_thread()
     def verdict(self, decision: Decision) -> Verdict:
         table, action = decision
-        view, values = view_to_act(table), self._spot(table).of_own_hand(table).batches
+        view, values = table.view_to_act(), self._spot(table).of_own_hand(table).batches
         legal = list(view.legal_actions)
         gains = values - values[:, [legal.index(action)]]
         losses = np.einsum("ba,a->b", gains, table.ask(self._agent, table.rows)[0, legal])
@@ -80,7 +79,7 @@ class Judge:
         return Verdict(view, action, action, Estimate(0.0, 0.0), losses)
 
     def _spot(self, table: Batch) -> SpotValues:
-        view = view_to_act(table)
+        view = table.view_to_act()
         key = view.rules, view.history, view.deal, view.pot
         known = self._spots.pop(key, None)
         self._spots[key] = known or SpotValues(Line(table), self._agent, self._seed)

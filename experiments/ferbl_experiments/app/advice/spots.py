@@ -52,13 +52,13 @@ def find_spot(rules: Rules, moves: Sequence[Move], deal: int = 0, carried: int =
     stand_ins = np.tile(filled(rules, []), (1, rules.players, 1))
     batch = Batch.on_cards(rules, stand_ins, deal, carried)
     for number, move in enumerate(moves, start=1):
-        view = view_to_act(batch)
+        view = batch.view_to_act()
         try:
             if move.cards and view.phase == "face_up":
                 cards = parse_cards(move.cards)
                 _check_unshown(view, cards)
                 batch.cards[0, view.position] = filled(rules, cards)
-                view = view_to_act(batch)
+                view = batch.view_to_act()
             action = action_of(move, view)
         except InputError as error:
             forced = move.kind == "viso" and any(e.kind == "forced viso" for e in view.history)
@@ -68,7 +68,7 @@ def find_spot(rules: Rules, moves: Sequence[Move], deal: int = 0, carried: int =
             raise InputError(
                 f"the deal is over after move {number}, {brief(move.text)}, so nobody is to act"
             )
-    return Spot(view_to_act(batch), Line(batch))
+    return Spot(batch.view_to_act(), Line(batch))
 
 
 def with_hand(spot: Spot, cards: Sequence[int]) -> Spot:
@@ -84,7 +84,7 @@ def with_hand(spot: Spot, cards: Sequence[int]) -> Spot:
     hands = spot.line.table.cards[:, : spot.rules.players].copy()
     hands[0, spot.view.position] = filled(spot.rules, cards)
     table = spot.line.on_cards(hands)
-    return Spot(view_to_act(table), Line(table))
+    return Spot(table.view_to_act(), Line(table))
 
 
 def filled(rules: Rules, cards: Sequence[int]) -> list[int]:
@@ -99,10 +99,6 @@ def poor_cards(spot: Spot) -> tuple[str, ...]:
     rank, suit = divmod(lowest, NUM_SUITS)
     unlike = (card for card in others if card // NUM_SUITS != rank and card % NUM_SUITS != suit)
     return card_names([next(unlike, others[0]), lowest])
-
-
-def view_to_act(table: Batch) -> View:
-    return table.view(0, int(table.seats(table.rows)[0]))
 
 
 def _check_unshown(view: View, cards: Iterable[int]) -> None:

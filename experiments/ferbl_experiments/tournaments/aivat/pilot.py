@@ -81,8 +81,7 @@ def _kinds(schedule: Schedule, agents: Sequence[Agent], driver: Agent) -> Ints:
     def ask_all(turns: Turns) -> None:
         answers.append([batch.ask(agent, turns.rows) for agent in agents])
 
-    lineup = np.zeros((len(batch), schedule.rules.players), np.int64)
-    Rollout.between(batch, [driver], lineup).play(draws_in_turn(rng), before=ask_all)
+    Rollout.self_play(batch, driver).play(draws_in_turn(rng), before=ask_all)
     play, kinds = np.concatenate(answers, axis=1), np.arange(len(agents))
     for agent, own in enumerate(play):
         distances = np.abs(play[: agent + 1] - own).sum(axis=2).mean(axis=1) / 2
