@@ -138,3 +138,10 @@ def test_a_full_table_of_buckets_stops_growing():
     solver = MonteCarloCFR(Rules(), seed=0, rows=50)
     solver.iterate()
     assert len(solver.state()["keys"]) == 50
+
+
+def test_a_match_that_carries_no_pot_is_solved_as_its_one_deal_is():
+    deal = Rules.preset("heads-up", ranks=3)
+    assert not deal.can_carry
+    single, match = (solve(rules, iterations=20) for rules in (deal, deal.replace(deals=2)))
+    assert match.nash_conv == pytest.approx(single.nash_conv, abs=1e-3)

@@ -92,8 +92,7 @@ class Responses:
 
     def agent(self) -> TableAgent:
         """Return the agent that plays each seat's response."""
-        rules = self.parts[0].tree.rules
-        return make_table(rules, [p for p in self.parts if rules.can_carry or not p.start.deal])
+        return make_table(self.parts[0].tree.rules, self.parts)
 
 
 class Induction:

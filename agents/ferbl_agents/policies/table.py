@@ -194,10 +194,15 @@ class OrderedTableAgent(TableAgent):
 
 
 def make_table(rules: Rules, parts: Iterable[Part]) -> TableAgent:
-    """Join the weights of some trees into one agent, which is ordered if it can be."""
+    """Join the weights of some trees into one agent, which is ordered if it can be.
+
+    Where no pot can be carried, all deals of a match are alike, and the first one's trees serve.
+    """
     fields, blocks, offset, classes = [], [], 0, hand_classes(rules)
     by_level = False
     for tree, start, weights in parts:
+        if start.deal and not rules.can_carry:
+            continue
         firsts, width = tree.decisions["start"].astype(np.int64), weights.shape[1]
         counts, starts = tree.decisions["stop"] - firsts, offset + firsts * width
         fields.append(
