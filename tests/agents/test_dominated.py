@@ -103,7 +103,7 @@ def test_a_dominated_moves_chance_goes_to_the_least_move_that_is_no_worse():
 
 def extreme_spots(rules, rng):
     """Yield decisions of the last round after random play, often with the best or worst hands."""
-    tables, hands = Batch.draw(rules, 1500, rng), hand_classes(rules).hands
+    tables, hands = Batch.draw(rules, 4000, rng), hand_classes(rules).hands
     while len(rows := np.flatnonzero(tables.legal)):
         late = tables.take(rows[tables.phases[rows] == BETTING])
         if not rules.face_up:
@@ -127,7 +127,7 @@ def test_no_expert_makes_a_dominated_move_even_after_random_play(game):
 def test_the_hungarian_expert_does_not_call_a_raise_with_the_worst_hand():
     def chance_to_call(spec):
         line = "viso,viso,check,check,bet 1,call,raise 1"
-        flags = f"--rules hungarian --players 3 --cards '8l 7h 8a 7b' --history '{line}' --json"
+        flags = f"--rules hungarian --players 3 --cards '8l 7h 8a 7b' --moves '{line}' --json"
         moves = ferbl(f"advise {spec} {flags}").json["actions"]
         return next(each["probability"] for each in moves if each["move"] == "call")
 

@@ -87,7 +87,7 @@ def test_a_packed_entrant_runs_where_its_files_are_not(bot_file):
 def test_a_pinned_expert_keeps_its_name_and_plays_the_older_generation():
     newest = resolve("expert", "czech")
     older = newest.pinned(1)
-    assert (versions_of([newest])["expert"], versions_of([older])["expert"]) == (2, 1)
+    assert (versions_of([newest])["expert"], versions_of([older])["expert"]) == (3, 1)
     assert "expert" not in versions_of(resolve_all(["expert-v1", "tight"]))
     assert (older.name, older.digest) == (newest.name, newest.digest)
     assert resolve(older.player).digest == resolve(load("expert-v1")).digest

@@ -50,8 +50,8 @@ def dependence_of(agent: Agent, rules: Rules) -> Dependence:
     return Dependence.HAND if declares(agent, Dependence.HAND.value) else Dependence.DRAW_ORDER
 
 
-def ask_checked(agent: Agent, tables: Batch, position: int, rng: np.random.Generator) -> Floats:
-    """Return the agent's probabilities where `position` is to act, after asking some again."""
+def ask_checked(agent: Agent, tables: Batch, rng: np.random.Generator) -> Floats:
+    """Return the agent's probabilities for the actors, after asking some again."""
     answers = _ask(agent, tables)
     if is_own(agent):
         return answers
@@ -68,8 +68,8 @@ def ask_checked(agent: Agent, tables: Batch, position: int, rng: np.random.Gener
         )
     dependence = dependence_of(agent, tables.rules)
     if dependence is not Dependence.DRAW_ORDER and tables.phases[0] == BETTING:
-        alike = some.take(some.rows)
-        alike.give(position, _alike(tables.rules, some.cards[:, position], dependence, rng))
+        alike, held = some.take(some.rows), some.cards[some.rows, some.actors]
+        alike.give(some.actors, _alike(tables.rules, held, dependence, rng))
         if (differs := _differ(again, alike.ask(agent, alike.rows))).any():
             row = int(differs.argmax())
             cards = alike.view_to_act(row).cards

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.policies.observations import PAIR_MASKS
-from ferbl_env.arrays import Bools, Ints
+from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS, NUM_PAIRS
 from ferbl_env.core import MAX_LEVELS, first
 from ferbl_env.hand_arrays import pairs_in_deck
@@ -20,6 +20,27 @@ WORDS = 8  # of 64 bits, in a set of pairs
 class PairSets(NamedTuple):
     reaching: Ints  # [pair, level, WORDS]: the pairs that make at least that level with it
     without: Ints  # [card, WORDS]: the pairs that do not hold it
+
+
+class ShownRanges(NamedTuple):
+    """What the seats hold in the last round, given the cards that they chose to turn up."""
+
+    boards: Ints  # by observation
+    reaching: Floats  # [boards, positions, levels]: the chance of at least that level
+
+
+# This stands for ranges in which every hidden pair is equally likely.
+EVEN_RANGES = ShownRanges(np.zeros(0, np.int64), np.zeros((0, 0, 0), np.float32))
+
+
+class Board(NamedTuple):
+    """All that says how strong the seats are at one decision."""
+
+    sets: PairSets
+    unseen: Ints  # the set of pairs that may be hidden
+    size: int  # of that set
+    ranges: ShownRanges
+    row: int  # of the observation
 
 
 @functools.lru_cache(maxsize=16)
@@ -46,6 +67,14 @@ def write_unseen(sets: PairSets, cards: int, out: Ints) -> int:
             out[word] &= sets.without[first(cards), word]
         cards &= cards - 1
     return max(shared_pairs(out, out), 1)
+
+
+@inline
+def chance_of_reaching(board: Board, seat: int, pair: int, level: int) -> float:
+    """Return the chance that a seat which shows `pair` has at least `level`."""
+    if len(board.ranges.boards):
+        return float(board.ranges.reaching[board.ranges.boards[board.row], seat, level])
+    return shared_pairs(board.sets.reaching[pair, level], board.unseen) / board.size
 
 
 @inline

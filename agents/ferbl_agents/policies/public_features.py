@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.policies.hidden_pairs import (
+    EVEN_RANGES,
     WORDS,
+    Board,
     PairSets,
+    ShownRanges,
+    chance_of_reaching,
     pair_sets,
-    shared_pairs,
     write_unseen,
 )
 from ferbl_agents.policies.observations import (
@@ -93,7 +96,9 @@ def num_public_features(rules: Rules) -> int:
     return table + (NUM_RIVALS + 2) * _seat_width(rules)
 
 
-def public_features(rules: Rules, observations: Floats) -> PublicFeatures:
+def public_features(
+    rules: Rules, observations: Floats, ranges: ShownRanges = EVEN_RANGES
+) -> PublicFeatures:
     count = len(observations)
     out = PublicFeatures(
         np.zeros((count, num_public_features(rules)), np.float32),
@@ -106,7 +111,7 @@ def public_features(rules: Rules, observations: Floats) -> PublicFeatures:
         np.empty((rules.players, _seat_width(rules)), np.float32),
         np.empty(rules.players),
     )
-    _write(configure(rules), _deck(rules), observations, scratch, out)
+    _write(configure(rules), _deck(rules), ranges, observations, scratch, out)
     return out
 
 
@@ -122,7 +127,12 @@ def _deck(rules: Rules) -> _Deck:
 
 @threaded_kernel
 def _write(
-    configs: Array, deck: _Deck, observations: Floats, scratch: _Scratch, out: PublicFeatures
+    configs: Array,
+    deck: _Deck,
+    ranges: ShownRanges,
+    observations: Floats,
+    scratch: _Scratch,
+    out: PublicFeatures,
 ) -> None:
     config = configs[0]
     at = config.offsets
@@ -141,7 +151,11 @@ def _write(
         if observation[at.phase + FACE_UP] > 0:
             _write_choices(config, observation, out.choices[row])
             continue
-        _describe_seats(config, observation, position, deck, scratch)
+        size = 1
+        if config.face_up and observation[at.phase + BETTING] > 0:
+            size = write_unseen(deck.sets, face_up_mask(config, observation), scratch.unseen)
+        board = Board(deck.sets, scratch.unseen, size, ranges, row)
+        _describe_seats(config, observation, position, board, deck.bars, scratch)
         _write_table(config, observation, position, scratch.seats, features)
         scratch.dangers[position] = -np.inf
         out.rivals[row] = np.argmax(scratch.dangers)
@@ -178,7 +192,7 @@ def _opener(config: Config, observation: Floats, slot: int, otherwise: int) -> i
 
 @inline
 def _describe_seats(
-    config: Config, observation: Floats, position: int, deck: _Deck, scratch: _Scratch
+    config: Config, observation: Floats, position: int, board: Board, bars: Ints, scratch: _Scratch
 ) -> None:
     at, players, slots = config.offsets, config.players, config.early_bets + config.max_raises
     is_late, (opening, bets) = (
@@ -188,8 +202,6 @@ def _describe_seats(
     early_opener = _opener(config, observation, 0, players if is_late else position)
     late_opener = _opener(config, observation, config.early_bets, position * is_late)
     stake = observation[at.paid + position] + observation[at.to_call]
-    if config.face_up and is_late:
-        write_unseen(deck.sets, face_up_mask(config, observation), scratch.unseen)
     for seat in range(players):
         out = scratch.seats[seat]
         out[:], scratch.dangers[seat] = 0, -np.inf
@@ -206,21 +218,19 @@ def _describe_seats(
         out[BET_LAST] = bets > 0 and out[MADE + opening + bets - 1] > 0
         if config.face_up and is_late:
             shown = out[MADE + slots :]
-            _write_shown(
-                pair_at(observation, at.face_up + seat * NUM_CARDS), deck, scratch.unseen, shown
-            )
+            pair = pair_at(observation, at.face_up + seat * NUM_CARDS)
+            _write_shown(board, seat, pair, bars, shown)
             danger += shown[_TOP_CHANCE] / 8
         scratch.dangers[seat] = danger + 1000 * out[BET_LAST] - (seat - position) % players / 1000
 
 
 @helper
-def _write_shown(pair: int, deck: _Deck, unseen: Ints, out: Floats) -> None:
+def _write_shown(board: Board, seat: int, pair: int, bars: Ints, out: Floats) -> None:
     low, high = _PAIR_POINTS[pair]
     out[SUITED], out[PAIRED] = _SHAPES[pair] == 1, _SHAPES[pair] == 2
     out[LOW_POINTS], out[HIGH_POINTS], out[HAS_ACE] = (low - 9) / 2, (high - 10) / 2, high > 10
-    total = max(shared_pairs(unseen, unseen), 1)
     for index in range(len(_STRENGTHS)):
-        chance = shared_pairs(deck.sets.reaching[pair, deck.bars[index]], unseen) / total
+        chance = chance_of_reaching(board, seat, pair, bars[index])
         out[CHANCES + index] = 4 * (math.sqrt(chance) - math.sqrt(1 - _STRENGTHS[index]))
 
 

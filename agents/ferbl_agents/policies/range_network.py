@@ -1,5 +1,6 @@
 """A network that sees the hidden cards, and still gives the play of a whole range at once."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -12,6 +13,7 @@ from ferbl_agents.policies.blockers import (
     num_blockers,
 )
 from ferbl_agents.policies.dominated import own_undominated, undominated
+from ferbl_agents.policies.hidden_pairs import EVEN_RANGES, ShownRanges
 from ferbl_agents.policies.networks import (
     Layer,
     NetworkAgent,
@@ -22,23 +24,19 @@ from ferbl_agents.policies.networks import (
 from ferbl_agents.policies.observations import distinct_boards, in_last_round
 from ferbl_agents.policies.public_features import (
     NUM_PAIR_TYPES,
-    PAIR_TYPES,
     WIDTH,
     num_public_features,
     public_features,
 )
 from ferbl_agents.policies.range_logits import Hands, Terms, policies_from
+from ferbl_agents.policies.showing import NUM_TURNS, shown_ranges, trembling_chances, turns_to_show
 from ferbl_agents.policies.strengths import face_up_strengths, num_strengths
 from ferbl_agents.storage.container import Stored
-from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes, pair_numbers
-from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.arrays import Array, Bools, Floats
 from ferbl_env.cards import NUM_CARDS
 from ferbl_env.core import FIRST_RAISE, NO_CARD, Batch
-from ferbl_env.hands import ranking_table
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules
-
-NUM_TURNS = 5  # to show cards: first and last of two seats, and first, between and last of more
 
 
 class Inputs(NamedTuple):
@@ -56,7 +54,8 @@ class RangeNetworkAgent(NetworkAgent):
     A bet's logit is that vector's product with a description of the hand. That begins with a row of
     `holdings` [2 * WIDTH, K], for the class of two cards or the level of four. In the last round it
     goes on with `face_up_strengths`, and with the hidden cards' points and `face_up_blockers`.
-    `showing` [turns, levels, types of pair] has the logits of turning a pair face up.
+    `showing` [turns, levels, types of pair] has the logits of turning a pair face up. The
+    strengths take the ranges that follow if all seats choose so, which is slow to learn otherwise.
 
     The same weights play at each table size in `seats`. The agent makes no dominated move.
     """
@@ -93,8 +92,21 @@ class RangeNetworkAgent(NetworkAgent):
         The first two come from `seen_in_true_suits`, at decisions that are all in the last round or
         all before the draw.
         """
-        terms = self.terms(inputs_of(self.rules, observations))
+        terms = self.terms(self.inputs_of(observations))
         return policies_from(terms, hands, allowed_moves(self.rules, observations, masks, hands))
+
+    def inputs_of(self, observations: Floats) -> Inputs:
+        rules, ranges = self.rules, self._ranges(observations)
+        features, _, _, rivals = public_features(rules, observations, ranges)
+        firsts, boards = distinct_boards(rules, observations, rivals)
+        levels, cards = (np.tile(np.arange(size), (len(firsts), 1)) for size in (WIDTH, NUM_CARDS))
+        ranges = ranges._replace(boards=ranges.boards[firsts]) if rules.face_up else ranges
+        return Inputs(
+            features,
+            face_up_strengths(rules, observations[firsts], rivals[firsts], levels, ranges)[boards],
+            face_up_blockers(rules, observations[firsts], rivals[firsts], cards)[boards],
+            bool(in_last_round(rules, observations).any()),
+        )
 
     def terms(self, inputs: Inputs) -> Terms:
         ends = np.cumsum(vector_parts(self.rules, self.holdings.shape[1]))[:-1]
@@ -119,18 +131,28 @@ class RangeNetworkAgent(NetworkAgent):
         showing = read_weights(stored, "showing", (NUM_TURNS, WIDTH, NUM_PAIR_TYPES))
         return cls(rules, layers, holdings, showing, stored.array("seats", (None,), "i").tolist())
 
+    @functools.cached_property
+    def trembling_chances(self) -> Floats:
+        """These are the chances of showing by which it reads every seat's face-up cards."""
+        return trembling_chances(self.rules, self.showing)
+
+    def _ranges(self, observations: Floats) -> ShownRanges:
+        if not self.rules.face_up:
+            return EVEN_RANGES
+        return shown_ranges(self.rules, self.trembling_chances, observations)
+
     def _vectors(self, features: Floats) -> Floats:
         """Return [B, bets, the length of all the `vector_parts`]."""
         length = sum(vector_parts(self.rules, self.holdings.shape[1]))
         return self._forward(features).reshape(len(features), num_bets(self.rules), length)
 
     def _outputs(self, observations: Floats) -> Floats:
-        rules = self.rules
-        features, holdings, choices, rivals = public_features(rules, observations)
+        rules, ranges = self.rules, self._ranges(observations)
+        features, holdings, choices, rivals = public_features(rules, observations, ranges)
         levels, cards = holdings[:, None] % WIDTH, hidden_cards(rules, observations)
         descriptions = (
             self.holdings[holdings],
-            face_up_strengths(rules, observations, rivals, levels)[..., 0],
+            face_up_strengths(rules, observations, rivals, levels, ranges)[..., 0],
             POINT_KINDS.T[cards].sum(axis=1) * in_last_round(rules, observations)[:, None],
             face_up_blockers(rules, observations, rivals, cards).sum(axis=2),
         )
@@ -158,26 +180,6 @@ def with_seats(rules: Rules, seats: int) -> Rules:
     )
 
 
-def turns_to_show(live: Ints, positions: Ints | int) -> Ints:
-    """Return which of the NUM_TURNS `positions` have, among the `live` ones, which are bits."""
-    earlier, count = np.bitwise_count(live & (np.int64(1) << positions) - 1), np.bitwise_count(live)
-    return np.where(count > 2, 2 + (earlier > 0) + (earlier + 1 >= count), earlier > 0)
-
-
-def showing_chances(rules: Rules, showing: Floats) -> Floats:
-    """Return [turns, pair, hidden pair]: the chance that their four cards turn up the first.
-
-    Logits `showing` [levels, types of pair] serve every turn.
-    """
-    classes, odds = hand_classes(rules), np.exp(showing - showing.max(axis=-1, keepdims=True))
-    odds = np.broadcast_to(odds, (NUM_TURNS, WIDTH, NUM_PAIR_TYPES)).reshape(NUM_TURNS, -1)
-    types = PAIR_TYPES[pair_numbers(classes.hands[:, DRAW_ORDERS[:, :2]])]
-    totals = odds[:, NUM_PAIR_TYPES * classes.levels[:, None] + types].sum(axis=2)
-    levels = ranking_table(rules.ranking).levels.clip(0).astype(np.int64)
-    shown = odds.take(NUM_PAIR_TYPES * levels + PAIR_TYPES[:, None], axis=1)
-    return np.asarray(shown / totals.take(classes.class_of_pairs, axis=1))
-
-
 def seen_in_true_suits(tables: Batch) -> tuple[Floats, Bools]:
     """Return the actors' observations and masks of bets, with the face-up cards in true suits.
 
@@ -190,18 +192,6 @@ def seen_in_true_suits(tables: Batch) -> tuple[Floats, Bools]:
         observations[:, field] = 0
         observations[rows, field.start + positions * NUM_CARDS + shown[places]] = 1
     return observations, masks[:, : num_bets(rules)]
-
-
-def inputs_of(rules: Rules, observations: Floats) -> Inputs:
-    features, _, _, rivals = public_features(rules, observations)
-    firsts, boards = distinct_boards(rules, observations, rivals)
-    levels, cards = (np.tile(np.arange(size), (len(firsts), 1)) for size in (WIDTH, NUM_CARDS))
-    return Inputs(
-        features,
-        face_up_strengths(rules, observations[firsts], rivals[firsts], levels)[boards],
-        face_up_blockers(rules, observations[firsts], rivals[firsts], cards)[boards],
-        bool(in_last_round(rules, observations).any()),
-    )
 
 
 def allowed_moves(rules: Rules, observations: Floats, masks: Bools, hands: Hands) -> Bools:

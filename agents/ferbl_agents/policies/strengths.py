@@ -1,4 +1,4 @@
-"""How strong a level is beside the face-up cards, if every hidden pair were equally likely.
+"""How strong a level is beside the face-up cards.
 
 Each strength is a chance, which is spread over the two nearest of KNOTS even steps.
 """
@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.policies.hidden_pairs import (
+    EVEN_RANGES,
     WORDS,
+    Board,
     PairSets,
+    ShownRanges,
+    chance_of_reaching,
     pair_sets,
-    shared_pairs,
     write_unseen,
 )
 from ferbl_agents.policies.observations import face_up_mask, hot_index, pair_at
@@ -36,7 +39,13 @@ def num_strengths(rules: Rules) -> int:
     return len(_KINDS) * KNOTS * rules.face_up
 
 
-def face_up_strengths(rules: Rules, observations: Floats, rivals: Ints, levels: Ints) -> Floats:
+def face_up_strengths(
+    rules: Rules,
+    observations: Floats,
+    rivals: Ints,
+    levels: Ints,
+    ranges: ShownRanges = EVEN_RANGES,
+) -> Floats:
     """Return [B, num_strengths, n] for `levels` [B, n], with zeros before the last round.
 
     `rivals` [B] are the positions of the most dangerous rivals.
@@ -44,7 +53,9 @@ def face_up_strengths(rules: Rules, observations: Floats, rivals: Ints, levels: 
     out = np.zeros((len(observations), num_strengths(rules), levels.shape[1]), np.float32)
     if rules.face_up:
         scratch = _Scratch(np.empty(WORDS, np.int64), np.empty((len(_KINDS), levels.shape[1])))
-        _write(configure(rules), pair_sets(rules), observations, rivals, levels, scratch, out)
+        _write(
+            configure(rules), pair_sets(rules), ranges, observations, rivals, levels, scratch, out
+        )
     return out
 
 
@@ -52,6 +63,7 @@ def face_up_strengths(rules: Rules, observations: Floats, rivals: Ints, levels: 
 def _write(
     configs: Array,
     sets: PairSets,
+    ranges: ShownRanges,
     observations: Floats,
     rivals: Ints,
     levels: Ints,
@@ -61,27 +73,30 @@ def _write(
     config = configs[0]
     for row in range(len(out)):
         if observations[row, config.offsets.phase + BETTING] > 0:
-            _write_chances(config, sets, observations[row], rivals[row], levels[row], scratch)
+            size = write_unseen(sets, face_up_mask(config, observations[row]), scratch.unseen)
+            board = Board(sets, scratch.unseen, size, ranges, row)
+            _write_chances(
+                config, board, observations[row], rivals[row], levels[row], scratch.chances
+            )
             for kind in range(len(scratch.chances)):
                 _spread(scratch.chances[kind], out[row, kind * KNOTS :])
 
 
 @inline
 def _write_chances(
-    config: Config, sets: PairSets, observation: Floats, rival: int, levels: Ints, scratch: _Scratch
+    config: Config, board: Board, observation: Floats, rival: int, levels: Ints, chances: Floats
 ) -> None:
-    at, (unseen, chances) = config.offsets, scratch
+    at = config.offsets
     position = hot_index(observation, at.position, config.players)
-    share = 1 / write_unseen(sets, face_up_mask(config, observation), unseen)
     chances[:] = 1
     for seat in range(config.players):
         if observation[at.live + seat] == 0:
             continue
-        reaching = sets.reaching[pair_at(observation, at.face_up + seat * NUM_CARDS)]
+        pair = pair_at(observation, at.face_up + seat * NUM_CARDS)
         for index in range(len(levels)):
-            below = 1 - share * shared_pairs(reaching[levels[index] + (seat > position)], unseen)
+            below = 1 - chance_of_reaching(board, seat, pair, levels[index] + (seat > position))
             if seat == position:
-                above = share * shared_pairs(reaching[levels[index] + 1], unseen)
+                above = chance_of_reaching(board, seat, pair, levels[index] + 1)
                 chances[OWN_RANK, index] = (below + 1 - above) / 2
             else:
                 chances[ALL_RIVALS, index] *= below

@@ -11,16 +11,13 @@ import numpy as np
 from ferbl_agents.policies.declarations import (
     Dependence,
     answers_for_all_hands,
+    ask_checked,
     declares,
     shows_by_table,
 )
 from ferbl_agents.policies.observations import PAIR_MASKS
-from ferbl_agents.policies.range_network import (
-    num_bets,
-    seen_in_true_suits,
-    showing_chances,
-    turns_to_show,
-)
+from ferbl_agents.policies.range_network import num_bets, seen_in_true_suits
+from ferbl_agents.policies.showing import showing_chances, turns_to_show
 from ferbl_agents.ranges.stages import Kinds, Stage, shown_pairs
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, PAIRS
@@ -37,6 +34,7 @@ class Askers:
     def __init__(self, agents: Sequence[Agent]) -> None:
         self._agents, self._showing = agents, dict[int, Floats]()
         self.decisions = self.questions = 0
+        self._rng = np.random.default_rng(0)  # it only picks the answers that are checked
 
     def policies(self, stage: Stage, tables: Batch) -> Floats:
         """Return [tables, bets, H]: each actor's chance of each bet with each holding."""
@@ -106,7 +104,7 @@ class Askers:
         for start in range(0, len(rows), _CHUNK):
             some = tables.take(rows[start : start + _CHUNK])
             some.give(some.actors, cards[start : start + _CHUNK])
-            answers[start : start + _CHUNK] = some.ask(agent, some.rows)
+            answers[start : start + _CHUNK] = ask_checked(agent, some, self._rng)
         return answers
 
 

@@ -19,11 +19,8 @@ from ferbl_agents.policies.declarations import (
     dependence_of,
     shows_by_table,
 )
-from ferbl_agents.policies.range_network import (
-    num_bets,
-    showing_chances,
-    turns_to_show,
-)
+from ferbl_agents.policies.range_network import num_bets
+from ferbl_agents.policies.showing import showing_chances, turns_to_show
 from ferbl_agents.ranges.line import in_every_order
 from ferbl_agents.ranges.tree_reach import Profile, weights_of
 from ferbl_agents.tree.hand_classes import NUM_ORDERS, hand_classes, pair_numbers
@@ -147,7 +144,7 @@ class Boards:
         if len(leaf):
             tables = self.turns[position].with_cards_of(turn).take(leaf)
             tables.give(position, orders[order, holding])
-            answers = ask_checked(agent, tables, position, rng)
+            answers = ask_checked(agent, tables, rng)
             halves = pair_numbers(orders.reshape(NUM_ORDERS, -1, 2, 2))[order, holding]
             ranges[possible] *= _chances_of_showing(tables, answers, halves, pair)
         return np.asarray(ranges)

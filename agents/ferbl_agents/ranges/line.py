@@ -179,7 +179,7 @@ class _AgentAsker(_Asker):
         tables.give(self.position, self.hands[firsts])
         starts = range(0, len(tables), _CHUNK)
         chunks = (Batch(table.rules, tables.states[at : at + _CHUNK]) for at in starts)
-        answers = [ask_checked(self._agent, chunk, self.position, self._rng) for chunk in chunks]
+        answers = [ask_checked(self._agent, chunk, self._rng) for chunk in chunks]
         return _Answers(tables, np.concatenate(answers), rows)
 
 

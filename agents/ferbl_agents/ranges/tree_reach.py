@@ -237,7 +237,7 @@ def _asked(
         if len(asked):
             tables = tables_at(tree.states, numbers[first + asked], start)
             tables.give(position, cards[holdings])
-            answers[asked, holdings] = ask_checked(agent, tables, position, rng)
+            answers[asked, holdings] = ask_checked(agent, tables, rng)
         rows = slice(some["start"][0], some["stop"][-1])
         weights[rows] = answers[
             np.arange(len(some)).repeat(some["stop"] - some["start"]), :, actions[rows]

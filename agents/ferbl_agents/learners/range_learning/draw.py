@@ -7,7 +7,11 @@ import numpy as np
 
 from ferbl_agents.policies.observations import PAIR_MASKS
 from ferbl_agents.policies.public_features import NUM_PAIR_TYPES, PAIR_TYPES, WIDTH
-from ferbl_agents.policies.range_network import NUM_TURNS, showing_chances, turns_to_show
+from ferbl_agents.policies.showing import (
+    NUM_TURNS,
+    trembling_chances,
+    turns_to_show,
+)
 from ferbl_agents.ranges.stages import (
     early_stage,
     growth,
@@ -29,9 +33,7 @@ from ferbl_env.policy import pick_actions
 from ferbl_env.rules import Rules
 
 # The temperature of the choice of face-up cards, in visos. It starts high, while evidence is scant.
-# A sharper choice gives ranges that shift faster than the last round can learn to follow them.
 _TEMPERATURE, _FIRST_TEMPERATURE = 0.04, 8.0
-_TREMBLE = 0.04  # of that choice in training
 _CAUTION = 0.01  # the weight of a level's mean gain in that of each type of pair
 _LARGEST_LOGIT = 20
 WEIGHTS, GAINS = range(2)  # the rows of a `FaceUpDraw`'s evidence
@@ -101,10 +103,8 @@ class FaceUpDraw(Draw):
         classes, self._evidence = hand_classes(rules), evidence
         self._levels, self._prior = ranking_table(rules.ranking).levels, early_stage(rules).prior
         self._missing = ~sum(1 << card for card in deck(rules.ranks, rules.suits))
-        chances = showing_chances(rules, showing(evidence)).astype(np.float32)
-        self._hands = _Hands(
-            classes.first_pairs_of_pairs, (1 - _TREMBLE) * chances + _TREMBLE / NUM_ORDERS
-        )
+        chances = trembling_chances(rules, showing(evidence))
+        self._hands = _Hands(classes.first_pairs_of_pairs, chances)
 
     def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
         rows, positions = np.nonzero(tables.drawn[:, None] >> np.arange(tables.rules.players) & 1)

@@ -26,7 +26,6 @@ from ferbl_agents.policies.range_logits import Terms, logits_from, slopes_of_ter
 from ferbl_agents.policies.range_network import (
     RangeNetworkAgent,
     allowed_moves,
-    inputs_of,
     with_seats,
 )
 from ferbl_agents.ranges.stages import Stage, early_stage, late_stage
@@ -117,29 +116,31 @@ class RangeLearner(Learner[RangeSettings]):
         played = traverse(
             agent, as_the_network, draw.new_draw(rules, self.evidence), matches, self.rng
         )
-        self._learn(rules, early, self._tempered(played.early, 1), settings.magnet)
-        self._learn(rules, late, self._tempered(played.late, settings.self_play), settings.magnet)
+        self._learn(agent, early, self._tempered(played.early, 1), settings.magnet)
+        self._learn(agent, late, self._tempered(played.late, settings.self_play), settings.magnet)
         if settings.sparring:
             rivals, any_pair = baselines(rules, _SPARRED, self.rng), draw.new_evidence()
             apart = Matches(rules, new_matches(rules, _SPARRED))
             sparred = traverse(agent, rivals, draw.new_draw(rules, any_pair), apart, self.rng)
-            self._learn(rules, early, self._tempered(sparred.early, settings.sparring))
-            self._learn(rules, late, self._tempered(sparred.late, settings.sparring))
+            self._learn(agent, early, self._tempered(sparred.early, settings.sparring))
+            self._learn(agent, late, self._tempered(sparred.late, settings.sparring))
         rounds = self._some_rounds(played.rounds)
         if not len(rounds.weights):
             return None
         decisions, nash_conv = descend(agent, late, rounds, matches.worth)
-        self._learn(rules, late, decisions)
+        self._learn(agent, late, decisions)
         return nash_conv
 
-    def _learn(self, rules: Rules, stage: Stage, met: Decisions, magnet: float = 0) -> None:
+    def _learn(
+        self, agent: RangeNetworkAgent, stage: Stage, met: Decisions, magnet: float = 0
+    ) -> None:
         """Add the gradient from some of the decisions, where `magnet` pulls toward recent play."""
         self.steps += len(met.weights)
         rows, chances = self._sample(met.weights, self.settings.decisions)
         decisions = met.take(rows)
         decisions.weights[:] /= chances
-        inputs, hands = inputs_of(rules, decisions.observations), stage.hands(decisions.shown)
-        allowed = allowed_moves(rules, decisions.observations, decisions.masks, hands)
+        inputs, hands = agent.inputs_of(decisions.observations), stage.hands(decisions.shown)
+        allowed = allowed_moves(agent.rules, decisions.observations, decisions.masks, hands)
         terms = self.network.terms(inputs)
         logits = logits_from(Terms(*(term.detach().numpy() for term in terms)), hands, allowed)
         if magnet:
