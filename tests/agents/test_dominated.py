@@ -9,7 +9,7 @@ from ferbl_agents.expert import GAMES
 from ferbl_agents.policies.dominated import own_undominated, replace_dominated
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_env import Rules
+from ferbl_env import Rules, observation_layout
 from ferbl_env.cards import deck
 from ferbl_env.core import BETTING, FIRST_RAISE, NO_CARD, Batch
 from ferbl_env.hand_arrays import card_sets, hand_levels
@@ -46,7 +46,7 @@ def outlook(table):
     ids=str,
 )
 def test_just_the_dominated_moves_are_left_out(rules):
-    rng, left_out = np.random.default_rng(0), set()
+    rng, left_out, bettors = np.random.default_rng(0), set(), observation_layout(rules).bettor
     tables = Batch.draw(rules, 400, rng)
     while len(rows := np.flatnonzero(tables.legal)):
         late = tables.take(rows[tables.phases[rows] == BETTING])
@@ -56,9 +56,12 @@ def test_just_the_dominated_moves_are_left_out(rules):
             table = late.take(np.array([row]))
             (may_win, may_lose), paid = outlook(table), table.paid[0, table.actors[0]]
             expected[PASS] &= may_lose
+            bets = seen[row, bettors].reshape(-1, rules.players)[rules.early_bets :].sum()
             if expected[CALL] and table.act(table.rows, [CALL])[1][0]:
                 is_free = table.paid[0, late.actors[row]] == paid
                 expected[CALL] = (may_win or is_free) and (may_lose or not expected[FIRST_RAISE])
+            elif bets and not rules.face_up and rules.max_raises - bets < 2:
+                expected[CALL] &= may_win
             assert allowed[row].tolist() == expected.tolist()
             left_out |= {(action, may_win) for action in np.flatnonzero(masks[row] & ~expected)}
         tables.act(rows, random_actions(tables.observe(rows)[1], rng))
@@ -129,7 +132,7 @@ def test_the_hungarian_expert_does_not_call_a_raise_with_the_worst_hand():
         line = "viso,viso,check,check,bet 1,call,raise 1"
         flags = f"--rules hungarian --players 3 --cards '8l 7h 8a 7b' --moves '{line}' --json"
         moves = ferbl(f"advise {spec} {flags}").json["actions"]
-        return next(each["probability"] for each in moves if each["move"] == "call")
+        return next(each["probability"] for each in moves if each["move"] == "call 1")
 
     assert chance_to_call("expert-v2") > 0.3
     assert chance_to_call("expert") == 0

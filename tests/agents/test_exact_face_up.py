@@ -129,7 +129,7 @@ def test_a_network_answers_for_all_hands_as_it_does_for_each():
 
 
 def test_the_leaks_of_bets_and_of_face_up_cards_add_up_to_the_gains(monkeypatch):
-    for module in (leaks, face_up_leaks, exact_face_up):
+    for module in (leaks, face_up_leaks):
         monkeypatch.setattr(module, "NUM_LEAKS", 10_000)
     result = exploit(Quirky(1), TINY.replace(ranks=5))
     costs = [sum(leak.cost for leak in result.leaks if leak.seat == seat) for seat in range(2)]

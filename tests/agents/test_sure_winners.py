@@ -13,6 +13,8 @@ from ferbl_env.core import BETTING, Batch
 from ferbl_env.policy import draw_actions
 from players import table_strategies
 
+ACES = parse_cards("Ah Ab Al Aa")
+
 
 def spots_to_pass_in(rules, tables, rng):
     """Yield copies of the tables where random play, which seldom passes, may pass on four cards."""
@@ -87,9 +89,13 @@ def test_no_expert_passes_four_aces_in_spots_that_random_rivals_lead_to(game):
     rules, rng, asked = GAMES[game], np.random.default_rng(0), 0
     expert = load("expert", rules)
     for spots in spots_to_pass_in(rules, Batch.draw(rules, 3000, rng), rng):
+        shows_an_ace = np.isin(spots.face_up[:, : rules.players], ACES).any(axis=2)
         for position in range(rules.players):
-            own = spots.take(np.flatnonzero(spots.actors == position))
-            own.give(position, np.tile(np.arange(4), (len(own), 1)))
+            is_possible = ~np.delete(shows_an_ace, position, axis=1).any(axis=1)
+            own = spots.take(np.flatnonzero((spots.actors == position) & is_possible))
+            if rules.face_up:
+                own.face_up[:, position] = ACES[:2]
+            own.give(position, np.tile(ACES, (len(own), 1)))
             assert not expert.probabilities(*own.observe(own.rows))[:, PASS].any()
             asked += len(own)
     assert asked > 1000
@@ -97,8 +103,9 @@ def test_no_expert_passes_four_aces_in_spots_that_random_rivals_lead_to(game):
 
 @pytest.mark.parametrize("game", [game for game, rules in GAMES.items() if rules.face_up])
 def test_no_expert_passes_a_hand_that_the_face_up_cards_make_a_sure_winner(game):
-    expert = load("expert", GAMES[game])
-    sure, others = answers_of_sure_winners(GAMES[game], expert.probabilities, 400)
+    rules = GAMES[game]
+    count = 3000 if rules.players == 2 else 400  # two seats show few cards, so few hands are sure
+    sure, others = answers_of_sure_winners(rules, load("expert", rules).probabilities, count)
     assert not sure.any()
     assert others.mean() > 0.3
 
@@ -111,10 +118,10 @@ def test_a_solution_has_no_even_split_where_play_never_goes():
     assert np.concatenate(even).mean() < 0.002
 
 
-def mean_passes(game, cards):
+def mean_passes(spec, game, cards):
     """Return the expert's mean chance to pass `cards` in spots that random rivals lead to."""
     rules, rng, passes = GAMES[game], np.random.default_rng(0), []
-    expert = load("expert", rules)
+    expert = load(spec, rules)
     for spots in spots_to_pass_in(rules, Batch.draw(rules, 1000, rng), rng):
         for position in range(rules.players):
             own = spots.take(np.flatnonzero(spots.actors == position))
@@ -124,6 +131,8 @@ def mean_passes(game, cards):
 
 
 @pytest.mark.parametrize("players", range(4, 8))
-def test_the_hungarian_network_plays_the_rarest_hands_sensibly(players):
-    assert mean_passes(f"hungarian-{players}", "Kh Kb Kl Ka") == 0
-    assert mean_passes(f"hungarian-{players}", "7h 8b 9l 7a") > 0.85
+def test_the_hungarian_networks_play_the_rarest_hands_sensibly(players):
+    game = f"hungarian-{players}"
+    assert mean_passes("expert-v2", game, "Kh Kb Kl Ka") == 0  # by a rule for the strongest hands
+    assert mean_passes("expert", game, "Kh Kb Kl Ka") < 2e-4  # as it learnt: four aces beat them
+    assert min(mean_passes(spec, game, "7h 8b 9l 7a") for spec in ("expert-v2", "expert")) > 0.85

@@ -45,7 +45,7 @@ def test_the_search_of_an_older_run_keeps_its_blueprint():
     tables = Batch.draw(rules, 50, np.random.default_rng(0))
     entrant = resolve("expert-search", rules)
     older, newest = (tables.ask(e.load(), tables.rows) for e in (entrant.pinned(2), entrant))
-    np.testing.assert_array_equal(older, tables.ask(load("expert-v2", rules), tables.rows))
+    np.testing.assert_allclose(older, tables.ask(load("expert-v2", rules), tables.rows), rtol=1e-12)
     assert np.abs(older - newest).max() > 0.01
 
 

@@ -1,7 +1,8 @@
 """Moves in the last round that are never right, whatever the rivals do.
 
 A hand that cannot lose must not pass, nor end the deal by checking or calling while it can still
-bet. A hand that cannot win must not end the deal by paying for a call.
+bet. A hand that cannot win must not end the deal by paying for a call. Without face-up cards it
+does not pay either once it is too late to bluff, when its only hope is a tie with an equal hand.
 """
 
 import functools
@@ -50,12 +51,16 @@ def undominated(rules: Rules, observations: Floats, masks: Bools, hidden: Ints) 
         may_win, may_lose = _of_classes(rules, (live & is_earlier).any(axis=1), hidden)
     paid, owed = observations[:, at.paid], observations[:, at.to_call.start]
     owes = live & (paid < paid.max(axis=1, keepdims=True))
-    has_bet = observations[:, at.bettor][:, rules.early_bets * rules.players :].any(axis=1)
-    waiting = np.where(has_bet, owes.sum(axis=1) - (owed > 0), (live & ~is_earlier).sum(axis=1) - 1)
+    bets = observations[:, at.bettor][:, rules.early_bets * rules.players :].sum(axis=1)
+    waiting = np.where(
+        bets > 0, owes.sum(axis=1) - (owed > 0), (live & ~is_earlier).sum(axis=1) - 1
+    )
     allowed = masks[:, :, None].repeat(hidden.shape[1], axis=2)
     allowed[:, PASS] &= may_lose
     allowed[:, CALL] &= may_lose | ((waiting > 0) | ~masks[:, FIRST_RAISE])[:, None]
-    allowed[:, CALL] &= may_win | ((waiting > 0) | (owed == 0))[:, None]
+    # A later raise could drive out the better face-up hand, or allow a bluff.
+    has_hope = (waiting > 0) & (rules.face_up | (bets + 2 <= rules.max_raises))
+    allowed[:, CALL] &= may_win | (has_hope | (owed == 0))[:, None]
     return np.asarray(allowed)
 
 

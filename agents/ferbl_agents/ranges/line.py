@@ -71,7 +71,8 @@ class Line:
         """
         position = int(self.table.actors[0])
         if isinstance(player, Agent):
-            asker: _Asker = _AgentAsker(player, position, hands)
+            # The numbers of the actions that show cards depend on the order of dealing.
+            asker: _Asker = _AgentAsker(player, position, hands, self.table.phases[0] == FACE_UP)
         else:
             asker = _BotAsker(player, position, hands, self, report)
         reach, answers = self._reach(asker, 0.0), asker.ask(self.table)
@@ -164,15 +165,16 @@ class _Asker(abc.ABC):
 class _AgentAsker(_Asker):
     """Asks about only one hand of those that the agent cannot tell apart, which is far quicker."""
 
-    def __init__(self, agent: Agent, position: int, hands: Ints) -> None:
+    def __init__(self, agent: Agent, position: int, hands: Ints, in_order: bool = False) -> None:
         super().__init__(position, hands)
-        self._agent, self._rng = agent, np.random.default_rng(0)
+        self._agent, self._in_order, self._rng = agent, in_order, np.random.default_rng(0)
         self._distinct: dict[tuple[bool, bool], tuple[Ints, Ints]] = {}  # by stage of the deal
 
     def ask(self, table: Batch) -> _Answers:
         stage = bool(table.drawn[0]), bool(table.phases[0] == FACE_UP)
         if stage not in self._distinct:
-            keys, every = _keys(self._agent, table, self.hands), np.arange(len(self.hands))
+            keys = None if self._in_order and all(stage) else _keys(self._agent, table, self.hands)
+            every = np.arange(len(self.hands))
             self._distinct[stage] = (every, every) if keys is None else _distinct(keys)
         firsts, rows = self._distinct[stage]
         tables = table.take(np.zeros(len(firsts), np.int64))
