@@ -29,6 +29,14 @@ def test_the_demos_agent_beats_the_baselines_and_the_expert_is_the_hardest_to_be
     (folder,) = Path("runs").iterdir()
     assert (folder / "tournament" / "results.csv").exists()
 
+    matches = result["matches"]
+    won = {agent["name"]: agent["mean"] for agent in matches["agents"]}
+    assert won.keys() == {"adaptive", *intervals}
+    assert won["adaptive"] > won["expert"]
+    assert matches["episodes"] * matches["rules"]["deals"] <= result["episodes"] / 9
+    assert result["findings"][1].endswith("expert is the hardest to beat.")
+    assert (folder / "matches" / "report.html").exists()
+
 
 def test_the_scripts_train_and_evaluate():
     def run(script, *arguments):

@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("ferbl_env", "ferbl_agents", "ferbl_experiments")
-EXTRAS = ("onnx", "onnxruntime", "pyspiel", "ray", "sb3_contrib", "starlette", "uvicorn")
+EXTRAS = ("jax", "onnx", "onnxruntime", "pyspiel", "ray", "sb3_contrib", "starlette", "uvicorn")
 
 
 def pip(command, *arguments):
@@ -62,3 +62,5 @@ def test_the_demo_runs_beside_a_users_own_agents_package(source, with_extras, tm
     assert len(list(project.glob("runs/*/tournament/report.html"))) == 1
     assert len(list(site.glob("ferbl_agents/expert/*.safetensors"))) == 18
     assert (site / "ferbl_agents/expert/v2/czech-4.safetensors").is_file()
+    third = {path.stem for path in site.glob("ferbl_agents/expert/v3/*.safetensors")}
+    assert third == {"austrian", "hungarian", "hungarian-3"}

@@ -16,9 +16,8 @@ if TYPE_CHECKING:
     from ferbl_experiments.tournaments.results import TournamentResult
     from ferbl_experiments.tournaments.standings import Standing
 
-_EPISODES = "Play this many episodes in all, rounded up to whole duplicate blocks."
 _DEMO_DEALS = 2_000_000
-_SPECS = f"{options.SPECS_HELP} A folder of entries stands for all of them."
+_SPECS = f"These agents play. {options.SPECS_HELP} A folder of entries stands for all of them."
 
 
 def tournament(
@@ -27,23 +26,35 @@ def tournament(
     competition: options.CompetitionOption = None,
     episodes: Annotated[
         int | None,
-        typer.Option(help=_EPISODES, show_default="200,000; in matches, 2M deals at most"),
+        typer.Option(
+            help="Play this many episodes in all, rounded up to whole duplicate blocks. "
+            "An episode is one deal, or one match of several.",
+            show_default="200,000; in matches, 2M deals at most",
+        ),
     ] = None,
     form: Annotated[
         str,
         typer.Option(
             "--format",
             metavar="mixed|pairs",
-            help="Mix the agents at each table, or seat each one alone at a table of each other.",
+            help="With mixed, the agents share the tables in balanced seatings. "
+            "With pairs, each agent sits alone at a table of each other agent.",
         ),
     ] = "mixed",
     deals: options.DealsOption = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="A folder for the report, JSON, CSV and the bots' logs."),
+        typer.Option(
+            metavar="DIR",
+            help="Write the report, the results as JSON and CSV, and the bots' logs into this "
+            "folder. Without it, nothing is kept.",
+        ),
     ] = None,
     histories: Annotated[
-        bool, typer.Option("--histories", help="Also write every hand to DIR/hands.jsonl.")
+        bool,
+        typer.Option(
+            "--histories", help="Also write every hand to hands.jsonl, in the folder of --out."
+        ),
     ] = False,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
@@ -54,14 +65,19 @@ def tournament(
     fault_limit: options.FaultLimitOption = None,
     pilot_deals: Annotated[
         int | None,
-        typer.Option(help="Fit AIVAT's values on this many deals.", show_default="as many as pay"),
+        typer.Option(
+            help="Play this many unscored deals first, to fit AIVAT, which takes some of the luck "
+            "out of the results. With 0, the results are not corrected.",
+            show_default="as many as are worth their time",
+        ),
     ] = None,
     workers: options.WorkersOption = 1,
     ray: options.RayOption = None,
     seed: Annotated[
         int | None,
         typer.Option(
-            help="The same seed gives the same result.",
+            help="Draw the cards and the seatings from this seed. "
+            "The same seed gives the same result.",
             show_default="0, or a secret one in a competition",
         ),
     ] = None,
@@ -102,9 +118,14 @@ def tournament(
 
 
 def demo(
-    steps: Annotated[int, typer.Option(help="Train for this many decisions.")] = 6_000_000,
+    steps: Annotated[int, typer.Option(help="Train PPO for this many decisions.")] = 6_000_000,
     episodes: Annotated[
-        int | None, typer.Option(help=_EPISODES, show_default="as many as make 2M deals")
+        int | None,
+        typer.Option(
+            help="Play this many episodes in the first tournament, rounded up to whole duplicate "
+            "blocks. The matches get a ninth as many deals, and are left out if that is too few.",
+            show_default="as many as make 2M deals",
+        ),
     ] = None,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
@@ -112,8 +133,13 @@ def demo(
     seed: options.SeedOption = 0,
     as_json: options.JsonOption = False,
 ) -> None:
-    """Train PPO against the built-in agents, rank them all, and bound the best. It fills ./runs."""
-    from ferbl_experiments.demo import run_demo
+    """Train PPO, and see who wins most, who is hard to beat, and who wins in matches.
+
+    PPO trains against the built-in agents, and then meets them in a tournament. The best of them
+    get bounds on their NashConv. Last, adaptive joins them all in matches, if the rules have an
+    expert. The agent and the reports go into a new folder under ./runs.
+    """
+    from ferbl_experiments.demo import MATCHES_FOLDER, TOURNAMENT_FOLDER, is_large_enough, run_demo
     from ferbl_experiments.tournaments.results import REPORT_FILE
 
     game = options.chosen_rules(rules, players, changes)
@@ -121,13 +147,24 @@ def demo(
     with if_stopped("what the demonstration had saved is in ./runs; run it again to start anew"):
         shown = run_demo(game, steps, episodes, seed)
     if as_json:
-        output.print_json(shown.tournament.as_dict() | {"nash_conv_bounds": shown.nash_conv_bounds})
+        added = {
+            "nash_conv_bounds": shown.nash_conv_bounds,
+            "matches": shown.matches.as_dict() if shown.matches else None,
+            "findings": shown.findings(),
+        }
+        output.print_json(shown.tournament.as_dict() | added)
         return
     output.say_lines("\nWho wins in the field that ppo trained against?")
-    _print(shown.tournament, None, None)
+    _print(shown.tournament, None, None, warns=not is_large_enough(shown.tournament))
     output.say_lines("\nWho is hard to beat?")
     _print_bounds(shown)
-    output.say_lines(f"\nOpen {shown.folder / 'tournament' / REPORT_FILE}")
+    if shown.matches:
+        output.say_lines("\nWho wins in matches, where adaptive can learn its rivals?")
+        _print(shown.matches, None, None, warns=not is_large_enough(shown.matches))
+    output.say_lines("\n".join(["", *shown.findings()]))
+    output.say_lines(f"\nOpen {shown.folder / TOURNAMENT_FOLDER / REPORT_FILE}")
+    if shown.matches:
+        output.say(f"Open {shown.folder / MATCHES_FOLDER / REPORT_FILE}")
 
 
 @contextlib.contextmanager
@@ -142,12 +179,14 @@ def _saying_what_is_kept(out: Path | None) -> Iterator[None]:
         raise Stopped("play had not begun" if out else "without --out, nothing was kept") from None
 
 
-def _print(result: "TournamentResult", folder: Path | None, form: str | None) -> None:
+def _print(
+    result: "TournamentResult", folder: Path | None, form: str | None, warns: bool = True
+) -> None:
     from ferbl_agents.progress import notify
     from ferbl_experiments.tournaments.results import REPORT_FILE
     from ferbl_experiments.tournaments.seatings import PAIRS
 
-    for warning in result.warnings:
+    for warning in result.warnings if warns else ():
         notify(printable(warning))
     if form:
         output.print_as(form, result)
@@ -194,11 +233,6 @@ def _print_bounds(shown: "Demo") -> None:
         ([name, str(ranked.index(name) + 1), describe_bounds(bounds[name], 3)] for name in bounds),
         left=[0, 2],
     )
-    (hardest, (_, high)), *others = bounds.items()
-    if high is None:
-        output.say("Only lower bounds are known in this game, so they rank nobody")
-    elif hardest != ranked[0] and all(high < low for _, (low, _) in others):
-        output.say(f"{ranked[0]} wins most here, but {hardest} is the hardest of these to beat")
 
 
 def _print_duels(result: "TournamentResult") -> None:
