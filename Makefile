@@ -31,7 +31,9 @@ docs: setup
 	rm -rf build/site
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
 
+# The tests start hundreds of processes, and some systems forbid those to keep their bytecode.
 test: setup
+	$(BIN)/python -m compileall -q ferbl_env agents/ferbl_agents experiments/ferbl_experiments
 	$(PYTEST) --ignore tests/extras --ignore tests/libraries
 
 # Also the tests that need other libraries, and those that install the package.

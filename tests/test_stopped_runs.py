@@ -14,7 +14,8 @@ import safetensors.numpy
 
 from commands import ferbl
 from ferbl_agents import Mixture, load, solve
-from ferbl_env import InputError
+from ferbl_env import InputError, Rules
+from ferbl_env.core import Batch, make_streams
 from ferbl_experiments import tournament, train
 
 RUNS = Path(__file__).parent / "samples" / "release-0.3" / "runs"
@@ -30,6 +31,27 @@ LEARNERS = {
     "deep-cfr": "deep-cfr",
     "imitator": "inputs/learner.py:Imitator",
 }
+# The type and the first byte of each field that the release's tables share with today's.
+RELEASED_TABLE = np.dtype(
+    {
+        "stream": ("u8", 0),
+        "pot": ("i4", 40),
+        "carried": ("i4", 44),
+        "legal": ("i4", 52),
+        "deal": ("i2", 60),
+        "stake": ("i2", 62),
+        "live": ("i2", 64),
+        "drawn": ("i2", 66),
+        "decisions": ("i2", 70),
+        "phase": ("i1", 73),
+        "actor": ("i1", 75),
+        "bets": ("i1", 76),
+        "paid": ("(8,)i2", 80),
+        "cards": ("(8,4)i1", 112),
+        "up": ("(8,2)i1", 144),
+        "actions": ("(144,)i1", 192),
+    }
+)
 
 
 class Caller:
@@ -53,9 +75,20 @@ def contents(path):
     return header, safetensors.numpy.load_file(path)
 
 
+def assert_same_tables(rules, old, new):
+    """The tables that `new` holds are rebuilt to what the release wrote out in `old`."""
+    released = old.view(RELEASED_TABLE)
+    tables = Batch.start(rules, make_streams(0, len(released)))
+    tables.restore(new)
+    for name in RELEASED_TABLE.names:
+        np.testing.assert_array_equal(tables.states[name], released[name], name)
+
+
 def assert_taken_up_whole(checkpoint):
     """A checkpoint that was read and written again still has every array of the release's."""
-    old, new = contents(RUNS / checkpoint)[1], contents(checkpoint)[1]
+    (header, old), new = contents(RUNS / checkpoint), contents(checkpoint)[1]
+    if "tables/states" in old:
+        assert_same_tables(Rules(**header["rules"]), old.pop("tables/states"), new["tables/states"])
     np.testing.assert_equal({name: new.get(name) for name in old}, old)
 
 

@@ -16,15 +16,15 @@ from jax import Array
 from ferbl_agents import exploit, network_agent, save, values
 from ferbl_env.jax import State, make
 
-SEEDS, TABLES, STEPS, UPDATES, MINIBATCHES = 2, 512, 32, 600, 8
-HIDDEN, LEARNING_RATE, GAE_LAMBDA, CLIP, ENTROPY = (64, 64), 4e-3, 0.9, 0.2, 0.05
+SEEDS, TABLES, STEPS, UPDATES, MINIBATCHES = 2, 512, 32, 400, 8
+HIDDEN, LEARNING_RATE, GAE_LAMBDA, CLIP, BARRIER = (64, 64), 4e-3, 0.5, 0.2, 0.025
 HEURISTICS = ("tight", "loose", "bluffer", "equity")
 FOLDER = Path("runs/jax")
 
 Layers = list[tuple[Array, Array]]
 env = make("heads-up")
 schedule = optax.linear_schedule(LEARNING_RATE, 0, UPDATES * MINIBATCHES)
-optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adam(schedule))
+optimiser = optax.chain(optax.clip_by_global_norm(1), optax.adam(schedule, b1=0.5))
 
 
 class Turn(NamedTuple):
@@ -86,9 +86,10 @@ def loss(layers: Layers, turns: Turn, advantages: Array, has_end: Array) -> Arra
     chosen = (log_chances * jax.nn.one_hot(turns.action, env.num_actions)).sum(axis=-1)
     ratio = jnp.exp(chosen - turns.log_chance)
     gain = jnp.minimum(ratio * advantages, ratio.clip(1 - CLIP, 1 + CLIP) * advantages)
-    entropy = -(jnp.exp(log_chances) * log_chances).sum(axis=-1)
+    # Unlike a bonus for entropy, a log barrier still pulls on a move that is almost never made.
+    barrier = log_chances.mean(axis=-1, where=turns.mask)
     error = value - turns.value - advantages
-    return jnp.mean(has_end * (error**2 / 4 - gain - ENTROPY * entropy))
+    return jnp.mean(has_end * (error**2 / 4 - gain - BARRIER * barrier))
 
 
 def learn(learner: tuple[Layers, Any], minibatch: Any) -> tuple[tuple[Layers, Any], None]:

@@ -17,7 +17,7 @@ MEMORY = 8.0  # gigabytes
 
 class Work(NamedTuple):
     rules: Rules
-    target: float  # the width of the bounds, the lower bound, or the upper bound of a solution
+    target: float  # the width of the bounds, or the upper bound of a solution
     minutes: float  # that the target allows
     asked: float | None = None  # the minutes that `exploit` is given
     agent: str = "expert-v1"
@@ -33,7 +33,6 @@ MEASURED = {
     "exploit-czech-6": Work(czech(6), 0.02, 10, 1),
     "exploit-czech-7": Work(czech(7), 0.05, 10, 3),
     "exploit-czech-8": Work(czech(8), 0.05, 10, 5),
-    "exploit-austrian-3": Work(Rules.preset("austrian", players=3), 0.6, 3, 2),
     "exploit-hungarian-4": Work(Rules.preset("hungarian"), 0.1, 15, 12, "expert-v2"),
 }
 SOLVED = {
@@ -44,10 +43,10 @@ SOLVED = {
 }
 
 
-def measure_expert(work: Work, agent: str | None = None) -> Figures:
-    result = exploit(agent or work.agent, work.rules, minutes=work.asked, memory=MEMORY)
+def measure_expert(work: Work) -> Figures:
+    result = exploit(work.agent, work.rules, minutes=work.asked, memory=MEMORY)
     low, high = result.nash_conv_bounds
-    met = low >= work.target if high is None else high - low <= work.target
+    met = high is not None and high - low <= work.target
     return {"method": result.method, "bounds": (low, high), "close enough": met}
 
 

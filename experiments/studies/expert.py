@@ -1,6 +1,6 @@
 """How strong each expert is, as its file is stored.
 
-`python experiments/studies/expert.py FILE [GAME...]` takes about two hours on two cores. It keeps
+`python experiments/studies/expert.py FILE [GAME...]` takes about an hour on two cores. It keeps
 its figures in the JSON file FILE, goes on from what that holds, and prints the manual's table.
 """
 
@@ -8,68 +8,49 @@ import json
 import sys
 from pathlib import Path
 
-from bounds import MEASURED, MEMORY, measure_expert
-from ferbl_agents import BUILT_IN, exploit
+from bounds import MEMORY
+from ferbl_agents import exploit
 from ferbl_agents.evaluation.result import Bounds, describe_bounds
-from ferbl_agents.expert import EXPERT, GAMES, file_of, generations_of, name_of
+from ferbl_agents.expert import EXPERT, GAMES, file_of, name_of
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.storage import files
 from ferbl_env.provenance import versions
 from ferbl_experiments import tournament
-from ferbl_experiments.tournaments.aivat.pilot import MAX_DEALS
 from machine import Figures
 from recipes import read_recipes
 
 SEED = 1  # of the tournaments; the race used 0
-DEALS = 300_000  # of each tournament
+DEALS = 60_000  # of each tournament
+OLDER = name_of(2)
+# The minutes for the games whose bounds take longer than the default.
+MINUTES = {
+    **{f"czech-{seats}": minutes for seats, minutes in zip(range(6, 9), (1, 2, 3), strict=True)},
+    "hungarian-3": 3,
+    "hungarian-4": 8,
+}
 
 
 def nash_conv_bounds(spec: str, game: str) -> Bounds:
-    """Return what `exploit` finds by default, or with the time that the study of bounds allows."""
-    if work := MEASURED.get(f"exploit-{game}"):
-        low, high = measure_expert(work, spec)["bounds"]
-        return low, high
-    if game == "hungarian-3":
-        return exploit(spec, GAMES[game], method="bounds", memory=MEMORY).nash_conv_bounds
-    return exploit(spec, GAMES[game]).nash_conv_bounds
+    return exploit(spec, GAMES[game], minutes=MINUTES.get(game), memory=MEMORY).nash_conv_bounds
 
 
-def older(game: str) -> list[str]:
-    return [name_of(generation) for generation in generations_of(game)[:-1]]
-
-
-def pairs(game: str) -> Figures:
+def pairs(game: str, rivals: list[str]) -> Figures:
     rules, alone, against = GAMES[game], {}, {}
-    for name in (*BUILT_IN, *older(game)):
+    for name in rivals:
         episodes = DEALS // rules.deals
-        result = tournament(
-            [EXPERT, name],
-            rules,
-            episodes=episodes,
-            format="pairs",
-            seed=SEED,
-            pilot_deals=MAX_DEALS,
-        )
+        result = tournament([EXPERT, name], rules, episodes=episodes, format="pairs", seed=SEED)
         alone[name] = vars(result.standing(name).against[EXPERT])
         against[name] = vars(result.standing(EXPERT).against[name])
     return {"at a table of experts": alone, "expert at a table of": against}
 
 
-def among_baselines(game: str) -> Figures:
-    rules, baselines = GAMES[game], [name for name in BUILT_IN if name not in STYLES]
-    result = tournament(
-        [EXPERT, *baselines], rules, episodes=DEALS // rules.deals, seed=SEED, pilot_deals=MAX_DEALS
-    )
-    return {"mean": result.standing(EXPERT).mean, "ci95": result.standing(EXPERT).ci95}
-
-
 def measure(game: str) -> Figures:
-    return {
-        "generation": generations_of(game)[-1],
-        "nash_conv_bounds": {spec: nash_conv_bounds(spec, game) for spec in (EXPERT, *older(game))},
-        "among baselines": among_baselines(game),
-        **pairs(game),
-    }
+    """Measure the expert, and the older one too if it plays by another file."""
+    older = [OLDER] * (file_of(game) != file_of(game, 2) and file_of(game, 2).exists())
+    figures = {"NashConv": nash_conv_bounds(EXPERT, game), **pairs(game, [*STYLES, *older])}
+    if older and figures["NashConv"][1] is None:
+        figures["older NashConv"] = nash_conv_bounds(OLDER, game)
+    return figures
 
 
 def row(game: str, figures: Figures) -> str:
@@ -77,16 +58,13 @@ def row(game: str, figures: Figures) -> str:
     alone, against = figures["at a table of experts"], figures["expert at a table of"]
     best = max(alone, key=lambda name: alone[name]["ci95"][1])
     worst = min(STYLES, key=lambda name: against[name]["ci95"][0])
-    bounds = figures["nash_conv_bounds"]
     cells = [
         f"`{game}`",
-        read_recipes()[game].method,
-        f"{file_of(game).stat().st_size / 1e3:,.0f}",
-        describe_bounds(bounds[EXPERT]),
-        describe_bounds(bounds[name_of(1)]) if older(game) else "the same agent",
+        read_recipes()[file_of(game).stem].method,
+        describe_bounds(figures["NashConv"]),
+        describe_bounds(figures["older NashConv"]) if "older NashConv" in figures else "",
         f"{estimate(alone[best])} `{best}`",
         f"{estimate(against[worst])} `{worst}`",
-        estimate(figures["among baselines"]),
     ]
     return f"| {' | '.join(cells)} |"
 

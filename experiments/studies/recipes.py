@@ -82,15 +82,18 @@ def _trained(rules: Rules, recipe: Recipe, checkpoint: Path) -> RangeNetworkAgen
     torch.set_num_threads(1)
     settings = RangeSettings(**recipe.settings or {})
     learner, form = RangeLearner(rules, settings, recipe.seed), container.TRAINING_CHECKPOINT
+    start = {"seed": recipe.seed, "settings": recipe.settings}
     if checkpoint.exists():
-        learner.restore(container.read(checkpoint, form).arrays)
+        if (kept := container.read(checkpoint, form)).details != start:
+            raise SystemExit(f"{checkpoint} was made by another recipe")
+        learner.restore(kept.arrays)
     with one_library_thread():
         while learner.updates < recipe.rounds + (recipe.sparring_rounds or 0):
             sparring = recipe.sparring * (learner.updates >= recipe.rounds)
             learner.settings = dataclasses.replace(settings, sparring=sparring)
             print(learner.updates, learner.update(), flush=True)
             if learner.updates % _ROUNDS_A_CHECKPOINT == 0:
-                state = container.Stored(RANGES, rules, learner.state(), {})
+                state = container.Stored(RANGES, rules, learner.state(), start)
                 container.write(checkpoint, form, state)
     return learner.agent()
 

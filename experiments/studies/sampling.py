@@ -5,29 +5,29 @@ Run it with `python experiments/studies/sampling.py`. No figure here is a time.
 
 import json
 
-from bounds import MEMORY
-from ferbl_agents import exploit, load, solve
+from ferbl_agents import exploit, solve
 from ferbl_agents.entrants import EntrantLike
-from ferbl_agents.expert import GAMES, file_of
+from ferbl_agents.expert import GAMES
 from ferbl_agents.policies.heuristics import STYLES
-from ferbl_agents.policies.public_network import PublicNetworkAgent
 from ferbl_env import Rules
 from ferbl_env.provenance import versions
-from machine import Figures
 
 SEED = 0
 ITERATIONS = 64
+SEARCHED = [
+    ("expert-v1", "czech-4"),
+    ("expert-v1", "czech-6"),
+    ("expert-v1", "hungarian-2"),
+    ("expert-v2", "hungarian-3"),
+    ("expert-v2", "hungarian-4"),
+    ("expert-v3", "hungarian-4"),
+    ("expert-v3", "austrian-2"),
+]
 
 
-def search_against_network() -> Figures:
-    """Bound the `hungarian` experts' network at three seats, where it was trained too."""
-    stored, rules = load(file_of("hungarian-4")), GAMES["hungarian-3"]
-    assert isinstance(stored, PublicNetworkAgent)
-    network = PublicNetworkAgent(rules, stored.layers, stored.holdings, stored.showing)
-    return {
-        method: exploit(network, rules, method=method, seed=SEED, memory=MEMORY).nash_conv_bounds
-        for method in ("search", "bounds")
-    }
+def searched(spec: str, game: str) -> float:
+    """Return the search's lower bound. The truth comes from `expert.py` or `bounds.py`."""
+    return exploit(spec, GAMES[game], method="search", seed=SEED).nash_conv
 
 
 def main() -> None:
@@ -50,7 +50,7 @@ def main() -> None:
             }
             for name, (exact, found) in pairs.items()
         }
-    report["the network of hungarian, players=3"] = search_against_network()
+    report["search"] = {f"{spec} in {game}": searched(spec, game) for spec, game in SEARCHED}
     print(json.dumps(report, indent=2))
 
 

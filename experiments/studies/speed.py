@@ -64,12 +64,11 @@ def jax_loop(game: Any) -> Loop:
         state = step(state, actions, jax.random.split(dealing, TABLES))
         return jax.lax.optimization_barrier(state), None  # so that no observation is left out
 
-    @jax.jit
-    def scan(state: Any, key: Any) -> tuple[Any, Any]:
+    def scanned(state: Any, key: Any) -> tuple[Any, Any]:
         keys = jax.random.split(key, 1 + SCANNED_STEPS)
         return jax.lax.scan(advance, state, keys[1:])[0], keys[0]
 
-    key = jax.random.PRNGKey(SEED)
+    scan, key = jax.jit(scanned), jax.random.PRNGKey(SEED)
     state = jax.jit(jax.vmap(game.init))(jax.random.split(key, TABLES))
 
     def loop() -> int:

@@ -40,8 +40,12 @@ EDGE = np.dtype(
     ]
 )
 
+# A point has the fields of `NODE` but the last, in the order in which `Betting` takes them.
 _point_of = operator.attrgetter("live", "phase", "actor", "bets", "bettor", "closing", "outcome")
-_effects_of = operator.attrgetter("payer", "drew", "row")
+_EFFECTS = ("payer", "drew", "row")
+_effects_of = operator.attrgetter(*_EFFECTS)
+_NODE_FIELDS = len(NODE.names or ())
+_EDGE_FIELDS = ("source", "move", "target", *_EFFECTS)
 
 
 class Automaton(NamedTuple):
@@ -80,7 +84,7 @@ def _automaton(rules: Rules) -> Automaton:
     start = Betting(rules, tuple(range(rules.players)))
     start.begin()
     points, numbers = [_point_of(start)], {_point_of(start): BEFORE_DEAL + 1}
-    nodes, edges = [0] * len(NODE), [BEFORE_DEAL, CALL, BEFORE_DEAL + 1, *_effects_of(start)]
+    nodes, edges = [0] * _NODE_FIELDS, [BEFORE_DEAL, CALL, BEFORE_DEAL + 1, *_effects_of(start)]
     for node, point in enumerate(points, start=BEFORE_DEAL + 1):  # the list grows on the way
         moves = 0
         for move in Betting(rules, *point).legal_moves():
@@ -92,12 +96,12 @@ def _automaton(rules: Rules) -> Automaton:
             moves |= 1 << move
             edges += node, move, number, *_effects_of(after)
         nodes += _as_bits(point[0]), *point[1:], moves
-    table = unstructured_to_structured(np.reshape(nodes, (-1, len(NODE))), NODE)
+    table = unstructured_to_structured(np.array(nodes).reshape(-1, _NODE_FIELDS), NODE)
     return Automaton(table, _edges(rules, table, np.array(edges)))
 
 
 def _edges(rules: Rules, nodes: Array, flat: Ints) -> Array:
-    sources, moves, targets, payers, drew, rows = flat.reshape(-1, 6).T
+    sources, moves, targets, payers, drew, rows = flat.reshape(-1, len(_EDGE_FIELDS)).T
     layout = observation_layout(rules)
     marks = rows * rules.players + nodes["actor"][sources]
     marks += (moves == RAISE) * (layout.bettor.start - layout.passed.start)

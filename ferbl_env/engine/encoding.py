@@ -146,7 +146,8 @@ def _write_face_up_cards(config: Config, state: State, order: int, out: Floats) 
 def _bits_of(cards: tuple[int, int], order: int) -> int:
     """Return a bit for each of two cards, by its canonical name. NO_CARD has none."""
     bits = _CARD_BITS[unsigned(order)]
-    return int(bits[unsigned(np.int64(cards[0]) + 1)] | bits[unsigned(np.int64(cards[1]) + 1)])
+    one, other = int(np.int64(cards[0])), int(np.int64(cards[1]))
+    return int(bits[unsigned(one + 1)] | bits[unsigned(other + 1)])
 
 
 @inline

@@ -12,7 +12,7 @@ from ferbl_env.engine.dealing import (
 )
 from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
 from ferbl_env.engine.play import act, action_turning_up, advance, begin_deal, show_cards, to_call
-from ferbl_env.engine.records import MAX_ACTIONS, Config, State
+from ferbl_env.engine.records import MAX_ACTIONS, STATE, Config, State
 from ferbl_env.engine.seats import first, has, position_of, seat_of
 from ferbl_env.engine.settling import deal_profit, is_last_deal, leftover, settle, write_rewards
 from ferbl_env.engine.vectors import FLOATS_A_LINE, prefetch
@@ -20,6 +20,7 @@ from ferbl_env.jit import inline, kernel, threaded_kernel, unsigned
 
 ALL_LEGAL = -1
 _BLOCK = 48  # tables, so that one integer has a bit for each
+_BLOCK_BYTES = _BLOCK * STATE.itemsize
 
 
 @inline
@@ -260,10 +261,10 @@ def _observe_some(
         row, rows = unsigned(first(rows)), rows & rows - 1
         for entry in range(_BLOCK * size, (_BLOCK + 1) * size, FLOATS_A_LINE):
             prefetch(observations[row], entry)
-        state, ahead = block[row], block[row + unsigned(_BLOCK)]
-        prefetch(ahead.cards, 0)
-        prefetch(ahead.marks, 0)
-        prefetch(ahead.actions, 0)
+        state = block[row]
+        prefetch(state.cards, _BLOCK_BYTES // state.cards.itemsize)
+        prefetch(state.marks, _BLOCK_BYTES // state.marks.itemsize)
+        prefetch(state.actions, _BLOCK_BYTES // state.actions.itemsize)
         legal, actor = state.legal, state.actor
         seats[row] = seat_of(config, state, actor)
         write_mask(legal, masks[row])

@@ -33,5 +33,5 @@ def hashed_with_betting(config: Config, key: np.uint64, state: State) -> np.uint
     """Extend the hash `key` by every bet and raise so far, and by who is still live."""
     first_word, bit = _place(config, config.offsets.bettor)
     for word in range(np.int64(first_word), config.mark_words):
-        key, bit = folded_with(key, np.int64(state.marks[word]) >> bit), 0
+        key, bit = folded_with(key, int(np.int64(state.marks[word]) >> bit)), 0
     return hashed_with(key, state.live)

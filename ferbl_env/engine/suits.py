@@ -32,7 +32,7 @@ def _orders_of_pairs(kind: type) -> tuple[Ints, Ints]:
 def _renamed() -> Ints:
     """Return [orders, cards]: each card with its suit's canonical name."""
     later_leads = np.arange(1 << len(_LATER))[:, None] & _BITS > 0
-    behind = np.where(later_leads, _EARLIER, _LATER)
+    behind = np.asarray(np.where(later_leads, _EARLIER, _LATER))
     names = (behind[..., None] == np.arange(NUM_SUITS)).sum(axis=1)
     return np.ascontiguousarray(_RANKS * NUM_SUITS + names[:, _SUITS], np.uint8)
 

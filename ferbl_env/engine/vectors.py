@@ -1,6 +1,7 @@
 """The few instructions that a quick step needs, and that numba would not find by itself."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -12,8 +13,11 @@ from ferbl_env.cards import NUM_CARDS
 FLOAT_LANES, FLAG_LANES = NUM_CARDS, 4
 FLOATS_A_LINE = 16  # of the cache
 
+# Callers leave out the first argument, which numba fills in.
+_instruction = cast(Callable[[Callable[..., Any]], Callable[..., Any]], intrinsic)
 
-@intrinsic  # type: ignore[untyped-decorator]
+
+@_instruction
 def write_bits(_: Any, out: Any, start: Any, bits: Any) -> Any:
     """Write the lowest `bits` from `out[start]` on, as FLOAT_LANES floats or FLAG_LANES bools."""
     count = {types.float32: FLOAT_LANES, types.boolean: FLAG_LANES}[out.dtype]
@@ -30,7 +34,7 @@ def write_bits(_: Any, out: Any, start: Any, bits: Any) -> Any:
     return types.void(out, types.intp, types.int64), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_instruction
 def prefetch(_: Any, out: Any, index: Any) -> Any:
     """Ask for the cache line of `out[index]`, which may lie beyond the array."""
 
@@ -45,7 +49,7 @@ def prefetch(_: Any, out: Any, index: Any) -> Any:
     return types.void(out, types.intp), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_instruction
 def byte_for_each_card(_: Any) -> Any:
     """Return scratch memory on the stack, since compiled code does not allocate."""
 

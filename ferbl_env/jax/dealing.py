@@ -23,7 +23,7 @@ _BYTE, _HALF = 8, 16  # bits of a word
 
 
 def shuffled(rules: Rules, key: Array) -> Array:
-    """Return hands [positions]. Cards are taken one by one from a deck of bits, with no sort."""
+    """Return each position's hand. Cards are taken one by one from a deck of bits."""
     cards = deck(rules.ranks, rules.suits)
     places = _places(key, len(cards), HAND_SIZE * rules.players)
     last, decks = lax.scan(_without, jnp.uint32(sum(1 << card for card in cards)), places)
@@ -47,7 +47,7 @@ def _places(key: Array, size: int, count: int) -> Array:
 def _without(cards: Array, place: Array) -> tuple[Array, Array]:
     """Return the bits `cards` without the one at `place` among them, and then as they were."""
     bit = jnp.uint32(1)
-    for width in (16, 8, 4, 2, 1):
+    for width in (16, 8, 4, 2, 1):  # a binary search over the 32 bits
         bit = jnp.where(
             lax.population_count(cards & (bit << width) - 1) <= place, bit << width, bit
         )

@@ -44,11 +44,12 @@ def _betting(lookups: Lookups, deal: Deal, position: Array) -> Array:
     """Return the fields from `strength` to `bet_size`, in one pass and not piece by piece."""
     rules, at, node = lookups.rules, observation_layout(lookups.rules), lookups.node(deal.node)
     start, stop, goes_on = at.strength.start, at.bet_size.stop, node.phase != OVER
-    turn = (
-        1 << at.to_act.start - at.live.start + node.actor
-        | 1 << at.phase.start - at.live.start + node.phase
-    )
-    now = node.live | 1 << at.position.start - at.live.start + position | turn * goes_on
+
+    def bit(field: slice, place: Array) -> Array:
+        return 1 << (field.start - at.live.start + place)
+
+    turn = bit(at.to_act, node.actor) | bit(at.phase, node.phase)
+    now = node.live | bit(at.position, position) | (turn * goes_on)
     out = _flags([now], start - at.live.start, stop - at.live.start)
     out += _flags(list(deal.marks), start - at.passed.start, stop - at.passed.start)
 

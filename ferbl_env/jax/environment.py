@@ -1,12 +1,13 @@
 """Episodes of one or more deals, behind Pgx's interface."""
 
 import dataclasses
-import functools
+from typing import cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.core import Tracer
 from jax.typing import ArrayLike
 
 from ferbl_env.engine.betting import OVER
@@ -18,9 +19,12 @@ from ferbl_env.jax.encoding import observation_of
 from ferbl_env.jax.lookups import lookups_of
 from ferbl_env.jax.play import Deal
 from ferbl_env.jax.state import ENV_ID, State
+from ferbl_env.jit import Function
 from ferbl_env.layout import observation_layout
 from ferbl_env.provenance import OBSERVATION_VERSION
 from ferbl_env.rules import Rules, as_rules
+
+_LARGE = np.iinfo(np.int32).max
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +36,9 @@ class Env:
     """
 
     rules: Rules
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", as_rules(self.rules))
 
     @property
     def id(self) -> str:
@@ -63,12 +70,15 @@ class Env:
 
         Args:
             key: A random key. It decides the cards of all the episode's deals.
-            cards: The hands `cards[deal][seat]` to deal instead, as `Game` takes them.
+            cards: The hands `cards[deal][seat]` to deal instead, by name, as `Game` takes them.
+                They cannot be traced. In a match, give them to the `init` of `auto_reset` too.
 
         Returns:
             The state at the first decision.
         """
         if cards is None:
+            if not isinstance(key, Array | np.ndarray):
+                raise InputError(f"key must be one like jax.random.key(0), not {brief(key)}")
             return _init(self.rules, key, None)
         by_place = np.moveaxis(parse_deals(self.rules, cards), -1, 0).astype(np.int32)
         return _init(self.rules, None, jnp.asarray(packed(list(by_place))))
@@ -86,27 +96,24 @@ class Env:
             The state at the next decision, or at the end of the episode.
         """
         self._check(state)
-        number = jnp.asarray(action)
-        if number.shape or not jnp.issubdtype(number.dtype, jnp.integer):
-            raise InputError(
-                f"an action must be one whole number, not {number.dtype} of the shape "
-                f"{number.shape}; use jax.vmap for many tables"
-            )
-        return _step(self.rules, state, number)
+        return _step(self.rules, state, _whole_number("an action", action))
 
     def observe(self, state: State, player_id: ArrayLike | None = None) -> Array:
         """Return what one seat sees.
 
         Args:
             state: What `init` or `step` gave.
-            player_id: The seat. By default it is `state.current_player`.
+            player_id: The seat. By default it is `state.current_player`. Compiled code cannot
+                refuse a number, so there the seats are counted round and round the table.
 
         Returns:
             The observation, `[D]` float32.
         """
         self._check(state)
-        seat = state.current_player if player_id is None else jnp.asarray(player_id, jnp.int32)
-        return _observed(self.rules, state._deal, seat)
+        seat = _whole_number("a seat", state.current_player if player_id is None else player_id)
+        if not isinstance(seat, Tracer) and not 0 <= seat < self.num_players:
+            raise InputError(f"a seat must be from 0 to {self.num_players - 1}, not {player_id}")
+        return _observe(self.rules, state._deal, seat)
 
     def _check(self, state: State) -> None:
         if not isinstance(state, State) or state._rules != self.rules:
@@ -128,12 +135,35 @@ def make(rules: Rules | str = "czech") -> Env:
     return Env(as_rules(rules))
 
 
-# These are compiled even for a caller that does not ask for it, since they have many small steps.
-@functools.partial(jax.jit, static_argnums=0)
+def _whole_number(name: str, given: ArrayLike) -> Array:
+    if isinstance(given, int | np.integer) and not isinstance(given, bool):
+        return jnp.int32(min(max(int(given), -1), _LARGE))  # so that it cannot wrap round
+    if not isinstance(given, Array | np.ndarray):
+        raise InputError(f"{name} must be one whole number, not {brief(given)}")
+    if given.shape or not jnp.issubdtype(given.dtype, jnp.integer):
+        raise InputError(
+            f"{name} must be one whole number, not {given.dtype} of the shape {given.shape}"
+            + "; use jax.vmap for many tables" * bool(given.shape)
+        )
+    return jnp.asarray(given)
+
+
+def _compiled(function: Function) -> Function:
+    """Compile a function of many small steps, even for a caller that does not ask for that."""
+    return cast(Function, jax.jit(function, static_argnums=0))
+
+
+@_compiled
 def _init(rules: Rules, key: Array | None, given: Array | None) -> State:
-    zero, false = jnp.int32(0), jnp.bool_(False)
-    deal = play.begin_deal(lookups_of(rules), _hands_of(rules, zero, key, given), zero, zero)
-    seat, has_later_deals = _seat_to_act(rules, deal), rules.deals > 1
+    zero, false, has_later_deals = jnp.int32(0), jnp.bool_(False), rules.deals > 1
+    # Plain words give the state one type for every kind of key, which `auto_reset` needs.
+    words = jax.random.bits(key, (2,), jnp.uint32) if has_later_deals and key is not None else None
+    if key is not None and not has_later_deals:
+        hands = shuffled(rules, key)
+    else:
+        hands = _hands_of(rules, zero, words, given)
+    deal = play.begin_deal(lookups_of(rules), hands, zero, zero)
+    seat = _seat_to_act(rules, deal)
     return State(
         current_player=seat,
         observation=_observed(rules, deal, seat),
@@ -144,29 +174,23 @@ def _init(rules: Rules, key: Array | None, given: Array | None) -> State:
         _step_count=zero,
         _illegal=false,
         _deal=deal,
-        _key=key if has_later_deals else None,
+        _words=words,
         _given=given if has_later_deals else None,
         _rules=rules,
     )
 
 
-@functools.partial(jax.jit, static_argnums=0)
+@_compiled
 def _step(rules: Rules, state: State, action: Array) -> State:
     lookups, goes_on = lookups_of(rules), ~(state.terminated | state.truncated)
-    legal = play.legal_actions(lookups, state._deal)
-    is_legal = (
-        (action >= 0) & (action < rules.num_actions) & (legal >> action.astype(jnp.int32) & 1 > 0)
-    )
-    lowest = lax.population_count((legal & -legal) - 1) * (legal > 0)
-    action = jnp.where(is_legal, action.astype(jnp.int32), lowest)
+    action, is_legal = _legal_or_lowest(rules, state._deal, action)
     deal = play.act(lookups, state._deal, action)
-
     is_over, is_last = lookups.node(deal.node).phase == OVER, deal.number == rules.deals - 1
     takings, leftover = play.takings(lookups, deal)
     rewards = takings - deal.paid + leftover * is_last / rules.players
     if rules.deals > 1:
         rewards = jnp.roll(rewards, deal.number)  # from positions to seats
-        hands = _hands_of(rules, deal.number + 1, state._key, state._given)
+        hands = _hands_of(rules, deal.number + 1, state._words, state._given)
         following = play.begin_deal(lookups, hands, deal.number + 1, leftover)
         deal = _chosen(is_over & ~is_last, following, deal)
 
@@ -184,11 +208,25 @@ def _step(rules: Rules, state: State, action: Array) -> State:
     )
 
 
-def _hands_of(rules: Rules, number: Array, key: Array | None, given: Array | None) -> Array:
+@_compiled
+def _observe(rules: Rules, deal: Deal, seat: Array) -> Array:
+    return _observed(rules, deal, seat.astype(jnp.int32) % rules.players)
+
+
+def _legal_or_lowest(rules: Rules, deal: Deal, action: Array) -> tuple[Array, Array]:
+    """Return the action to play, and whether that is the one that was given."""
+    legal, number = play.legal_actions(lookups_of(rules), deal), action.astype(jnp.int32)
+    is_legal = (action >= 0) & (action < rules.num_actions) & (legal >> number & 1 > 0)
+    lowest = lax.population_count((legal & -legal) - 1) * (legal > 0)
+    return jnp.where(is_legal, number, lowest), is_legal
+
+
+def _hands_of(rules: Rules, number: Array, words: Array | None, given: Array | None) -> Array:
     if given is not None:
         return given[jnp.minimum(number, rules.deals - 1)]
-    assert key is not None
-    return shuffled(rules, jax.random.fold_in(key, number) if rules.deals > 1 else key)
+    assert words is not None
+    key = jax.random.wrap_key_data(words, impl="threefry2x32")
+    return shuffled(rules, jax.random.fold_in(key, number))
 
 
 def _mask(rules: Rules, deal: Deal) -> Array:

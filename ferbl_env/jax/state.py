@@ -41,7 +41,7 @@ class State:
     _step_count: Array
     _illegal: Array
     _deal: Deal
-    _key: Array | None  # of the later deals, if there are any and they are not `_given`
+    _words: Array | None  # the key of the later deals, if there are any and they are not `_given`
     _given: Array | None  # [deals, positions]
     _rules: Rules = dataclasses.field(metadata={"static": True})
 
@@ -59,24 +59,38 @@ class State:
         """Return a copy in which the fields that are named in `changes` have new values."""
         return dataclasses.replace(self, **changes)
 
-    def to_svg(self) -> str:
-        """Return a picture that lists the whole of each table, hidden cards included."""
+    def to_svg(self, *, color_theme: str | None = None, scale: float | None = None) -> str:
+        """Return a picture that lists the whole of each table, hidden cards included.
+
+        Args:
+            color_theme: With "dark", the text is white on black.
+            scale: The factor by which the picture is enlarged.
+        """
         deals = jax.device_get(self._deal)
         lines = [
             line
             for index in np.ndindex(deals.node.shape)
             for line in (*_lines(self._rules, Deal._make(field[index] for field in deals)), "")
         ]
-        size = f'width="{_WIDTH}" height="{_LINE * len(lines)}"'
+        height, scale = _LINE * len(lines), scale or 1
+        ink, paper = ("white", "black") if color_theme == "dark" else ("black", "white")
         texts = (f'<text x="8" y="{_LINE * n}">{line}</text>' for n, line in enumerate(lines, 1))
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} style="font: 13px monospace">'
-            f'<rect {size} fill="white"/>{"".join(texts)}</svg>'
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
+            f'width="{_WIDTH * scale:g}" height="{height * scale:g}" '
+            f'style="font: 13px monospace" fill="{ink}">'
+            f'<rect width="100%" height="100%" fill="{paper}"/>{"".join(texts)}</svg>'
         )
 
-    def save_svg(self, filename: str | Path) -> None:
-        """Write the picture that `to_svg` gives to the file `filename`."""
-        Path(filename).write_text(self.to_svg(), encoding="utf-8")
+    def save_svg(
+        self, filename: str | Path, *, color_theme: str | None = None, scale: float | None = None
+    ) -> None:
+        """Write to the file `filename` what `to_svg` gives for `color_theme` and `scale`."""
+        picture = self.to_svg(color_theme=color_theme, scale=scale)
+        Path(filename).write_text(picture, encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        return self.to_svg()
 
 
 def _lines(rules: Rules, deal: Deal) -> list[str]:

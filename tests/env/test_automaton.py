@@ -2,7 +2,10 @@
 
 import itertools
 import json
+import os
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +58,16 @@ def test_tables_step_as_single_ones_do_and_are_stored_whole(seed):
         np.testing.assert_equal(
             step[:4], (*batch.observe(batch.rows), batch.seats(batch.rows), rewards)
         )
+
+
+def test_stepping_keeps_within_its_arrays(tmp_path):
+    code = """
+import numpy as np, ferbl_env
+tables, rng = ferbl_env.Tables("austrian", 100, seed=0), np.random.default_rng(0)
+step = tables.reset()
+for _ in range(200):
+    step = tables.step(ferbl_env.random_actions(step.mask, rng))
+"""
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=checked, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

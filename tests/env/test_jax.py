@@ -18,7 +18,7 @@ from pgx.experimental import act_randomly, auto_reset
 from scipy.stats import chisquare
 
 from ferbl_env import Game, InputError, Rules
-from ferbl_env.jax import make
+from ferbl_env.jax import Env, make
 from sampling import lively_action, random_cards, random_rules
 
 KEY = jax.random.key(0)
@@ -152,6 +152,28 @@ def test_bad_input_names_its_cause():
     ]:
         with pytest.raises(InputError, match=words):
             attempt()
+
+
+def test_bad_keys_seats_and_actions():
+    env = Env("czech")
+    state = env.init(jax.random.key(0))
+    for call, words in [
+        (lambda: env.init(0), "key must be one like"),
+        (lambda: env.observe(state, 4), "from 0 to 3, not 4"),
+        (lambda: env.observe(state, 1.7), "a seat must be one whole number"),
+        (lambda: env.step(state, "call"), "an action must be one whole number"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            call()
+    assert env.step(state, np.int64(2**32 + 1)).illegal
+    np.testing.assert_array_equal(jax.jit(env.observe)(state, 5), env.observe(state, 1))
+    assert 'width="1040"' in state.to_svg(color_theme="dark", scale=2)
+
+
+def test_a_match_has_one_type_of_state_for_either_kind_of_key():
+    env = make(Rules.preset("hungarian", players=2))
+    new, old = jax.random.key(0), jax.random.PRNGKey(0)
+    assert jax.eval_shape(env.init, new) == jax.eval_shape(env.init, old)
 
 
 def test_it_needs_jax_but_not_pgx():

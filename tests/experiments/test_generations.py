@@ -96,3 +96,21 @@ def test_a_training_run_of_the_release_resumes_against_its_expert(
     assert resumed.as_dict()["versions"]["expert"] == 1
     for name, array in whole.agent.arrays().items():
         np.testing.assert_array_equal(resumed.agent.arrays()[name], array)
+
+
+@pytest.mark.parametrize(
+    ("rules", "generation"),
+    [
+        (Rules.preset("austrian", players=2), 0),
+        (Rules.preset("hungarian", players=3, deals=10), 2),
+    ],
+)
+def test_a_search_whose_older_blueprint_is_gone_does_not_resume(rules, generation):
+    with pytest.raises(InputError, match="has had a new blueprint since the run began"):
+        resolve("expert-search", rules).pinned(generation)
+
+
+def test_no_network_is_played_in_place_of_a_missing_newer_one(monkeypatch, tmp_path):
+    monkeypatch.setitem(expert.FOLDERS, 3, tmp_path)
+    with pytest.raises(InputError, match="there is no expert-v3"):
+        load("expert-v3", "hungarian")

@@ -24,7 +24,7 @@ from ferbl_agents.bots.loading import load_bot, warn_of_unused_hooks
 from ferbl_agents.bots.programs import Program, ProgramBot
 from ferbl_agents.entrants import digests
 from ferbl_agents.entrants.built_in import built_in, member_number
-from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, load_expert
+from ferbl_agents.expert import EXPERT, EXPERT_SEARCH, FOLDERS, game_of, has_expert, load_expert
 from ferbl_agents.expert.blueprints import blueprint_for, newest_generation
 from ferbl_agents.expert.search_agent import SearchAgent
 from ferbl_agents.play.seats import take_seat
@@ -116,15 +116,23 @@ class Entrant:
         return self.pinned_generation or newest_generation(self.rules)
 
     def pinned(self, generation: int | None) -> Self:
-        """Return the entrant with `expert` meaning the `generation` that a run began with."""
+        """Return the entrant with `expert` meaning the `generation` that a run began with.
+
+        That is 0 for a run that began with none, and None for a new run.
+        """
         if generation is None or self.generation in (None, generation):
             return self
-        if generation not in FOLDERS:
+        if generation and generation not in FOLDERS:
             raise InputError(
                 f"the run met an expert of generation {brief(generation)}; upgrade Ferbl"
             )
-        if self.spec == ADAPTIVE:
-            raise InputError(f"{self.spec} has had a new blueprint since the run began")
+        # An older search had no blueprint for a new game, and another in a match of other length.
+        is_other = not generation or (has_expert(self.rules) and not game_of(self.rules))
+        if self.spec == ADAPTIVE or (self.spec == EXPERT_SEARCH and is_other):
+            raise InputError(
+                f"{self.spec} has had a new blueprint since the run began; "
+                "finish the run with the release that began it"
+            )
         return dataclasses.replace(self, pinned_generation=generation)
 
     @cached_property
@@ -272,7 +280,7 @@ EntrantLike: TypeAlias = PathLike | Player | Entrant
 
 
 def generation_of(entrants: Iterable[Entrant]) -> int | None:
-    """Return the generation that `expert` or `expert-search` plays, if either is an entrant."""
+    """Return the generation of the expert that is among the entrants, or that one of them uses."""
     return next(filter(None, (entrant.generation for entrant in entrants)), None)
 
 

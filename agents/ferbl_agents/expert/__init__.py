@@ -19,6 +19,7 @@ FOLDERS = {1: FOLDER, 2: FOLDER / "v2", 3: FOLDER / "v3"}  # by generation
 _GUARDED = 3  # the first generation that is
 # The sizes of table at which one network plays, in a file that has the preset's name.
 _NETWORK_SEATS = {"austrian": range(2, 8), "hungarian": range(4, 8)}
+_SOLVED_AGAIN = ("hungarian-3",)  # the other tables are those of the second generation
 
 _SEATS = {"czech": range(3, 9), "austrian": range(2, 8), "hungarian": range(2, 8)}
 GAMES = {
@@ -73,9 +74,9 @@ def file_of(game: str, generation: int | None = None) -> Path:
     generation, preset = generation or max(FOLDERS), game.rpartition("-")[0]
     if generation < _GUARDED:
         return FOLDERS[generation] / f"{game}.safetensors"
-    name = preset if GAMES[game].players in _NETWORK_SEATS.get(preset, ()) else game
-    path = FOLDERS[generation] / f"{name}.safetensors"
-    return path if path.exists() else file_of(game, generation - 1)
+    if GAMES[game].players in _NETWORK_SEATS.get(preset, ()):
+        return FOLDERS[generation] / f"{preset}.safetensors"
+    return FOLDERS[generation - (game not in _SOLVED_AGAIN)] / f"{game}.safetensors"
 
 
 def game_of(rules: Rules) -> str | None:

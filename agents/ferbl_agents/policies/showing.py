@@ -35,7 +35,8 @@ class _Boards(NamedTuple):
 def turns_to_show(live: Ints, positions: Ints | int) -> Ints:
     """Return which of the NUM_TURNS `positions` have, among the `live` ones, which are bits."""
     earlier, count = np.bitwise_count(live & (np.int64(1) << positions) - 1), np.bitwise_count(live)
-    return np.where(count > 2, 2 + (earlier > 0) + (earlier + 1 >= count), earlier > 0)
+    of_many = 2 + (earlier > 0) + (earlier + 1 >= count)
+    return np.asarray(np.where(count > 2, of_many, earlier > 0))
 
 
 def showing_chances(rules: Rules, showing: Floats) -> Floats:

@@ -1,4 +1,7 @@
-"""Hands that cannot lose a showdown. Passing one is never right, however rare the spot."""
+"""Hands that cannot lose a showdown. Passing one is never right, however rare the spot.
+
+The solvers and the older networks keep to this. `dominated` has the wider guard of newer agents.
+"""
 
 import numpy as np
 

@@ -111,7 +111,7 @@ class Askers:
 def unseen_pairs(tables: Batch, also: Ints | int = 0) -> Bools:
     """Return [tables, pairs]: which lie in the deck, and hold no face-up card nor any of `also`.
 
-    Those are bits, [tables].
+    `also` [tables] has a bit for each card.
     """
     shown = tables.face_up[:, : tables.rules.players].reshape(len(tables), -1).astype(np.int64)
     seen = np.where(shown == NO_CARD, 0, 1 << shown.clip(0)).sum(axis=1) | also

@@ -73,7 +73,7 @@ class Stage(ABC):
             some = np.flatnonzero((tables.live >> rival & 1 == 1) & (positions != rival))
             matchups = Matchups.at(tables, some, rival, positions[some])
             wins[some] *= self.beaten(ranges[rows[some, rival]], tables.drawn[some], matchups)
-        return wins
+        return np.asarray(wins)
 
 
 class Kinds(Stage):

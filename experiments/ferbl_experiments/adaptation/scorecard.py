@@ -140,7 +140,14 @@ class AdaptationScorecard(Tabular):
             ]
             for score in self.games
         ]
-        headers = ["game", "held out", "over expert", "share of gap", "against expert", "NashConv"]
+        headers = [
+            "game",
+            "held out",
+            "over expert-v2",
+            "share of gap",
+            "against expert-v2",
+            "NashConv",
+        ]
         subject = f"{self.agent} on adaptation suite {self.suite_version}, {self.matches:,} matches"
         return PaperTable([*headers, "faults"], rows, note_on(subject, self.seed, self.versions))
 

@@ -42,12 +42,12 @@ def run_adaptation(
 def _print(score: "AdaptationScore") -> None:
     from ferbl_agents.evaluation.result import describe_bounds
 
-    headers = [score.game, "wins", "over expert", "over equity"]
+    headers = [score.game, "wins", "over expert-v2", "over equity"]
     headers += ["share of gap"] * bool(score.held_out.share)
     output.say()
     rows = ([family, *_cells(each)] for family, each in score.comparisons().items())
     output.print_table(headers, rows, left=[0])
-    output.say(f"Alone against expert, it wins {output.figure(score.against_expert, 3)}")
+    output.say(f"Alone against expert-v2, it wins {output.figure(score.against_expert, 3)}")
     if score.nash_conv_bounds:
         names = ", or ".join(dict.fromkeys(filter(None, score.strategies or ())))
         output.say(

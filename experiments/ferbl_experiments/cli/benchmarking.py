@@ -84,9 +84,11 @@ def benchmark(
 
 
 def _print(scorecard: "Scorecard") -> None:
+    from ferbl_experiments.tournaments.scorecard import spec_in
+
+    suite = scorecard.suite_version
     output.say(
-        f"{scorecard.agent} on suite {scorecard.suite_version}, seed {scorecard.seed}; "
-        "visos a deal, with 95% margins"
+        f"{scorecard.agent} on suite {suite}, seed {scorecard.seed}; visos a deal, with 95% margins"
     )
     for score in scorecard.games:
         output.say()
@@ -96,7 +98,7 @@ def _print(scorecard: "Scorecard") -> None:
         output.print_table(
             ["opponent", "wins at its table", "concedes to it"],
             (
-                [name, output.figure(won), output.figure(score.concedes[name])]
+                [spec_in(suite, name), output.figure(won), output.figure(score.concedes[name])]
                 for name, won in score.against.items()
             ),
             left=[0],
@@ -104,6 +106,9 @@ def _print(scorecard: "Scorecard") -> None:
     if any(score.method == "sampled" for score in scorecard.games):
         output.say()
         output.say("A sampled lower bound can be far below NashConv; `ferbl exploit` comes closer")
+    if any(score.method == "search" for score in scorecard.games):
+        output.say()
+        output.say(output.SEARCH_SHARE)
 
 
 def _nash_conv(score: "GameScore") -> str:

@@ -234,6 +234,8 @@ def _print_seats(result: "Exploitability | Solution", columns: Mapping[str, Sequ
     elif result.rules.players == 2:
         verdict += f"; exploitability: {low / 2:.6f}"
     output.say(verdict)
+    if result.method == "search":
+        output.say(output.SEARCH_SHARE)
     if result.memory_shortage:
         output.say(f"Short of memory: {result.memory_shortage}")
 

@@ -11,6 +11,8 @@ from ferbl_experiments.text import printable
 if TYPE_CHECKING:
     from ferbl_experiments.tournaments.standings import Estimate
 
+SEARCH_SHARE = "Where the truth is known, this search has found 60% or more of it"
+
 
 def results_only() -> contextlib.AbstractContextManager[object]:
     """Send whatever users' bots print to standard error, so that standard output stays a result."""

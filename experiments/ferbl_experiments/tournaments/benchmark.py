@@ -1,6 +1,7 @@
 """One fixed suite of games and opponents, which gives a strategy a scorecard.
 
-Any change to what the suite plays or measures, the opponents' play included, needs a new version.
+Any change to what the suite plays, the opponents' play included, needs a new version. Its NashConv
+is a fact about the agent, which a later release may bound more closely.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ from ferbl_agents.entrants import Entrant, EntrantLike, resolve
 from ferbl_agents.entrants.running import within_limits
 from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.request import MemoryShortageError
-from ferbl_agents.expert import EXPERT, GAMES, game_in_any_match, name_of
+from ferbl_agents.expert import EXPERT, GAMES, game_in_any_match
 from ferbl_agents.policies.heuristics import STYLES
 from ferbl_agents.progress import Report, notify, progress_bar
 from ferbl_agents.storage import files
@@ -26,7 +27,7 @@ from ferbl_env.core import checked_seed
 from ferbl_env.errors import InputError, unknown, whole_number
 from ferbl_env.rules import Rules
 from ferbl_experiments.tournaments.runner import FaultWarning, tournament
-from ferbl_experiments.tournaments.scorecard import SUITE_VERSION, GameScore, Scorecard
+from ferbl_experiments.tournaments.scorecard import SUITE_VERSION, GameScore, Scorecard, spec_in
 from ferbl_experiments.tournaments.seatings import PAIRS
 from ferbl_experiments.workers import checked_workers, results_of
 
@@ -209,7 +210,7 @@ class _Suite:
     def _winnings(self, entrant: Entrant, opponent: str) -> dict[str, Any]:
         rules = entrant.rules
         result = tournament(
-            {"agent": entrant, opponent: name_of(self.version) if opponent == EXPERT else opponent},
+            {"agent": entrant, opponent: spec_in(self.version, opponent)},
             rules,
             episodes=DEALS // rules.deals,
             format=PAIRS,

@@ -98,7 +98,8 @@ def tournament(
     if episodes is None:
         episodes = began.episodes if began else default_episodes(rules)
     episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
-    seed, field = _seed(seed, field, began), field.entered_for(rules, began and began.expert)
+    seed = _seed(seed, field, began)
+    field = field.entered_for(rules, (began.expert or 0) if began else None)
     if ray is not None:
         check_cluster(ray)
 

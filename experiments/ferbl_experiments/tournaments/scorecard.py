@@ -8,6 +8,7 @@ from typing import Any
 from ferbl_agents.bots.faults import BotLimits
 from ferbl_agents.evaluation.result import Bounds, describe_bounds
 from ferbl_agents.evaluation.statistics import Interval
+from ferbl_agents.expert import EXPERT, name_of
 from ferbl_env.provenance import UNIT, versions
 from ferbl_env.rules import Rules
 from ferbl_experiments.paper import (
@@ -37,7 +38,7 @@ class GameScore:
         faults, first_fault: The number of its faults, and the first one in words.
         nash_conv, nash_conv_ci95, nash_conv_bounds, exact, method, memory_shortage: These are as in
             `Exploitability`. A bot that makes faults is not measured.
-        expert: The generation, if the agent is `expert` itself.
+        expert: The generation, if the agent is `expert` or builds on it.
     """
 
     game: str
@@ -106,12 +107,17 @@ class Scorecard(Tabular):
             ]
             for score in self.games
         ]
-        against = [f"against {opponent}" for opponent in self.games[0].against]
+        against = [f"against {spec_in(self.suite_version, name)}" for name in self.games[0].against]
         note = note_on(f"{self.agent} on suite {self.suite_version}", self.seed, versions())
         note += "".join(
             f" In {s.game}, {s.memory_shortage}." for s in self.games if s.memory_shortage
         )
         return PaperTable(["game", "NashConv", *against, "faults"], rows, note)
+
+
+def spec_in(suite: int, opponent: str) -> str:
+    """Return the spec of one of a suite's opponents, which for `expert` names the generation."""
+    return name_of(suite) if opponent == EXPERT else opponent
 
 
 def columns_of(prefix: str, estimate: Estimate | None) -> Row:

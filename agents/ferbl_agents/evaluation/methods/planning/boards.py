@@ -132,7 +132,7 @@ def _respond(responder: Responder, tables: Batch, ranges: Floats) -> tuple[Ints,
         np.bincount(cells, by_pair[possible], count * MAX_LEVELS).reshape(count, MAX_LEVELS)
         for by_pair in (values[:count] - showdown.values, showdown.chances)
     )
-    return PAIR_TYPES[shown], gains, chances
+    return PAIR_TYPES[shown], gains.astype(np.float64), chances.astype(np.float64)
 
 
 def _pooled(rules: Rules, leaves: int, sample: _Sample) -> Estimate:

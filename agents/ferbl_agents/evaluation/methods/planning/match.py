@@ -51,7 +51,7 @@ class Planning:
         self.leaks = Leaks()
 
     def plans(self, report: Report, is_late: Callable[[], bool]) -> list[Plan]:
-        """Return the seats' plans. There are none with too little work, or if the clock `is_late`."""
+        """Return the seats' plans, or none if the work is too little or the clock `is_late`."""
         players, total, done = self._rules.players, sum(self._seconds.values()), 0.0
         plans = [Plan([], {}, self._period) for _ in range(self._period)]
         ahead: list[dict[DealStart, float]] = [{} for _ in range(players)]  # by position
