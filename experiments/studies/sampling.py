@@ -16,7 +16,6 @@ SEED = 0
 ITERATIONS = 64
 SEARCHED = [
     ("expert-v1", "czech-4"),
-    ("expert-v1", "czech-6"),
     ("expert-v1", "hungarian-2"),
     ("expert-v2", "hungarian-3"),
     ("expert-v2", "hungarian-4"),

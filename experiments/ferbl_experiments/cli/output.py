@@ -11,7 +11,7 @@ from ferbl_experiments.text import printable
 if TYPE_CHECKING:
     from ferbl_experiments.tournaments.standings import Estimate
 
-SEARCH_SHARE = "Where the truth is known, this search has found 60% or more of it"
+SEARCH_SHARE = "Where a strong agent's NashConv is known, the search finds half to nine tenths"
 
 
 def results_only() -> contextlib.AbstractContextManager[object]:
