@@ -66,7 +66,7 @@ def name_of(generation: int) -> str:
 
 
 def generations_of(game: str) -> list[int]:
-    return [generation for generation in FOLDERS if file_of(game, generation).exists()]
+    return sorted(generation for generation in FOLDERS if file_of(game, generation).exists())
 
 
 def file_of(game: str, generation: int | None = None) -> Path:
