@@ -71,7 +71,7 @@ def test_the_interval_covers_the_exact_loss(rules, runs, monkeypatch):
 
 def test_the_parts_add_up_and_each_link_leads_to_its_mistake():
     found = grade("loose", "heads-up", decisions=60)
-    assert (found.reference, found.versions["expert"]) == ("expert", 2)
+    assert (found.reference, found.versions["expert"]) == ("expert", 3)
     for parts in (found.by_round, found.by_mistake):
         assert sum(each.mean for each in parts.values()) == pytest.approx(found.loss.mean)
         assert sum(each.decisions for each in parts.values()) == found.loss.decisions >= 60
@@ -208,7 +208,7 @@ def test_a_history_among_other_rivals_says_so_and_needs_a_name(tmp_path):
     grade("tight", "heads-up", decisions=2, out=tmp_path / "old")
     file = tmp_path / "old" / "hands.jsonl"
     assert grade_history(file).among_reference
-    file.write_text(file.read_text().replace('"expert":2', '"expert":1'))
+    file.write_text(file.read_text().replace('"expert":3', '"expert":2'))
     assert not grade_history(file).among_reference
 
 

@@ -77,7 +77,7 @@ def test_the_command_prints_values_and_ranges_and_keeps_four_aces():
     assert calling["value"] >= answer["pot"]
     assert answer["reading"]["win_chance"] == pytest.approx(1)
     assert [rival["seat"] for rival in answer["reading"]["ranges"]] == [2, 3]
-    assert answer["versions"]["expert"] == 2
+    assert answer["versions"]["expert"] == 3
     assert "worth in visos" in ferbl(asked).out
 
 
