@@ -202,7 +202,7 @@ class Batch:
     def checked(self, rows: Ints, actions: Any) -> Ints:
         """Return `actions` as an array [rows], or raise an InputError if one is illegal."""
         checked = as_actions(actions, len(rows))
-        index = kernels.first_illegal(self.states, rows, checked)
+        index = kernels.first_illegal(self.legal[rows], checked)
         if index != kernels.ALL_LEGAL:
             row, seat = int(rows[index]), int(self.seats(rows[index : index + 1])[0])
             view = self.view(row, max(seat, 0))  # no seat is to act in a finished deal

@@ -68,6 +68,7 @@ class Tables:
             ((count,), np.bool_),
         )
         self._batch = Batch.start(rules, make_streams(seed, count))
+        self._legal = self._batch.legal.copy()  # side by side, so that checking reads no state
         self._carries = rules.can_carry and rules.deals > 1
         self._untouched = True
         # With these, a finished deal can be rebuilt, so that stepping need not keep a copy of it.
@@ -96,6 +97,7 @@ class Tables:
         elif not self._untouched:
             self._batch.deal(self._batch.rows)
         self._untouched = self._has_stepped[0] = False
+        self._legal[:] = self._batch.legal
         seats = self._batch.seats(self._batch.rows)
         rewards, done = np.zeros((len(self), self._rules.players)), np.zeros(len(self), np.bool_)
         return Step(*self._batch.observe(self._batch.rows, seats), seats, rewards, done)
@@ -112,11 +114,11 @@ class Tables:
         step = self._new_step() if out is None else self._checked_out(out)
 
         def are_legal(part: slice) -> bool:
-            return kernels.first_illegal(batch.states, batch.rows[part], given[part]) == ALL_LEGAL
+            return kernels.first_illegal(self._legal[part], given[part]) == ALL_LEGAL
 
         def play(part: slice) -> None:
-            arrays = Step._make(array[part] for array in step)
-            kernels.step_tables(batch.config, batch.states[part], given[part], *arrays)
+            arrays = batch.states, given, self._legal, *step
+            kernels.step_tables(batch.config, *(array[part] for array in arrays))
 
         if not all(all_at_once(are_legal, self._parts)):
             batch.checked(batch.rows, actions)  # names the fault
@@ -187,5 +189,6 @@ def arrays_of(tables: Tables) -> dict[str, Array]:
 def restore_tables(tables: Tables, arrays: Mapping[str, Array]) -> None:
     """Put back what `arrays_of` gave, or the part of it that a checkpoint has."""
     tables._batch.restore(arrays["states"])
+    tables._legal[:] = tables._batch.legal
     for name in arrays.keys() - {"states"}:
         arrays_of(tables)[name][:] = arrays[name]

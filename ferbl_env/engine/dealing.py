@@ -7,7 +7,6 @@ from ferbl_env.engine.records import MAX_PLAYERS, Config, State
 from ferbl_env.engine.seats import has
 from ferbl_env.engine.streams import FRACTION_BITS, GAMMA, fraction
 from ferbl_env.engine.suits import DECIDED, ORDERS, RENAMED, SHOWN_ORDERS
-from ferbl_env.engine.vectors import byte_for_each_card
 from ferbl_env.hand_arrays import PAIR_NUMBERS
 from ferbl_env.jit import inline, unsigned
 
@@ -20,13 +19,11 @@ def shuffle(config: Config, state: State) -> None:
     cards, size, stream = state.cards.flat, config.deck_size, state.stream
     for index in range(NUM_CARDS):
         cards[index] = config.deck[index]
-    needed, others = HAND_SIZE * config.players, byte_for_each_card()
-    for index in range(needed):  # a loop of its own, so that it is done with vectors
-        draw = fraction(stream + GAMMA * np.uint64(index + 1))
-        others[index] = index + (draw * (size - index) >> FRACTION_BITS)
-    for index in range(needed):
-        cards[index], cards[others[index]] = cards[others[index]], cards[index]
-    state.stream = stream + GAMMA * np.uint64(needed)
+    for index in range(HAND_SIZE * config.players):
+        stream += GAMMA
+        other = unsigned(index + (fraction(stream) * (size - index) >> FRACTION_BITS))
+        cards[index], cards[other] = cards[other], cards[index]
+    state.stream = stream
 
 
 @inline

@@ -12,7 +12,7 @@ from ferbl_env.engine.dealing import (
 )
 from ferbl_env.engine.encoding import clear, level_strength, write_mask, write_observation
 from ferbl_env.engine.play import act, action_turning_up, advance, begin_deal, show_cards, to_call
-from ferbl_env.engine.records import MAX_ACTIONS, STATE, Config, State
+from ferbl_env.engine.records import MAX_ACTIONS, Config, State
 from ferbl_env.engine.seats import first, has, position_of, seat_of
 from ferbl_env.engine.settling import deal_profit, is_last_deal, leftover, settle, write_rewards
 from ferbl_env.engine.vectors import FLOATS_A_LINE, prefetch
@@ -20,7 +20,7 @@ from ferbl_env.jit import inline, kernel, threaded_kernel, unsigned
 
 ALL_LEGAL = -1
 _BLOCK = 48  # tables, so that one integer has a bit for each
-_BLOCK_BYTES = _BLOCK * STATE.itemsize
+_AHEAD = 5  # how many tables before its turn an observation's memory is fetched
 
 
 @inline
@@ -118,11 +118,11 @@ def take_back_deals(configs: Array, states: Array, carried: Ints) -> None:
 
 
 @threaded_kernel
-def first_illegal(states: Array, rows: Ints, actions: Ints) -> int:
-    """Return the index of the first action that its table does not allow, or ALL_LEGAL."""
-    for index in range(len(rows)):
+def first_illegal(legal: Ints, actions: Ints) -> int:
+    """Return the index of the first action that is not among its bits, or ALL_LEGAL."""
+    for index in range(len(legal)):
         action = actions[index]
-        if not (0 <= action < MAX_ACTIONS and has(states[unsigned(rows[index])].legal, action)):
+        if not (0 <= action < MAX_ACTIONS and has(legal[index], action)):
             return index
     return ALL_LEGAL
 
@@ -197,13 +197,14 @@ def step_tables(
     configs: Array,
     states: Array,
     actions: Ints,
+    legal: Ints,
     observations: Floats,
     masks: Bools,
     seats: Ints,
     rewards: Floats,
     done: Bools,
 ) -> None:
-    """Act at every table, deal again where needed, and observe.
+    """Act at every table, deal again where needed, and observe. `legal` gets the masks as bits.
 
     This does what `act` does, but each piece at all the tables of a block that need it. A branch
     at each table would cost more than the work, since a processor cannot foresee it.
@@ -215,16 +216,17 @@ def step_tables(
         block = states[start : start + _BLOCK]
         if config.face_up:
             _show_cards_in(config, block, actions[start:])
-        ended, have_drawn = _advance_all(config, block, actions[start:])
-        late = have_drawn & ~ended
+        ended = _advance_all(config, block, actions[start:])
         while ended:
             row, ended = unsigned(start + first(ended)), ended & ended - 1
             settle(config, states[row])
             write_rewards(config, states[row], rewards[row])
             done[row] = is_last_deal(config, states[row])
             _deal_on(config, states[row], True)
-        for alike in (late, late ^ (1 << len(block)) - 1):
-            _observe_some(config, block, alike, observations[start:], masks[start:], seats[start:])
+        for index in range(len(block)):
+            row, state = unsigned(start + index), block[index]
+            legal[row], seats[row] = state.legal, seat_of(config, state, state.actor)
+            _observe_in_turn(config, state, observations[row], masks[row])
 
 
 @inline
@@ -238,34 +240,23 @@ def _show_cards_in(config: Config, block: Array, actions: Ints) -> None:
 
 
 @inline
-def _advance_all(config: Config, block: Array, actions: Ints) -> tuple[int, int]:
-    """Return a bit for each table whose betting is over, and for each where cards were drawn."""
-    drew = ended = have_drawn = 0
+def _advance_all(config: Config, block: Array, actions: Ints) -> int:
+    """Return a bit for each table whose betting is over."""
+    drew = ended = 0
     for row in range(len(block)):
         drew |= advance(config, block[row], actions[row]) << row
         ended |= (block[row].phase == OVER) << row
-        have_drawn |= (block[row].drawn != 0) << row
     while drew:
         rank_hands(config, block[unsigned(first(drew))])
         drew &= drew - 1
-    return ended, have_drawn
+    return ended
 
 
 @inline
-def _observe_some(
-    config: Config, block: Array, rows: int, observations: Floats, masks: Bools, seats: Ints
-) -> None:
-    """Observe the tables whose bits are in `rows`, and fetch the next block's memory meanwhile."""
-    size = observations.shape[1]
-    while rows:
-        row, rows = unsigned(first(rows)), rows & rows - 1
-        for entry in range(_BLOCK * size, (_BLOCK + 1) * size, FLOATS_A_LINE):
-            prefetch(observations[row], entry)
-        state = block[row]
-        prefetch(state.cards, _BLOCK_BYTES // state.cards.itemsize)
-        prefetch(state.marks, _BLOCK_BYTES // state.marks.itemsize)
-        prefetch(state.actions, _BLOCK_BYTES // state.actions.itemsize)
-        legal, actor = state.legal, state.actor
-        seats[row] = seat_of(config, state, actor)
-        write_mask(legal, masks[row])
-        write_observation(config, state, actor, observations[row])
+def _observe_in_turn(config: Config, state: State, observation: Floats, mask: Bools) -> None:
+    """Observe one of many tables. Writing them in order saves more than grouping them by phase."""
+    size, actor = len(observation), state.actor
+    for entry in range(_AHEAD * size, (_AHEAD + 1) * size, FLOATS_A_LINE):
+        prefetch(observation, entry)
+    write_mask(state.legal, mask)
+    write_observation(config, state, actor, observation)

@@ -43,20 +43,10 @@ def prefetch(_: Any, out: Any, index: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(_address(context, builder, out, *arguments), byte)
-        to_write, second_cache, is_data = number(1), number(2), number(1)
-        builder.call(function, [address, to_write, second_cache, is_data])
+        to_read, second_cache, is_data = number(0), number(2), number(1)
+        builder.call(function, [address, to_read, second_cache, is_data])
 
     return types.void(out, types.intp), generate
-
-
-@_instruction
-def byte_for_each_card(_: Any) -> Any:
-    """Return scratch memory on the stack, since compiled code does not allocate."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.IntType(8), size=NUM_CARDS)
-
-    return types.CPointer(types.uint8)(), generate
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
