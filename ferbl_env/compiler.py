@@ -77,8 +77,10 @@ class KernelCache(FunctionCache):
     """This cache starts again if a file is damaged or unreadable, and can do without writing."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first load all that it can compile, which takes half a second. Code that
+        # allocates nothing needs none of it.
         try:
-            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         except (EOFError, pickle.UnpicklingError, OSError):
             self._start_again()
             return None

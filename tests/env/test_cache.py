@@ -72,6 +72,12 @@ def test_a_read_only_install_is_cached_in_the_home_and_still_runs_without_one(tm
     assert [result_and_hits(tmp_path, **at_home) for _ in range(2)] == [(11, 0), (11, 1)]
 
 
+def test_a_cached_kernel_runs_without_loading_the_compiler():
+    code = "import sys, ferbl_env; ferbl_env.Game(); print('numba.np.arraymath' in sys.modules)"
+    *_, second = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
+    assert second.strip() == b"False"
+
+
 def as_a_kernel(function):
     function.__module__ = "ferbl_env"  # a kernel belongs to a package
     return kernel(function)
