@@ -117,8 +117,8 @@ class Tables:
             return kernels.first_illegal(self._legal[part], given[part]) == ALL_LEGAL
 
         def play(part: slice) -> None:
-            arrays = batch.states, given, self._legal, *step
-            kernels.step_tables(batch.config, *(array[part] for array in arrays))
+            arrays, legal = Step._make(array[part] for array in step), self._legal[part]
+            kernels.step_tables(batch.config, batch.states[part], given[part], legal, *arrays)
 
         if not all(all_at_once(are_legal, self._parts)):
             batch.checked(batch.rows, actions)  # names the fault

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from ferbl_agents.policies.networks import Layer
 from ferbl_agents.runs.stopping import DivergenceError
@@ -97,15 +98,16 @@ class Network(Perceptron):
 
 
 class Optimiser:
-    """Adam with clipped gradients, which refuses a step that is not finite."""
+    """Adam with clipped gradients, which refuses a step that is not finite.
+
+    It calls torch's function, since the class would take seconds to import torch's compiler.
+    """
 
     MAX_GRADIENT_NORM = 5.0
 
     def __init__(self, network: Network, momentum: float = 0.9) -> None:
-        self._parameters = list(network.parameters())
-        self.adam = torch.optim.Adam(
-            self._parameters, betas=(momentum, 0.999), eps=1e-6, fused=True
-        )
+        self._parameters, self._momentum = list(network.parameters()), momentum
+        self.moments: dict[int, dict[str, Tensor]] = {}  # by the parameter's index
 
     def step(self, losses: dict[str, Tensor], learning_rate: float) -> dict[str, float]:
         """Descend on the sum of `losses`, and return their values under their names in logs."""
@@ -113,14 +115,38 @@ class Optimiser:
         for name, value in zip(losses, values.values(), strict=True):
             if not math.isfinite(value):
                 raise DivergenceError(f"the {name} loss is {value}")
-        self.adam.zero_grad()
+        for parameter in self._parameters:
+            parameter.grad = None
         torch.stack(list(losses.values())).sum().backward()
         norm = nn.utils.clip_grad_norm_(self._parameters, self.MAX_GRADIENT_NORM, foreach=True)
         if not norm.isfinite():
             raise DivergenceError(f"the gradient's norm is {norm.item()}")
-        self.adam.param_groups[0]["lr"] = learning_rate
-        self.adam.step()
+        self._descend(learning_rate)
         return values
+
+    @torch.no_grad()
+    def _descend(self, learning_rate: float) -> None:
+        gradients = {at: p.grad for at, p in enumerate(self._parameters) if p.grad is not None}
+        for at in gradients.keys() - self.moments.keys():
+            zeros = torch.zeros_like(self._parameters[at])
+            first = {"step": zeros.new_zeros(()), "exp_avg": zeros, "exp_avg_sq": zeros.clone()}
+            self.moments[at] = first
+        adam(
+            [self._parameters[at] for at in gradients],
+            list(gradients.values()),
+            [self.moments[at]["exp_avg"] for at in gradients],
+            [self.moments[at]["exp_avg_sq"] for at in gradients],
+            max_exp_avg_sqs=[],
+            state_steps=[self.moments[at]["step"] for at in gradients],
+            fused=True,
+            amsgrad=False,
+            beta1=self._momentum,
+            beta2=0.999,
+            lr=learning_rate,
+            weight_decay=0,
+            eps=1e-6,
+            maximize=False,
+        )
 
 
 def masked_log_softmax(logits: Tensor, masks: Tensor) -> Tensor:

@@ -42,10 +42,11 @@ def as_arrays(part: Any) -> dict[str, Array]:
         case torch.nn.Module():
             return {key: tensor.cpu().numpy() for key, tensor in part.state_dict().items()}
         case Optimiser():
-            return _moments(part.adam)
+            return _flattened(part.moments)
         case torch.optim.Optimizer():
             groups = json.dumps(part.state_dict()["param_groups"])
-            return _moments(part) | {"groups": np.frombuffer(groups.encode(), np.uint8)}
+            moments = _flattened(part.state_dict()["state"])
+            return moments | {"groups": np.frombuffer(groups.encode(), np.uint8)}
         case MixedAgent():
             return dict(as_stored(part, {}).arrays)
         case Tables():
@@ -132,8 +133,7 @@ def _overlap(*both: Array | torch.Tensor) -> bool:
     return np.shares_memory(one, other)
 
 
-def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Array]:
-    moments = optimiser.state_dict()["state"]
+def _flattened(moments: Mapping[int, Mapping[str, Any]]) -> dict[str, Array]:
     return {
         f"{index}/{name}": torch.as_tensor(moment).cpu().numpy()
         for index in moments
@@ -142,15 +142,13 @@ def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Array]:
     }
 
 
-def _load_moments(optimiser: torch.optim.Optimizer, saved: dict[str, Array]) -> None:
-    state: dict[str, Any] = {**optimiser.state_dict(), "state": {}}
+def _moments_in(saved: Mapping[str, Array], device: str) -> dict[int, dict[str, torch.Tensor]]:
+    moments: dict[int, dict[str, torch.Tensor]] = {}
     for key, array in saved.items():
-        if key == "groups":
-            state["param_groups"] = json.loads(array.tobytes())
-        else:
+        if key != "groups":
             index, name = key.split("/")
-            state["state"].setdefault(int(index), {})[name] = torch.tensor(array)
-    optimiser.load_state_dict(state)
+            moments.setdefault(int(index), {})[name] = torch.tensor(array, device=device)
+    return moments
 
 
 def _as_json(data: object) -> Array:
@@ -166,9 +164,10 @@ def restored(part: Any, saved: dict[str, Array], device: str) -> Any:
         case torch.nn.Module():
             part.load_state_dict({key: torch.tensor(array) for key, array in saved.items()})
         case Optimiser():
-            _load_moments(part.adam, saved)
+            part.moments = _moments_in(saved, device)
         case torch.optim.Optimizer():
-            _load_moments(part, saved)
+            groups = json.loads(saved["groups"].tobytes())
+            part.load_state_dict({"state": _moments_in(saved, "cpu"), "param_groups": groups})
         case MixedAgent():
             return from_stored(Stored(part.KIND, part.rules, saved, {}))
         case Tables():
