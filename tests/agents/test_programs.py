@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import os
 import random
 import shlex
 import shutil
@@ -380,3 +381,8 @@ def test_a_loaded_program_takes_its_children_along(tmp_path, monkeypatch):
     with contextlib.suppress(psutil.TimeoutExpired):
         child.wait(1)
     assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_program_does_not_inherit_this_pythons_libraries(obey):
+    *_, log = obey("print('path', repr(os.environ['PYTHONPATH']), file=sys.stderr)")
+    assert f"path {os.getenv('PYTHONPATH', '')!r}" in log

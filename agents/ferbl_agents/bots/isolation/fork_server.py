@@ -69,6 +69,7 @@ def _rehearse_simulating(rules: Rules) -> None:
 
 
 if __name__ == "__main__":
-    descriptor, parent, options = sys.argv[1:]
+    # This process needed Ferbl's import path, which would break a program in another Python.
+    descriptor, parent, options, os.environ["PYTHONPATH"] = sys.argv[1:]
     del sys.argv[1:]  # a bot may parse its arguments
     main(socket.socket(fileno=int(descriptor)), int(parent), Rules(**json.loads(options)))

@@ -127,7 +127,7 @@ class ForkServer:
         command += [str(server.theirs.fileno()), str(os.getpid())]
         with server.theirs:
             self._process = subprocess.Popen(
-                [*command, json.dumps(self._rules.as_dict())],
+                [*command, json.dumps(self._rules.as_dict()), os.getenv("PYTHONPATH", "")],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[server.theirs.fileno()],
