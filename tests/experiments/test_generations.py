@@ -101,7 +101,7 @@ def test_a_training_run_of_the_release_resumes_against_its_expert(
 @pytest.mark.parametrize(
     ("rules", "generation"),
     [
-        (Rules.preset("austrian", players=2), 0),
+        (Rules.preset("austrian", players=2), None),
         (Rules.preset("hungarian", players=3, deals=10), 2),
     ],
 )

@@ -116,11 +116,8 @@ class Entrant:
         return self.pinned_generation or newest_generation(self.rules)
 
     def pinned(self, generation: int | None) -> Self:
-        """Return the entrant with `expert` meaning the `generation` that a run began with.
-
-        That is 0 for a run that began with none, and None for a new run.
-        """
-        if generation is None or self.generation in (None, generation):
+        """Return the entrant for a resumed run, which began with this `generation` or with none."""
+        if self.generation in (None, generation):
             return self
         if generation and generation not in FOLDERS:
             raise InputError(

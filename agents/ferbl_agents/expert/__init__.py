@@ -76,7 +76,8 @@ def file_of(game: str, generation: int | None = None) -> Path:
         return FOLDERS[generation] / f"{game}.safetensors"
     if GAMES[game].players in _NETWORK_SEATS.get(preset, ()):
         return FOLDERS[generation] / f"{preset}.safetensors"
-    return FOLDERS[generation - (game not in _SOLVED_AGAIN)] / f"{game}.safetensors"
+    solved_in = generation if game in _SOLVED_AGAIN else generation - 1
+    return FOLDERS[solved_in] / f"{game}.safetensors"
 
 
 def game_of(rules: Rules) -> str | None:

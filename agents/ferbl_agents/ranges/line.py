@@ -173,7 +173,7 @@ class _AgentAsker(_Asker):
     def ask(self, table: Batch) -> _Answers:
         stage = bool(table.drawn[0]), bool(table.phases[0] == FACE_UP)
         if stage not in self._distinct:
-            keys = None if self._in_order and all(stage) else _keys(self._agent, table, self.hands)
+            keys = _keys(self._agent, table, self.hands, self._in_order)
             every = np.arange(len(self.hands))
             self._distinct[stage] = (every, every) if keys is None else _distinct(keys)
         firsts, rows = self._distinct[stage]
@@ -215,18 +215,19 @@ def _distinct(keys: Ints) -> tuple[Ints, Ints]:
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
-def _keys(agent: Agent, table: Batch, hands: Ints) -> Ints | None:
+def _keys(agent: Agent, table: Batch, hands: Ints, in_order: bool) -> Ints | None:
     """Number `hands` [n, 4] so that the agent plays all those with one number alike.
 
     An observation hides the names of the suits, and an agent may declare that it uses less still.
-    The result is None where it can tell every hand from every other.
+    The result is None where it can tell every hand from every other, as it must when it shows cards
+    and the answers are wanted `in_order`.
     """
     classes, dependence = hand_classes(table.rules), dependence_of(agent, table.rules)
     first = PAIR_NUMBERS[hands[:, 0], hands[:, 1]]
     if not table.drawn[0]:
         return classes.class_of_pair[first]
     if table.rules.face_up:
-        by_order = table.phases[0] == FACE_UP and not shows_by_table(agent)
+        by_order = table.phases[0] == FACE_UP and (in_order or not shows_by_table(agent))
         by_order |= dependence is Dependence.DRAW_ORDER
         return None if by_order else card_masks(hands)
     dealt = dealt_classes(classes, hands)

@@ -84,7 +84,9 @@ def solver_setup(
     if not rivals:
         return setup, None
     chance = _checked_belief(belief)
-    rival = resolve(rivals[0], setup.rules).pinned(earlier.expert if earlier else None)
+    rival = resolve(rivals[0], setup.rules)
+    if earlier:
+        rival = rival.pinned(earlier.expert)
     with seeded(setup.seed), warnings.catch_warnings():
         warnings.simplefilter("ignore", OneDealWarning)
         if rival.agent is None:

@@ -40,10 +40,12 @@ class Field(NamedTuple):
         agree = all(each.own_rules for each in self.entrants if each.name in self.entries)
         return default_rules(self.entrants if agree else named)
 
-    def entered_for(self, rules: Rules | str, expert: int | None) -> "Field":
-        """Return the field for a game, in which the name `expert` means that generation if any."""
+    def entered_for(self, rules: Rules | str) -> "Field":
         game = as_rules(rules)
-        return self._replace(entrants=[resolve(e, game).pinned(expert) for e in self.entrants])
+        return self._replace(entrants=[resolve(entrant, game) for entrant in self.entrants])
+
+    def pinned(self, generation: int | None) -> "Field":
+        return self._replace(entrants=[entrant.pinned(generation) for entrant in self.entrants])
 
     def without(self, errors: Mapping[str, InputError], playing: Collection[str] = ()) -> "Field":
         """Leave out the entries that have `errors`, unless they are `playing` already.

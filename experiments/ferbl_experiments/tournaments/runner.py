@@ -99,7 +99,9 @@ def tournament(
         episodes = began.episodes if began else default_episodes(rules)
     episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     seed = _seed(seed, field, began)
-    field = field.entered_for(rules, (began.expert or 0) if began else None)
+    field = field.entered_for(rules)
+    if began:
+        field = field.pinned(began.expert)
     if ray is not None:
         check_cluster(ray)
 

@@ -159,7 +159,7 @@ def training_setup(
     game = default_rules(starts) if rules is None else as_rules(rules)
     entrants = resolve_all([*map(find, settings.opponents), *starts], game)
     expert = kept["expert"] if resumed else generation_of(entrants)
-    entrants = [entrant.pinned(expert or 0) for entrant in entrants]
+    entrants = [entrant.pinned(expert) for entrant in entrants]
     return TrainingSetup(
         learner=name,
         source=source,

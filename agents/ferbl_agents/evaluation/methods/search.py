@@ -71,15 +71,8 @@ def run(request: Request) -> Iterator[Exploitability]:
 
     deals = int(_FITTING * seconds / pace.fitted_deal)
     fitted = yield from fit_with_early_results(request, deals, rng, part_of(report, 0, _FITTING))
-    bases: dict[int, Spliced] = {}
     trials = pace.episodes(_CHOOSING * seconds, 6 * rules.players + 2)
-    for is_late in (True, False):
-        seed = int(rng.integers(2**63))
-        bases = improved_bases(
-            seating, request.agents, bases, fitted, is_late=is_late, episodes=trials, seed=seed
-        )
-        report(_FITTING + _CHOOSING / (1 + is_late), "choosing what to play before the search")
-
+    bases = _bases(request, seating, fitted, trials, rng)
     planned, found = _planned(request, seating, bases, pace, seconds, rng)
     searches = rules.face_up or not planned
     gains = Gains(request, seating, fitted, planned or bases, pace, rng, found)
@@ -97,6 +90,21 @@ def run(request: Request) -> Iterator[Exploitability]:
         leaks = costliest(result.leaks, find_leaks(seating, fitted, seats, deals, rng))
         yield dataclasses.replace(result, leaks=leaks)
     report(1, _status(result))
+
+
+def _bases(
+    request: Request, seating: Seating, fitted: Agent, trials: int, rng: np.random.Generator
+) -> dict[int, Spliced]:
+    """Choose what each seat plays in the last round, and then before it."""
+    bases: dict[int, Spliced] = {}
+    for is_late in (True, False):
+        seed = int(rng.integers(2**63))
+        bases = improved_bases(
+            seating, request.agents, bases, fitted, is_late=is_late, episodes=trials, seed=seed
+        )
+        share = _FITTING + _CHOOSING / (1 + is_late)
+        request.report(share, "choosing what to play before the search")
+    return bases
 
 
 def _planned(

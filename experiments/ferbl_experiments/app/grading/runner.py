@@ -82,7 +82,9 @@ def grade(
     kept = folder.terms() if folder and resume else usual
     entrant = resolve(agent, Rules(**kept["rules"]) if resume and rules is None else rules)
     given = kept.get("reference_spec") if reference is None else reference
-    rival = _reference(given, entrant.rules).pinned(kept.get("expert"))
+    rival = _reference(given, entrant.rules)
+    if folder and resume:
+        rival = rival.pinned(kept.get("expert"))
     seed = checked_seed(kept["seed"] if seed is None else seed)
     wanted = kept["decisions"] if decisions is None else decisions
     wanted = whole_number("decisions", wanted, 1, MAX_DECISIONS)
