@@ -55,7 +55,7 @@ def describe(item):
     members = {}
     for base in reversed(item.__mro__):
         if base.__module__.startswith("ferbl_"):
-            members |= dict.fromkeys([*vars(base), *vars(base).get("__annotations__", ())])
+            members |= dict.fromkeys([*vars(base), *inspect.get_annotations(base)])
     members = {name: getattr(item, name, None) for name in members if not name.startswith("_")}
     described = {
         name: parameters(member) if callable(member) else None for name, member in members.items()

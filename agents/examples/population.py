@@ -16,7 +16,13 @@ if __name__ == "__main__":
     print(f"In the first seat the mixture wins {values([moody, 'equity'])[0]:.3f} from equity.\n")
     with tempfile.TemporaryDirectory() as folder:
         run = train(
-            "ppo", RULES, out=folder, steps=300_000, init="tight", opponents={moody: 3, "equity": 1}
+            "ppo",
+            RULES,
+            out=folder,
+            steps=100_000,
+            init="tight",
+            opponents={moody: 3, "equity": 1},
+            settings={"init_deals": 50_000},
         )
     ranking = rank({"moody": moody, "ppo": run.agent, "tight": "tight", "equity": "equity"}, RULES)
     print(ranking.to_markdown())

@@ -116,12 +116,12 @@ def test_it_agrees_with_a_walk_over_every_deal(rules, rival):
 
 
 def test_a_network_answers_for_all_hands_as_it_does_for_each():
-    rules = TINY.replace(ranks=3, suits=4, max_raises=2)
+    rules = TINY.replace(ranks=3, suits=4, max_raises=2, early_betting="none")
     network = untrained_range_network(rules)
     at_once, one_by_one = exploit(network, rules), exploit(Opaque(network), rules)
     assert at_once.gains == pytest.approx(one_by_one.gains, abs=1e-5)
     assert at_once.values == pytest.approx(one_by_one.values, abs=1e-5)
-    sampled = values(network, rules).ci95
+    sampled = values(network, rules, deals=50_000).ci95
     assert all(
         low - 0.003 < v < high + 0.003
         for v, (low, high) in zip(at_once.values, sampled, strict=True)

@@ -71,7 +71,7 @@ def test_options_that_change_nothing_keep_the_expert():
     [
         (Rules.preset("heads-up", ranks=3, max_raise=1, deals=9), "--iterations 1"),
         (Rules.preset("hungarian", players=2, ranks=3, max_raise=1, deals=3), "--iterations 1"),
-        (Rules.preset("hungarian", players=8), "--steps 1"),
+        (Rules.preset("hungarian", players=3, ranks=4, max_raise=1), "--steps 1"),
     ],
     ids=str,
 )

@@ -110,7 +110,10 @@ def agent(tmp_path_factory):
         ("answer = 99", "answered 99 for seat 0"),
         ("answer = -1", "answered -1"),
         ("answer = 257", "answered 257"),
-        ("answer = 10**9999", "answered an unprintable int"),
+        (
+            "answer = 10**9999",
+            "answered an unprintable int" if sys.version_info < (3, 13) else "int",
+        ),
         ("answer = None", "answered None"),
         ("answer = True", "answered True"),
         ("answer = 1.0", "answered 1.0"),

@@ -156,7 +156,9 @@ def test_the_agent_plays_what_the_network_computes():
     np.testing.assert_allclose(played, masked_softmax(logits, step.mask), atol=1e-5)
 
 
-@pytest.mark.parametrize("rules", [SMALL, SMALL.replace(face_up=True, ranks=3, max_raises=1)])
+@pytest.mark.parametrize(
+    "rules", [SMALL, SMALL.replace(face_up=True, ranks=3, suits=3, max_raises=1)]
+)
 def test_a_network_truly_ignores_which_cards_came_first(rules):
     agent = make("ppo", rules, [], tables=1, hidden=[16]).agent()
     agent.layers[-1][0][:] *= 100

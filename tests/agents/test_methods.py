@@ -129,7 +129,7 @@ def computer(monkeypatch):
         lambda: exploit(network(Rules.preset("heads-up", max_raise=1, max_raises=1))),
         lambda: measured("bluffer", FOUR_SEATS, 0.5),
         lambda: measured("bluffer", FOUR_SEATS, 0.5, method="bounds", memory=0.301 * GIGABYTE),
-        lambda: measured("bluffer", FACE_UP, 0.3),
+        lambda: measured("bluffer", FACE_UP, 0.3, method="search"),
         lambda: exploit("bluffer", FOUR_SEATS, samples=1000),
         lambda: values("bluffer", THREE_SEATS),
         lambda: values("bluffer", FOUR_SEATS, deals=1000),

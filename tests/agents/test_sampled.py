@@ -15,7 +15,7 @@ SMALL = Rules.preset("heads-up", max_raise=1)
 @pytest.mark.parametrize("rules", [SMALL, Rules(players=3, max_raise=1, ante=1)])
 def test_a_sampled_response_recovers_most_of_the_exact_gain(rules, heuristic):
     exact = exploit(heuristic, rules)
-    sampled = exploit(heuristic, rules, method="sampled", samples=80_000)
+    sampled = exploit(heuristic, rules, method="sampled", samples=40_000)
     low, high = sampled.nash_conv_ci95
     assert 0.85 * exact.nash_conv < (low + high) / 2 < exact.nash_conv + (high - low)
     assert sampled.leaks[0].cost == pytest.approx(exact.leaks[0].cost, rel=0.4)

@@ -330,10 +330,10 @@ def test_the_writer_keeps_each_hand_and_replaces_no_file_unasked(tmp_path):
 
 def test_a_history_is_never_held_in_memory(file):
     replay_hand(RULES, CARRYING)  # loads the engine
-    file.write_text(TEXT + (CARRYING.line() + SHOWDOWN.line()) * 1499)
+    file.write_text(TEXT + (CARRYING.line() + SHOWDOWN.line()) * 2499)
     tracemalloc.start()
     try:
-        assert sum(1 for _ in checked_hands(file, None, pytest.fail)) == 3000
+        assert sum(1 for _ in checked_hands(file, None, pytest.fail)) == 5000
         assert tracemalloc.get_traced_memory()[1] < file.stat().st_size / 2
     finally:
         tracemalloc.stop()

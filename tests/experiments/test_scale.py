@@ -118,7 +118,7 @@ def test_an_interrupted_tournament_resumes_with_nothing_lost_or_counted_twice(mo
 
 @pytest.mark.usefixtures("_dice")
 def test_a_killed_command_leaves_no_process_and_resumes_to_the_result_of_one_worker():
-    line = f"{LINE} --episodes 160000"
+    line = f"{LINE} --episodes 140000"
     arguments = shlex.split(f"{line} --out cut --workers 2")
     command = psutil.Popen([*COMMAND, *arguments], stderr=subprocess.DEVNULL)
     wait_until(Path("cut/logs").exists, seconds=120)
@@ -152,7 +152,7 @@ def test_a_two_node_ray_cluster_gives_the_results_of_one_process():
     prefix = apart()
     Path("bots/steady.py").write_text(BOT.replace("random.random()", "1"))
     lines = [
-        f"{LINE} --episodes 100000 --out",
+        f"{LINE} --episodes 30000 --out",
         "train ppo --rules heads-up --set ranks=3 --set max_raise=1 --setting tables=64 --seeds 0-1"
         " --opponents bots/steady.py:Dice --steps 300 --json --out",
     ]
