@@ -3,7 +3,7 @@
 import platform
 from importlib import metadata
 
-VERSION = "0.4.0.dev0"
+VERSION = "0.4.0"
 RULES_VERSION = 1
 OBSERVATION_VERSION = 1
 UNIT = "visos a deal"  # of every figure

@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from ferbl_env import Rules, Tables, random_actions
-from ferbl_env.core import configure
+from ferbl_env.engine.automaton import automaton_of
 from machine import Figures, Loop, apart, describe_machine, rates
 
 SEED = 0
@@ -79,11 +79,8 @@ def measured(rules: str, count: int) -> Figures:
 
 def building(rules: Rules) -> Figures:
     """Return the size of the betting's table, and the time that it takes to build."""
-    start, table = time.perf_counter(), configure(rules)
-    return {
-        "building": round(time.perf_counter() - start, 3),
-        "points": int(table["edges"]["node"].max()),
-    }
+    start, table = time.perf_counter(), automaton_of(rules)
+    return {"building": round(time.perf_counter() - start, 3), "points": len(table.nodes) - 1}
 
 
 def main() -> None:
