@@ -26,7 +26,7 @@ $(USABLE): requirements.txt pyproject.toml
 demo: $(USABLE)
 	$(BIN)/ferbl demo
 
-# The manual as a site. Open build/site/index.html.
+# The manual as a site. Its search needs a server: python -m http.server -b 127.0.0.1 -d build/site
 docs: setup
 	rm -rf build/site
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site

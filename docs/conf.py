@@ -32,6 +32,7 @@ default_role = "py:obj"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # the docstrings give shapes, which say more than the types do
 autodoc_inherit_docstrings = False
+autodoc_preserve_defaults = True
 napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = False
 toc_object_entries_show_parents = "hide"

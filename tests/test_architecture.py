@@ -125,6 +125,16 @@ ferbl_experiments.tournament([{str(tmp_path / "solved")!r}, "equity"], episodes=
     assert "torch" not in modules_after(code)
 
 
+def test_learning_does_not_import_torchs_compiler():
+    code = """
+from ferbl_agents.learners.dqn import DQN
+from ferbl_agents.learners.networks import Optimiser
+import torch
+Optimiser(layer := torch.nn.Linear(1, 1)).step({"test": layer.bias.sum()}, 0.1)
+"""
+    assert "torch._dynamo" not in modules_after(code)
+
+
 def test_help_imports_nothing_heavy():
     code = "from ferbl_experiments.cli.main import main; main(['train', '--help'])"
     assert not modules_after(code) & {"numpy", "numba", "torch"}

@@ -115,8 +115,10 @@ def test_it_agrees_with_a_walk_over_every_deal(rules, rival):
     assert min(result.gains) > 0.01
 
 
-def test_a_network_answers_for_all_hands_as_it_does_for_each():
-    rules = TINY.replace(ranks=3, suits=4, max_raises=2, early_betting="none")
+@pytest.mark.parametrize(
+    "rules", [TINY, TINY.replace(ranks=3, suits=4, max_raises=2, early_betting="none")], ids=str
+)
+def test_a_network_answers_for_all_hands_as_it_does_for_each(rules):
     network = untrained_range_network(rules)
     at_once, one_by_one = exploit(network, rules), exploit(Opaque(network), rules)
     assert at_once.gains == pytest.approx(one_by_one.gains, abs=1e-5)

@@ -1,6 +1,6 @@
 """Bots that misbehave in their own processes."""
 
-import sys
+import reprlib
 import textwrap
 
 import numpy as np
@@ -91,6 +91,12 @@ def agent(tmp_path_factory):
     yield from puppet_of("Batched", tmp_path_factory)
 
 
+try:
+    HUGE = f"answered {reprlib.repr(10**9999)[:30]}"
+except ValueError:  # in older releases of Python
+    HUGE = "answered an unprintable int"
+
+
 @pytest.mark.parametrize(
     ("misdeed", "message"),
     [
@@ -112,7 +118,7 @@ def agent(tmp_path_factory):
         ("answer = 257", "answered 257"),
         (
             "answer = 10**9999",
-            "answered an unprintable int" if sys.version_info < (3, 13) else "int",
+            HUGE,
         ),
         ("answer = None", "answered None"),
         ("answer = True", "answered True"),

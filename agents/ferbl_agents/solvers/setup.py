@@ -85,7 +85,7 @@ def solver_setup(
         return setup, None
     chance = _checked_belief(belief)
     rival = resolve(rivals[0], setup.rules)
-    if earlier:
+    if earlier and earlier.spec == rival.spec:
         rival = rival.pinned(earlier.expert)
     with seeded(setup.seed), warnings.catch_warnings():
         warnings.simplefilter("ignore", OneDealWarning)

@@ -43,7 +43,10 @@ def exploit(
     ] = "auto",
     minutes: Annotated[
         float | None,
-        typer.Option(help="Sample for this long, by the clock.", show_default="1 at most"),
+        typer.Option(
+            help="Sample for this long, by the clock.",
+            show_default="a fixed amount of work",
+        ),
     ] = None,
     samples: Annotated[
         int | None, typer.Option(help="Use the sampled method, fitted on so many deals a seat.")

@@ -67,7 +67,7 @@ def tournament(
         int | None,
         typer.Option(
             help="Play this many unscored deals first, to fit AIVAT, which takes some of the luck "
-            "out of the results. With 0, the results are not corrected.",
+            "out of the results. With 0, its values are plain shares of the pot.",
             show_default="as many as are worth their time",
         ),
     ] = None,

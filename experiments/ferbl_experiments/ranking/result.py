@@ -55,7 +55,7 @@ class Ranking(Tabular):
 
     @property
     def order(self) -> list[int]:
-        """The agents' numbers, best first: by Nash average if there is one, then by alpha-rank."""
+        """The agents' numbers, best first, by the Nash average if any and then by alpha-rank."""
         averages = self.nash_average or (0.0,) * len(self.agents)
         keys = [(round(a, 9), share) for a, share in zip(averages, self.alpha_rank, strict=True)]
         return sorted(range(len(keys)), key=keys.__getitem__, reverse=True)

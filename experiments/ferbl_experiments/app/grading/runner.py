@@ -83,7 +83,7 @@ def grade(
     entrant = resolve(agent, Rules(**kept["rules"]) if resume and rules is None else rules)
     given = kept.get("reference_spec") if reference is None else reference
     rival = _reference(given, entrant.rules)
-    if folder and resume:
+    if kept.get("reference_spec") == rival.spec:
         rival = rival.pinned(kept.get("expert"))
     seed = checked_seed(kept["seed"] if seed is None else seed)
     wanted = kept["decisions"] if decisions is None else decisions
