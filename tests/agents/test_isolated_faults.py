@@ -1,6 +1,7 @@
 """Bots that misbehave in their own processes."""
 
 import reprlib
+import sys
 import textwrap
 
 import numpy as np
