@@ -87,7 +87,7 @@ def _model_of(module: Any, rules: Rules) -> bytes:
     device = next(module.parameters(), torch.empty(0)).device
     observations, masks = (torch.from_numpy(a).to(device) for a in tables.observe(tables.rows))
     # A part that torch.compile has wrapped need not compile for this.
-    with _evaluating(module), torch.compiler.set_stance("force_eager"):
+    with _evaluating(module), _unvalidated(), torch.compiler.set_stance("force_eager"):
         return _exported(module, _arguments(module, observations, masks, rules))
 
 
@@ -110,6 +110,19 @@ def _evaluating(module: Any) -> Iterator[None]:
     finally:
         for part, training in modes:
             part.training = training
+
+
+@contextlib.contextmanager
+def _unvalidated() -> Iterator[None]:
+    """Stop torch's distributions from checking their arguments, which cannot be exported."""
+    from torch.distributions import Distribution
+
+    usual = Distribution._validate_args
+    try:
+        Distribution.set_default_validate_args(False)
+        yield
+    finally:
+        Distribution.set_default_validate_args(usual)
 
 
 def _arguments(module: Any, observations: Any, masks: Any, rules: Rules) -> tuple[Any, ...]:

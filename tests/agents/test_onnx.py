@@ -221,6 +221,17 @@ def test_a_reading_can_be_stated_and_is_shown_and_stored(tmp_path, monkeypatch):
     assert (stored["ferbl.output"], json.loads(stored["ferbl"])["version"]) == ("probabilities", 3)
 
 
+def test_a_module_that_makes_a_distribution_plays(monkeypatch):
+    class Actor(nn.Linear):
+        def forward(self, observations):
+            return torch.distributions.Categorical(logits=super().forward(observations)).probs
+
+    monkeypatch.setattr(torch.distributions.Distribution, "_validate_args", True)  # as at import
+    rules = Rules.preset("heads-up")
+    actor = Actor(observation_layout(rules).size, rules.num_actions)
+    assert agent_of(actor, rules).output == "probabilities"
+
+
 def test_weights_in_a_file_beside_the_model_play_and_count(tmp_path, monkeypatch):
     file, data = written(tmp_path, with_outside_weights(offset=4)), tmp_path / "weights.bin"
     data.write_bytes(bytes(4) + WEIGHTS.tobytes())

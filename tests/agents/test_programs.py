@@ -386,3 +386,9 @@ def test_a_loaded_program_takes_its_children_along(tmp_path, monkeypatch):
 def test_a_program_does_not_inherit_this_pythons_libraries(obey):
     *_, log = obey("print('path', repr(os.environ['PYTHONPATH']), file=sys.stderr)")
     assert f"path {os.getenv('PYTHONPATH', '')!r}" in log
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed")
+def test_the_javascript_example_runs_inside_a_clone():
+    """A `package.json` above it could make Node.js read it as a module, which has no `require`."""
+    subprocess.run(["node", "bot.js"], cwd=EXAMPLES / "javascript", input=b"", check=True)
