@@ -12,6 +12,7 @@ position, which `seat_of` turns into a seat.
 
 from ferbl_env.batch import Batch
 from ferbl_env.decoding import public_tables
+from ferbl_env.engine.automaton import automaton_of
 from ferbl_env.engine.betting import (
     BETTING,
     BIG_TABLE,
@@ -83,6 +84,7 @@ __all__ = [
     "State",
     "act",
     "arrays_of",
+    "automaton_of",
     "begin_deal",
     "carried_on",
     "checked_seed",

@@ -10,7 +10,7 @@ import time
 import numpy as np
 
 from ferbl_env import Rules, Tables, random_actions
-from ferbl_env.engine.automaton import automaton_of
+from ferbl_env.core import automaton_of
 from machine import Figures, Loop, apart, describe_machine, rates
 
 SEED = 0
