@@ -117,10 +117,7 @@ except ValueError:  # in older releases of Python
         ("answer = 99", "answered 99 for seat 0"),
         ("answer = -1", "answered -1"),
         ("answer = 257", "answered 257"),
-        (
-            "answer = 10**9999",
-            HUGE,
-        ),
+        ("answer = 10**9999", HUGE),
         ("answer = None", "answered None"),
         ("answer = True", "answered True"),
         ("answer = 1.0", "answered 1.0"),

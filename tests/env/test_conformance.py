@@ -62,9 +62,9 @@ def assert_same_turn(game, oracle):
 @pytest.mark.parametrize("players", SEAT_COUNTS)
 def test_random_episodes_agree_with_the_naive_rules(players):
     rng = random.Random(players)
-    for _ in range(150 if players < 6 else 50):  # a large table's automaton is slow to build
+    for _ in range(150):
         rules = random_rules(rng, players=players)
-        for _ in range(3 if players < 6 else 6):
+        for _ in range(3):
             cards = random_cards(rng, rules)
             game, oracle = Game(rules, cards=cards), NaiveGame(rules, cards)
             while not oracle.done:

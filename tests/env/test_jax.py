@@ -46,7 +46,7 @@ def assert_same_turn(state, game, seat):
 @pytest.mark.parametrize("rules", RULES, ids=str)
 def test_it_plays_as_game_does(rules):
     rng, env = random.Random(0), make(rules)
-    for _ in range(20 // rules.deals):
+    for _ in range(20):
         cards = random_cards(rng, rules)
         game, state = Game(rules, cards=cards), env.init(KEY, cards=cards)
         assert_same_turn(jax.device_get(state), game, game.seat)
