@@ -17,7 +17,7 @@ from ferbl_agents.entrants import resolve
 from ferbl_agents.ranges import odds
 from ferbl_env import Game, Rules, hand_name, move_name, observation_layout
 from ferbl_env.rules import CHOICES
-from ferbl_experiments.app.advice.advise import advise, describe_hand
+from ferbl_experiments.app.advice.advise import Advice, describe_hand
 from ferbl_experiments.app.advice.chart import make_chart
 from sampling import lively_action, random_cards, random_rules, replayed
 
@@ -65,7 +65,7 @@ def test_advice_is_what_the_agent_does_in_a_real_game(monkeypatch):
         while not game.results:
             view, chances = game.view(game.seat), answer(agent, game)
             held = cards[0][view.seat][: len(view.cards)]
-            advice = advise(resolve(agent, rules), held, " ".join(moves))
+            advice = Advice(resolve(agent, rules), held, " ".join(moves))
             assert advice.view == view
             assert list(advice.probabilities.values()) == pytest.approx(chances[game.mask()])
             assert advice.reach == pytest.approx(reach[view.seat])

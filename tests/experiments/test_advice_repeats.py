@@ -11,7 +11,7 @@ from ferbl_env import Rules, hand_name, threads
 from ferbl_env.cards import parse_cards
 from ferbl_env.moves import parse_moves
 from ferbl_experiments.app.advice import explorer
-from ferbl_experiments.app.advice.advise import advise
+from ferbl_experiments.app.advice.advise import Advice
 from ferbl_experiments.app.advice.chart import make_chart
 from ferbl_experiments.app.advice.coaching import Judge, hint_for
 from ferbl_experiments.app.advice.spots import find_spot, with_hand
@@ -36,7 +36,7 @@ def everything(entrant, moves):
     hint, explored = hint_for(table, entrant.player), explorer.Explorer(spot, entrant)
     name = hand_name(CARDS, entrant.rules.ranking)
     return [
-        advise(entrant, CARDS, moves, seed=3).as_dict(),
+        Advice(entrant, CARDS, moves, seed=3).as_dict(),
         make_chart(entrant, moves, seed=3).as_dict(),
         (hint.chances.tolist(), hint.reach, hint.reading),
         [(v.cost, v.losses.tolist()) for v in Judge(entrant.player).review(table, 0)[:1]],

@@ -16,8 +16,7 @@ from ferbl_env import InputError, Rules, read_move
 from ferbl_env.cards import parse_cards
 from ferbl_experiments import grade, grade_history, tournament
 from ferbl_experiments.app.advice import coaching
-from ferbl_experiments.app.advice.addresses import Place
-from ferbl_experiments.app.advice.spots import with_hand
+from ferbl_experiments.app.advice.spots import Place, with_hand
 from ferbl_experiments.app.grading import runner
 from ferbl_experiments.tournaments.runner import FaultWarning
 
@@ -226,6 +225,8 @@ def test_the_stored_sample_resumes_without_a_question(tmp_path):
     ("line", "words"),
     [
         ("grade tight --decisions 0", "decisions must be"),
+        ("grade tight --players 0", "players must be"),
+        ("grade tight --deals 0", "deals must be"),
         ("grade tight --resume", "needs the folder"),
         ("grade tight --player you", "chooses from a history"),
         ("grade tight --reference adaptive --deals 5", "is a bot"),

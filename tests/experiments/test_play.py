@@ -16,7 +16,7 @@ import pytest
 from commands import COMMAND, ferbl
 from ferbl_agents.ranges import odds
 from ferbl_env import Game, Rules
-from ferbl_experiments.app import seating
+from ferbl_experiments.app import session
 from measuring import use_rough_worths
 
 CARD = r"\b[AKOUT987][hbla]\b"
@@ -161,7 +161,7 @@ def test_ctrl_c_at_a_terminal_keeps_the_finished_deals():
 
 
 def test_the_default_opponent(play):
-    assert seating.house_agent(Rules.preset("czech")) == "expert"
+    assert session.house_agent(Rules.preset("czech")) == "expert"
     names = [each["name"] for each in play("--players 3 --set ante=7 --json").json["players"]]
     assert names == ["you", "expert-search 1", "expert-search 2"]
 
@@ -226,7 +226,7 @@ def test_bad_input_is_refused_before_the_game(play, flags, message):
 
 def test_a_hint_says_when_the_adviser_would_not_be_in_this_spot(play, monkeypatch):
     def notes(adviser):
-        monkeypatch.setattr(seating, "house_agent", lambda rules: adviser)
+        monkeypatch.setattr(session, "house_agent", lambda rules: adviser)
         out = play("raise --players 2 --seat 0 --deals 2", "hint\nviso\nhint\npass\n" * 2).out
         return ["mean little" in after for after in out.split("would play")[1:]]
 

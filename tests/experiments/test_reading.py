@@ -14,7 +14,7 @@ from ferbl_env.cards import parse_cards
 from ferbl_env.core import BETTING, Batch
 from ferbl_env.hand_arrays import hand_levels
 from ferbl_env.moves import parse_moves
-from ferbl_experiments.app.advice.advise import advise
+from ferbl_experiments.app.advice.advise import Advice
 from ferbl_experiments.app.advice.reading import read_betting
 from ferbl_experiments.app.advice.spots import filled, find_spot
 from measuring import use_rough_worths
@@ -36,7 +36,7 @@ from random_play import decisions, house_rules
 )
 def test_the_reading_agrees_with_a_walk_over_every_deal(rules, cards, moves):
     agent, spot = Wilful(rules), find_spot(rules, parse_moves(moves))
-    reading, seat = advise(resolve(agent, rules), cards, moves).reading, spot.view.seat
+    reading, seat = Advice(resolve(agent, rules), cards, moves).reading, spot.view.seat
     tables, weights = every_deal(rules, spot, parse_cards(cards), agent)
     for action, (value, margin) in reading.values.items():
         known = expected_profit(tables, weights, agent, action, seat) + spot.view.paid[seat]
@@ -53,7 +53,7 @@ def test_the_reading_agrees_with_a_walk_over_every_deal(rules, cards, moves):
 
 
 def test_moves_that_an_agent_never_makes_say_nothing_and_are_flagged():
-    advice = advise(resolve("pass", "heads-up"), "Ah Kh 9h 7b", "bet 2 call bet 1")
+    advice = Advice(resolve("pass", "heads-up"), "Ah Kh 9h 7b", "bet 2 call bet 1")
     assert advice.reading.win.value == pytest.approx(advice.odds.win, abs=0.01)
     assert str(advice.reading.ranges[0]).startswith("hardly any hand")
 

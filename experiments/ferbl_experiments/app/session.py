@@ -1,23 +1,67 @@
 """A person's game against agents, one move at a time, for the terminal and the browser."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ferbl_agents.adaptation.adaptive import AdaptiveSeat
+from ferbl_agents.adaptation.adaptive import ADAPTIVE, AdaptiveSeat
 from ferbl_agents.adaptation.readings import Reading
-from ferbl_agents.entrants import versions_of
-from ferbl_agents.play.rollout import Rollout
+from ferbl_agents.entrants import Entrant, Kind, resolve, versions_of
+from ferbl_agents.expert import house_agent
+from ferbl_agents.expert.search_agent import SearchAgent
+from ferbl_agents.play.rollout import Rollout, draws_in_turn
 from ferbl_agents.play.seats import describe_without_cards, take_seat
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.batched_bots import Seat
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.core import NOBODY, Batch, make_streams
-from ferbl_env.rules import Rules
+from ferbl_env.errors import InputError, whole_number
+from ferbl_env.rules import RANGES, Rules
 from ferbl_env.views import DealResult, View
-from ferbl_experiments.app.seating import Seating
 from ferbl_experiments.histories.hands import Hand, record_hand
+
+YOU = "you"
+_WARMING_DEALS = 32
+
+
+class Seating:
+    """The person, who is player 0, and `entrants`, which repeat to fill the table.
+
+    They are entered for `rules`. Unless the person's `seat` is fixed, the first position moves on
+    with every deal.
+    """
+
+    def __init__(self, rules: Rules, entrants: Sequence[Entrant], seat: int | None = None) -> None:
+        if len(entrants) >= rules.players:
+            raise InputError(
+                f"{len(entrants)} opponents and you need {len(entrants) + 1} seats, "
+                f"but there are {rules.players}; raise --players"
+            )
+        self._rules = rules
+        self._seat = None if seat is None else whole_number("seat", seat, 0, rules.players - 1)
+        self.house = resolve(house_agent(rules), rules)  # the default opponent, who gives hints
+        self.entrants = list(entrants or [self.house])
+        seated = list(itertools.islice(itertools.cycle(self.entrants), rules.players - 1))
+        self.names = _distinct([entrant.name for entrant in seated])
+        # A user's code may keep a memory, so each of its seats gets an instance of its own.
+        self.opponents = [each.load() if each.is_code else each.player for each in seated]
+
+    def order(self, episode: int) -> list[int]:
+        """Return the players by seat. Within an episode the engine moves the positions."""
+        rules = self._rules
+        seat = -episode * rules.deals if self._seat is None else self._seat
+        return [(other - seat) % rules.players for other in range(rules.players)]
+
+    def warm_up(self) -> None:
+        """Have the stored and built-in opponents compile now, and not at their first move."""
+        rng = np.random.default_rng(0)
+        for entrant in self.entrants:
+            if not entrant.is_code and not isinstance(entrant.player, SearchAgent):
+                batch = Batch.draw(self._rules, _WARMING_DEALS, rng)
+                rollout = Rollout.self_play(batch, entrant.player)
+                rollout.end_deal(rollout.play(draws_in_turn(rng)))
 
 
 class Session(Seat):
@@ -100,9 +144,10 @@ class Session(Seat):
         self._last_deal: DealResult | None = None
         occupants: list[Seat] = [self] * players
         lineup = np.arange(players)[None]
-        for seat, player in self.seating.opponents(self._episode).items():
-            places = lineup == seat
-            occupants[seat] = take_seat(player, self.table, places, None, describe_without_cards)
+        for seat, number in enumerate(self.order):
+            if number:
+                rival, places = self.seating.opponents[number - 1], lineup == seat
+                occupants[seat] = take_seat(rival, self.table, places, None, describe_without_cards)
         self._rollout = Rollout(self.table, occupants, lineup)
 
     def _step(self, draw: Floats) -> None:
@@ -117,3 +162,31 @@ class Session(Seat):
         self._returns += rewards
         self.result = self._last_deal = table.result(0, rewards.tolist())
         self._rollout.end_deal(rewards[None])
+
+
+def in_a_long_match(rules: Rules, entrants: Sequence[Entrant]) -> Rules:
+    """Return `rules` with as long a match as can be, if `adaptive` is to play a preset's short one.
+
+    It forgets what it has learnt when a match ends, and a person plays on until they leave.
+    """
+    is_short = rules.deals == 1 or (rules.can_carry and rules.deals == rules.players)
+    has_adaptive = any(each.kind is Kind.BUILT_IN and each.spec == ADAPTIVE for each in entrants)
+    keeps_rules = any(each.own_rules for each in entrants) and rules.can_carry
+    return (
+        rules.replace(deals=RANGES["deals"][1])
+        if is_short and has_adaptive and not keeps_rules
+        else rules
+    )
+
+
+def as_asked(rules: Rules, has_adaptive: bool) -> Rules:
+    """Undo `in_a_long_match`."""
+    is_long = has_adaptive and rules.deals == RANGES["deals"][1]
+    return rules.replace(deals=rules.players if rules.can_carry else 1) if is_long else rules
+
+
+def _distinct(labels: Sequence[str]) -> list[str]:
+    """Return the person's name and then `labels`, which are numbered if any two are alike."""
+    if len({YOU, *labels}) <= len(labels):
+        labels = [f"{label} {number}" for number, label in enumerate(labels, start=1)]
+    return [YOU, *labels]

@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ferbl_experiments.cli import options, output
-from ferbl_experiments.cli.adaptation import run_adaptation
 from ferbl_experiments.cli.stopping import all_or_nothing
 
 if TYPE_CHECKING:
-    from ferbl_env import Rules
+    from ferbl_experiments.adaptation.scorecard import AdaptationScorecard, Comparison
     from ferbl_experiments.tournaments.scorecard import GameScore, Scorecard
 
 
 def benchmark(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
+    spec: options.SpecArgument,
     everything: Annotated[
         bool, typer.Option("--all", help="Play all 18 games of the suite, not just the core ones.")
     ] = False,
@@ -60,7 +59,7 @@ def benchmark(
     from ferbl_experiments.tournaments.scorecard import SUITE_VERSION
 
     form, entrant = options.chosen_form(as_json, table), resolve(spec)
-    games: list[Rules] = list(suites.SUITE_GAMES.values()) if everything else []
+    games = list(suites.SUITE_GAMES.values()) if everything else []
     if rules is not None or players is not None or changes:
         if everything:
             raise typer.BadParameter("--all excludes --rules, --players and --set")
@@ -71,16 +70,18 @@ def benchmark(
     if adaptation:
         if suite != SUITE_VERSION:
             raise typer.BadParameter("--suite chooses among the other suites, not --adaptation's")
-        run_adaptation(entrant, games, matches, form, terms)
+        from ferbl_experiments.adaptation import runner
+
+        matches = runner.MATCHES if matches is None else matches
+        with output.results_only(), all_or_nothing("scorecard", out and out / runner.JSON_FILE):
+            adapted = runner.benchmark_adaptation(entrant, games, matches=matches, **terms)
+        output.show(adapted, form, _print_adaptation, out)
         return
     if matches is not None:
         raise typer.BadParameter("--matches needs --adaptation")
     with output.results_only(), all_or_nothing("scorecard", out and out / suites.SCORECARD_FILE):
         scorecard = suites.benchmark(entrant, games, suite=suite, **terms)
-    if form:
-        output.print_as(form, scorecard)
-    else:
-        _print(scorecard)
+    output.show(scorecard, form, _print)
 
 
 def _print(scorecard: "Scorecard") -> None:
@@ -123,4 +124,38 @@ def _nash_conv(score: "GameScore") -> str:
     return f"NashConv {describe_bounds(score.nash_conv_bounds)}, with 95% confidence"
 
 
-COMMANDS = (benchmark,)
+def _print_adaptation(scorecard: "AdaptationScorecard", out: Path | None) -> None:
+    from ferbl_agents.evaluation.result import describe_bounds
+    from ferbl_experiments.adaptation import runner
+
+    output.say(
+        f"{scorecard.agent} on adaptation suite {scorecard.suite_version}, seed {scorecard.seed}: "
+        f"{scorecard.matches:,} matches of {runner.DEALS} deals"
+    )
+    output.say("Figures are in visos a deal, with 95% margins")
+    for score in scorecard.games:
+        headers = [score.game, "wins", "over expert-v2", "over equity"]
+        headers += ["share of gap"] * bool(score.held_out.share)
+        output.say()
+        rows = ([family, *_cells(each)] for family, each in score.comparisons().items())
+        output.print_table(headers, rows, left=[0])
+        output.say(f"Alone against expert-v2, it wins {output.figure(score.against_expert, 3)}")
+        if score.nash_conv_bounds:
+            names = ", or ".join(dict.fromkeys(filter(None, score.strategies or ())))
+            output.say(
+                f"NashConv: {describe_bounds(score.nash_conv_bounds, 3)}"
+                + f", by {names}" * bool(names)
+            )
+        if score.faults:
+            output.say(f"It made faults ({score.faults:,}). The first: {score.first_fault}")
+        if score.memory_shortage:
+            output.say(f"Take care: {score.memory_shortage}")
+    output.say()
+    output.say(f"Open {out / runner.PICTURE_FILE}" if out else "--out DIR also draws a picture")
+
+
+def _cells(comparison: "Comparison") -> list[str]:
+    figures = comparison.winnings, comparison.over_expert, comparison.over_equity
+    share = comparison.share
+    shares = [f"{share.mean:z.0%} ± {share.ci95[1] - share.mean:.0%}"] if share else []
+    return [*(output.figure(each, 3) for each in figures), *shares]

@@ -1,7 +1,7 @@
 """`ferbl check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)],
+    spec: options.SpecArgument,
     competition: options.CompetitionOption = None,
     rules: options.RulesOption = None,
     players: options.PlayersOption = None,
@@ -38,10 +38,7 @@ def check(
     limits = options.bot_limits(time_limit, memory_limit, None, time_budget, usual)
     with output.results_only():
         found = check.check(resolve(entrant, given["rules"]), limits, seed, error)
-    if as_json:
-        output.print_json(found.as_dict())
-    else:
-        _print(found, file)
+    output.show(found, options.chosen_form(as_json), _print, file)
     raise typer.Exit(found.fault is not None)
 
 
@@ -81,6 +78,3 @@ def _print(found: "Check", file: Path | None) -> None:
 
 def _milliseconds(seconds: float) -> str:
     return f"{1000 * seconds:,.0f} ms" if seconds >= 0.01 else f"{1000 * seconds:.2g} ms"
-
-
-COMMANDS = (check,)

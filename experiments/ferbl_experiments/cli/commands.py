@@ -1,6 +1,7 @@
 """The subcommands, and how their failures reach the user."""
 
 import contextlib
+import functools
 import io
 import logging
 import re
@@ -13,21 +14,23 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from ferbl_experiments.cli import (
-    benchmarking,
-    checking,
-    equilibria,
-    grading,
-    playing,
-    ranking,
-    replaying,
-    reporting,
-    tournaments,
-    training,
-)
-from ferbl_experiments.text import printable
+from ferbl_experiments.cli import output
+from ferbl_experiments.cli.benchmarking import benchmark
+from ferbl_experiments.cli.checking import check
+from ferbl_experiments.cli.equilibria import exploit, solve
+from ferbl_experiments.cli.grading import grade
+from ferbl_experiments.cli.playing import advise, chart, play, rules
+from ferbl_experiments.cli.ranking import rank
+from ferbl_experiments.cli.replaying import replay
+from ferbl_experiments.cli.reporting import report
+from ferbl_experiments.cli.tournaments import demo, tournament
+from ferbl_experiments.cli.training import train
 
 FAILED, BAD_INPUT = 1, 2
+
+_MEASURING = demo, tournament, report, check, rank, benchmark, grade
+_MAKING = train, exploit, solve
+_PLAYING = play, advise, chart, rules, replay
 
 
 def _with_plain_flags(parameters: list[Any]) -> list[Any]:
@@ -59,20 +62,8 @@ class _Group(TyperGroup):
 
 
 app = typer.Typer(cls=_Group, add_completion=False, pretty_exceptions_enable=False)
-for module in (
-    tournaments,
-    reporting,
-    checking,
-    ranking,
-    benchmarking,
-    grading,
-    training,
-    equilibria,
-    playing,
-    replaying,
-):
-    for command in module.COMMANDS:
-        app.command(cls=_Command)(command)
+for command in (*_MEASURING, *_MAKING, *_PLAYING):
+    app.command(cls=_Command)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -93,7 +84,7 @@ def run(arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _warnings_as_lines(), _notices_as_lines():
+        with _notices_as_lines():
             return int(app(arguments, prog_name="ferbl", standalone_mode=False) or 0)
     except typer.TyperException as error:
         return _fail(error.format_message(), BAD_INPUT)
@@ -110,32 +101,18 @@ def run(arguments: Sequence[str] | None) -> int:
         return _fail(str(error), BAD_INPUT if isinstance(error, InputError) else FAILED)
 
 
-@contextlib.contextmanager
-def _warnings_as_lines() -> Iterator[None]:
-    """Show each different warning once, as one line without a place in the source."""
-    shown = set[str]()
-
-    def show(message: Warning | str, *_: object, **__: object) -> None:
-        if (text := printable(" ".join(str(message).split()))) not in shown:
-            shown.add(text)
-            print(f"ferbl: warning: {text}", file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = show
-        yield
-
-
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # A progress bar replaces `sys.stderr` while it is shown, so the stream is not kept.
-        print(f"ferbl: {printable(record.getMessage())}", file=sys.stderr, flush=True)
+        output.notice(record.getMessage())
 
 
 @contextlib.contextmanager
 def _notices_as_lines() -> Iterator[None]:
-    """Show what the library logs, such as that it is compiling."""
+    """Show what the library logs, and each different warning once, without its place."""
     logger, handler = logging.getLogger("ferbl"), _Notices()
-    with contextlib.ExitStack() as stack:
+    warn_once = functools.cache(lambda words: output.notice(f"warning: {words}"))
+    with warnings.catch_warnings(), contextlib.ExitStack() as stack:
+        warnings.showwarning = lambda text, *_, **__: warn_once(" ".join(str(text).split()))
         stack.callback(logger.setLevel, logger.level)
         stack.callback(logger.removeHandler, handler)
         logger.setLevel(logging.INFO)
@@ -144,5 +121,5 @@ def _notices_as_lines() -> Iterator[None]:
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"ferbl: {printable(message)}", file=sys.stderr)
+    output.notice(message)
     return status

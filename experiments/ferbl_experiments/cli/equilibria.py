@@ -70,7 +70,7 @@ def exploit(
     game = options.chosen_rules(rules, players, changes, lambda: default_rules(entrants), deals)
     if out:
         prepare_new_file(out, overwrite)
-    show = _print_as_json if as_json else _print_exploitability
+    form = options.chosen_form(as_json)
     with all_or_nothing("measurement", out):
         try:
             with output.results_only():
@@ -85,13 +85,13 @@ def exploit(
                     progress=True,
                 )
         except InterruptedEvaluation as interruption:
-            show(interruption.result)
+            output.show(interruption.result, form, _print_exploitability)
             unstored = f", and no response was stored in {out}" if out else ""
             raise Stopped(f"only the printed bounds were kept, which hold{unstored}") from None
         if out:
             details = {"response_to": result.as_dict()}
             ferbl_agents.save(result.response, out, details, overwrite=overwrite)
-    show(result)
+    output.show(result, form, _print_exploitability)
     if out and not as_json:
         is_too_large = result.method == "exact" and result.rules.face_up
         output.say((_TOO_LARGE_TO_STORE if is_too_large else _STORED[result.method]).format(out))
@@ -146,12 +146,8 @@ def solve(
     from ferbl_agents.solvers.setup import setup_of_run
 
     rivals = [] if against is None else [resolve(against)]
-    game = options.chosen_rules(
-        rules,
-        players,
-        changes,
-        lambda: setup_of_run(out).rules if resume else default_rules(rivals),
-    )
+    own = (lambda: setup_of_run(out).rules) if resume else (lambda: default_rules(rivals))
+    game = options.chosen_rules(rules, players, changes, own)
     with output.results_only(), resumable(Path(f"{out}.run"), "checkpoint.safetensors"):
         result = ferbl_agents.solve(
             game,
@@ -168,14 +164,7 @@ def solve(
             against=rivals[0] if rivals else None,
             belief=belief,
         )
-    if as_json:
-        output.print_json(result.as_dict())
-    else:
-        _print_solution(result, out)
-
-
-def _print_as_json(result: "Exploitability") -> None:
-    output.print_json(result.as_dict())
+    output.show(result, options.chosen_form(as_json), _print_solution, out)
 
 
 def _print_exploitability(result: "Exploitability") -> None:
@@ -241,6 +230,3 @@ def _print_seats(result: "Exploitability | Solution", columns: Mapping[str, Sequ
         output.say(output.SEARCH_SHARE)
     if result.memory_shortage:
         output.say(f"Short of memory: {result.memory_shortage}")
-
-
-COMMANDS = (exploit, solve)

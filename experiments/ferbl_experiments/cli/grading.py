@@ -63,7 +63,7 @@ def grade(
 
     form, is_history = options.chosen_form(as_json, table), runner.is_history(spec)
     game = None
-    if rules or players or changes or deals:
+    if changes or (rules, players, deals) != (None, None, None):
         own = (lambda: "czech") if is_history else (lambda: resolve(spec).rules)
         game = options.chosen_rules(rules, players, changes, own, deals)
     if is_history:
@@ -93,11 +93,8 @@ def grade(
                 overwrite=overwrite,
                 progress=True,
             )
-    if form:
-        output.print_as(form, found)
-        return
-    print_grade(found)
-    if out:
+    output.show(found, form, print_grade)
+    if out and not form:
         output.say(f"The answers, the hands and this result are in {out}")
 
 
@@ -128,6 +125,3 @@ def print_grade(found: "Grade") -> None:
     if found.costliest:
         output.say("The links open while `ferbl play --web` runs.")
     output.say("A grade does not show how far a player can be exploited; `ferbl exploit` does.")
-
-
-COMMANDS = (grade,)

@@ -119,10 +119,16 @@ SPECS_HELP = (
     "FILE.onnx, FILE.py, FILE.py:ClassName, a bot's folder or cmd:COMMAND. "
     "Write label=spec to name it."
 )
+SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help=SPECS_HELP)]
 
 
-def chosen_form(as_json: bool, table: str | None) -> str | None:
-    """Return the form that `output.print_as` takes, or None for plain text."""
+def check_picture(out: Path | None) -> None:
+    if out and out.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise typer.BadParameter(f"--out must end in .png, .svg or .pdf, unlike {out.name!r}")
+
+
+def chosen_form(as_json: bool, table: str | None = None) -> str | None:
+    """Return the form that `output.show` takes, or None for plain text."""
     if table not in (None, "latex", "markdown"):
         raise typer.BadParameter(f"--table is latex or markdown, not {table!r}")
     if as_json and table:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ferbl_experiments.text import printable
@@ -23,6 +23,10 @@ def say(text: str = "") -> None:
     print(printable(text))
 
 
+def notice(text: str) -> None:
+    print(f"ferbl: {printable(text)}", file=sys.stderr, flush=True)
+
+
 def say_lines(text: str) -> None:
     for line in text.expandtabs().splitlines():
         say(line)
@@ -32,11 +36,18 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
-def print_as(form: str, result: Any) -> None:
-    if form == "json":
+def show(result: Any, form: str | None, print_text: Callable[..., None], *more: object) -> None:
+    """Print a result as "json", "latex" or "markdown", or else as `print_text(result, *more)`."""
+    if form is None:
+        print_text(result, *more)
+    elif form == "json":
         print_json(result.as_dict())
     else:
-        print(result.to_latex() if form == "latex" else result.to_markdown(), end="")
+        print_for_paper(result, form)
+
+
+def print_for_paper(result: Any, form: str) -> None:
+    print(result.to_latex() if form == "latex" else result.to_markdown(), end="")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int]) -> None:

@@ -16,12 +16,9 @@ if TYPE_CHECKING:
     from ferbl_agents.entrants import Entrant
     from ferbl_env.rules import Rules
 
-PICTURES = (".png", ".svg", ".pdf")
 _MOVES_HELP = (
     'The decisions so far, such as "viso pass viso raise 2". Forced payments are not moves.'
 )
-
-SpecArgument = Annotated[str, typer.Argument(metavar="SPEC", help=options.SPECS_HELP)]
 
 
 def play(
@@ -71,11 +68,9 @@ def play(
     from ferbl_env.core import checked_seed
     from ferbl_env.errors import whole_number
     from ferbl_env.threads import one_library_thread
-    from ferbl_experiments.app.seating import Seating, in_a_long_match
-    from ferbl_experiments.app.session import Session
-    from ferbl_experiments.app.terminal.keyboard import Keyboard
+    from ferbl_experiments.app.session import Seating, Session, in_a_long_match
     from ferbl_experiments.app.terminal.screen import Screen
-    from ferbl_experiments.app.terminal.terminal_game import TerminalGame
+    from ferbl_experiments.app.terminal.terminal_game import Keyboard, TerminalGame
     from ferbl_experiments.histories.hands import writing_hands
 
     game, entrants = _entered(specs or [], rules, players, changes, in_a_long_match)
@@ -119,16 +114,14 @@ def play(
             output.say()
             print_grade(grade)
         for session in played or sessions[:1]:
-            screen.goodbye(
-                session.deals, session.seating.names, session.scores, session.seed, saved
-            )
+            screen.goodbye(session, saved)
     if as_json:
         later = {"later_tables": [session.as_dict() for session in sessions[1:]]} if web else {}
         output.print_json({**sessions[0].as_dict(), "history": saved and str(saved), **later})
 
 
 def advise(
-    spec: SpecArgument,
+    spec: options.SpecArgument,
     cards: Annotated[
         str,
         typer.Option(help='The cards of the seat to act, in dealt order: "Ah Kh 9h 7b".'),
@@ -148,7 +141,7 @@ def advise(
 
     game, (entrant,) = _entered([spec], rules, players, changes)
     with output.results_only():
-        advice = adviser.advise(entrant, cards, moves, seed)
+        advice = adviser.Advice(entrant, cards, moves, seed)
     if as_json:
         output.print_json(advice.as_dict())
         return
@@ -176,7 +169,7 @@ def advise(
 
 
 def chart(
-    spec: SpecArgument,
+    spec: options.SpecArgument,
     moves: Annotated[
         str | None,
         typer.Option(
@@ -206,8 +199,7 @@ def chart(
     _, (entrant,) = _entered([spec], rules, players, changes)
     if out and (out.is_dir() or not out.suffix):
         out /= "chart.png"
-    if out and out.suffix.lower() not in PICTURES:
-        raise typer.BadParameter(f"--out must end in {', '.join(PICTURES)}, unlike {out}")
+    options.check_picture(out)
     if out and out.exists():
         prepare_new_file(out, overwrite)
     with output.results_only():
@@ -258,6 +250,3 @@ def _entered(
     game = adjusted(game, list(given.values()))
     entered = {spec: resolve(entrant, game) for spec, entrant in given.items()}
     return game, [entered[spec] for spec in specs]
-
-
-COMMANDS = (play, advise, chart, rules)

@@ -52,15 +52,10 @@ def rank(
             overwrite=overwrite,
             progress=True,
         )
-    if form:
-        output.print_as(form, ranking)
-        return
-    _print(ranking)
-    output.say()
-    output.say(f"Open {out / runner.PICTURE_FILE}" if out else "--out DIR also draws a picture")
+    output.show(ranking, form, _print, out and out / runner.PICTURE_FILE)
 
 
-def _print(ranking: "Ranking") -> None:
+def _print(ranking: "Ranking", picture: Path | None) -> None:
     order, ratings = ranking.order, ranking.ratings()
     margin = max(map(max, ranking.margins))
     how = "exact" if ranking.exact else f"each within ± {margin:.4f} at 95%, seed {ranking.seed}"
@@ -87,6 +82,5 @@ def _print(ranking: "Ranking") -> None:
             ),
             left=[],
         )
-
-
-COMMANDS = (rank,)
+    output.say()
+    output.say(f"Open {picture}" if picture else "--out DIR also draws a picture")

@@ -1,7 +1,6 @@
 """`ferbl replay`."""
 
 import dataclasses
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -55,7 +54,7 @@ def replay(
     warnings: list[str] = []
 
     def warn(message: str) -> None:
-        print(f"ferbl: warning: {printable(message)}", file=sys.stderr)
+        output.notice(f"warning: {message}")
         if len(warnings) < _MAX_WARNINGS:
             warnings.append(message)
 
@@ -113,6 +112,3 @@ def _source(header: "Header", seat: int | None) -> str:
     if "ferbl" in header.versions:
         parts.append(f"Ferbl {str(header.versions['ferbl'])[:40]}")
     return printable("; ".join([*parts, "in visos"]))
-
-
-COMMANDS = (replay,)

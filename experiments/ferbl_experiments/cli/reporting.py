@@ -44,8 +44,7 @@ def _report_training(
     from ferbl_agents.storage.files import new_run_path, prepare_new_file
     from ferbl_experiments.training.comparison import compare
 
-    if out and out.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise typer.BadParameter(f"--out must end in .png, .svg or .pdf, unlike {out.name!r}")
+    options.check_picture(out)
     comparison, path = compare(folders), out or new_run_path("curves", ".png")
     if out or form in (None, "json"):
         prepare_new_file(path, overwrite)
@@ -53,7 +52,7 @@ def _report_training(
     if form == "json":
         output.print_json({**comparison.as_dict(), "report": str(path)})
     elif form:
-        output.print_as(form, comparison)
+        output.print_for_paper(comparison, form)
     else:
         output.say_lines(repr(comparison))
         output.say(f"Open {path}")
@@ -65,9 +64,6 @@ def _report_tournament(folder: Path, form: str | None) -> None:
     if form == "json":
         output.print_json({"report": str(rebuild_report(folder))})
     elif form:
-        output.print_as(form, read_result(result_file(folder)))
+        output.print_for_paper(read_result(result_file(folder)), form)
     else:
         output.say(f"Open {rebuild_report(folder)}")
-
-
-COMMANDS = (report,)

@@ -1,7 +1,7 @@
 """What a command that is interrupted says about its work. This imports next to nothing."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 
@@ -10,36 +10,27 @@ class Stopped(BaseException):
 
 
 @contextlib.contextmanager
-def if_stopped(outcome: str) -> Iterator[None]:
+def if_stopped(outcome: str | Callable[[], str]) -> Iterator[None]:
     """End the command with `outcome` if the block is interrupted. The innermost block counts."""
     try:
         yield
     except KeyboardInterrupt:
-        raise Stopped(outcome) from None
+        raise Stopped(outcome() if callable(outcome) else outcome) from None
 
 
-@contextlib.contextmanager
-def resumable(folder: Path, marker: str) -> Iterator[None]:
+def resumable(folder: Path, marker: str) -> contextlib.AbstractContextManager[None]:
     """Do as `if_stopped` for runs in `folder`, which can be resumed once they have a `marker`."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        if any(folder.rglob(marker)):
-            raise Stopped(f"--resume goes on from the checkpoint in {folder}") from None
-        raise Stopped("the run had not begun, so there is nothing to resume") from None
+    begun = f"--resume goes on from the checkpoint in {folder}"
+    not_begun = "the run had not begun, so there is nothing to resume"
+    return if_stopped(lambda: begun if any(folder.rglob(marker)) else not_begun)
 
 
-@contextlib.contextmanager
-def all_or_nothing(result: str, file: Path | None) -> Iterator[None]:
+def all_or_nothing(result: str, file: Path | None) -> contextlib.AbstractContextManager[None]:
     """Do as `if_stopped` for work without checkpoints, which ends by writing `file`."""
-    older = _identity(file)
-    try:
-        yield
-    except KeyboardInterrupt:
-        if _identity(file) != older:
-            raise Stopped(f"the {result} was finished, and is in {file}") from None
-        lost = f"the {result} was not finished, and none of the work on it was kept"
-        raise Stopped(f"{lost}; {file} is as it was" if older else lost) from None
+    older, finished = _identity(file), f"the {result} was finished, and is in {file}"
+    lost = f"the {result} was not finished, and none of the work on it was kept"
+    lost += f"; {file} is as it was" if older else ""
+    return if_stopped(lambda: lost if _identity(file) == older else finished)
 
 
 def _identity(file: Path | None) -> tuple[int, int] | None:

@@ -1,14 +1,13 @@
 """`ferbl demo` and `ferbl tournament`."""
 
-import contextlib
-from collections.abc import Iterator
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ferbl_experiments.cli import options, output
-from ferbl_experiments.cli.stopping import Stopped, if_stopped
+from ferbl_experiments.cli.stopping import if_stopped
 from ferbl_experiments.text import printable
 
 if TYPE_CHECKING:
@@ -97,7 +96,7 @@ def tournament(
     usual = given.get("limits", terms.LIMITS if field.folders else None)
     if (source := context.get_parameter_source("form")) and source.name == "DEFAULT":
         form = given.get("format", form)
-    with output.results_only(), _saying_what_is_kept(out):
+    with output.results_only(), if_stopped(lambda: _what_is_kept(out)):
         result = runner.tournament(
             field,
             given["rules"],
@@ -114,7 +113,8 @@ def tournament(
             progress=True,
             pilot_deals=pilot_deals,
         )
-    _print(result, out, printed)
+    _warn_of(result)
+    output.show(result, printed, _print, out)
 
 
 def demo(
@@ -154,57 +154,46 @@ def demo(
         }
         output.print_json(shown.tournament.as_dict() | added)
         return
-    output.say_lines("\nWho wins in the field that ppo trained against?")
-    _print(shown.tournament, None, None, warns=not is_large_enough(shown.tournament))
+
+    def print_part(question: str, result: "TournamentResult") -> None:
+        output.say_lines(f"\n{question}")
+        if not is_large_enough(result):
+            _warn_of(result)
+        _print(result)
+
+    print_part("Who wins in the field that ppo trained against?", shown.tournament)
     output.say_lines("\nWho is hard to beat?")
     _print_bounds(shown)
     if shown.matches:
-        output.say_lines("\nWho wins in matches, where adaptive can learn its rivals?")
-        _print(shown.matches, None, None, warns=not is_large_enough(shown.matches))
+        print_part("Who wins in matches, where adaptive can learn its rivals?", shown.matches)
     output.say_lines("\n".join(["", *shown.findings()]))
     output.say_lines(f"\nOpen {shown.folder / TOURNAMENT_FOLDER / REPORT_FILE}")
     if shown.matches:
         output.say(f"Open {shown.folder / MATCHES_FOLDER / REPORT_FILE}")
 
 
-@contextlib.contextmanager
-def _saying_what_is_kept(out: Path | None) -> Iterator[None]:
+def _what_is_kept(out: Path | None) -> str:
     from ferbl_experiments.tournaments.folder import TournamentFolder
 
-    try:
-        yield
-    except KeyboardInterrupt:
-        if out and TournamentFolder(out, (), histories=False).has_begun():
-            raise Stopped(f"--resume goes on from the checkpoint in {out}") from None
-        raise Stopped("play had not begun" if out else "without --out, nothing was kept") from None
+    if out and TournamentFolder(out, (), histories=False).has_begun():
+        return f"--resume goes on from the checkpoint in {out}"
+    return "play had not begun" if out else "without --out, nothing was kept"
 
 
-def _print(
-    result: "TournamentResult", folder: Path | None, form: str | None, warns: bool = True
-) -> None:
-    from ferbl_agents.progress import notify
+def _warn_of(result: "TournamentResult") -> None:
+    for warning in result.warnings:
+        print(printable(warning), file=sys.stderr, flush=True)
+
+
+def _print(result: "TournamentResult", folder: Path | None = None) -> None:
     from ferbl_experiments.tournaments.results import REPORT_FILE
     from ferbl_experiments.tournaments.seatings import PAIRS
+    from ferbl_experiments.tournaments.verdicts import separation
 
-    for warning in result.warnings if warns else ():
-        notify(printable(warning))
-    if form:
-        output.print_as(form, result)
-        return
     output.say(
         f"{result.rules}: {result.episodes:,} episodes in {result.blocks:,} duplicate blocks, "
         f"seed {result.seed}"
     )
-    _print_ranking(result)
-    if result.seating == PAIRS:
-        _print_duels(result)
-    if folder:
-        output.say(f"Open {folder / REPORT_FILE}")
-
-
-def _print_ranking(result: "TournamentResult") -> None:
-    from ferbl_experiments.tournaments.verdicts import separation
-
     if result.ranked:
         output.print_table(
             ["rank", "agent", "visos a deal", "95% interval", "faults"],
@@ -221,6 +210,19 @@ def _print_ranking(result: "TournamentResult") -> None:
         output.say_lines("\nLeft out, because they did not load:")
     for absentee in result.absent:
         output.say(f"  {absentee.name}: {absentee.cause}")
+    if result.seating == PAIRS:
+        output.say()
+        output.print_table(
+            ["agent", "at a table of", "wins", "95% interval"],
+            (
+                [agent.name, opponent, f"{won.mean:+z.4f}", output.interval(won.ci95)]
+                for agent in result.agents
+                for opponent, won in agent.against.items()
+            ),
+            left=[0, 1],
+        )
+    if folder:
+        output.say(f"Open {folder / REPORT_FILE}")
 
 
 def _print_bounds(shown: "Demo") -> None:
@@ -235,21 +237,5 @@ def _print_bounds(shown: "Demo") -> None:
     )
 
 
-def _print_duels(result: "TournamentResult") -> None:
-    output.say()
-    output.print_table(
-        ["agent", "at a table of", "wins", "95% interval"],
-        (
-            [agent.name, opponent, f"{won.mean:+z.4f}", output.interval(won.ci95)]
-            for agent in result.agents
-            for opponent, won in agent.against.items()
-        ),
-        left=[0, 1],
-    )
-
-
 def _cells(agent: "Standing") -> list[str]:
     return [agent.name, f"{agent.mean:+z.4f}", output.interval(agent.ci95), str(agent.faults)]
-
-
-COMMANDS = (demo, tournament)

@@ -142,6 +142,3 @@ def _print(results: "tuple[TrainingResult, ...]", out: Path) -> None:
         output.say(f"The agent is stored in {result.folder}")
     output.say(f"Draw the curves with: ferbl report {shlex.quote(str(out))}")
     output.say(f"Watch the training with: tensorboard --logdir {out}")
-
-
-COMMANDS = (train,)

@@ -5,10 +5,10 @@ A history is JSON Lines: a header, and then one finished deal a line.
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TextIO
 
 from ferbl_agents.expert import EXPERT
 from ferbl_agents.storage import files
@@ -118,16 +118,22 @@ def record_hand(
 class History:
     """A history that is being written. Each hand goes to the file at once."""
 
-    def __init__(self, write: Callable[[str], None]) -> None:
-        self._write, self._header = write, ""
+    def __init__(self, file: TextIO) -> None:
+        self._file, self._header = file, ""
+        self.has_hands = False
 
     def begin(self, rules: Rules, seed: int | None, expert: int | None) -> None:
         """Have later hands follow a header of their own, which is written with the first one."""
         self._header = header_line(rules, seed, expert)
 
     def __call__(self, hand: Hand) -> None:
-        self._write(self._header + hand.line())
-        self._header = ""
+        self.write(self._header + hand.line())
+        self._header, self.has_hands = "", True
+
+    def write(self, text: str) -> None:
+        with files.writing(Path(self._file.name)):
+            self._file.write(text)
+            self._file.flush()
 
 
 @contextlib.contextmanager
@@ -151,22 +157,14 @@ def writing_hands(
         file = target.open("w" if overwrite else "x", encoding="utf-8", newline="")
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from None
-    lines = 0
-
-    def write(line: str) -> None:
-        nonlocal lines
-        with files.writing(target):
-            file.write(line)
-            file.flush()
-        lines += 1
-
+    history = History(file)
     try:
-        write(header_line(rules, seed, expert))
-        yield History(write)
+        history.write(header_line(rules, seed, expert))
+        yield history
     except BaseException:
         with contextlib.suppress(OSError):  # closing tries a failed write again
             file.close()
-        if older and lines <= 1:
+        if older and not history.has_hands:
             target.unlink()
         raise
     with files.writing(path):

@@ -6,13 +6,12 @@ The terminal, the page and `--json` all show a story, so only this file decides 
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ferbl_env.cards import HAND_SIZE, card_names, parse_cards
 from ferbl_env.hands import HandValue, group_value
 from ferbl_env.moves import NamedMove, named_event
 from ferbl_env.rules import Rules
-from ferbl_env.views import DealResult, Event, View
+from ferbl_env.views import DealResult, View
 from ferbl_experiments.histories.replay import Replay
 from ferbl_experiments.text import printable, short_names
 
@@ -84,129 +83,119 @@ class Story:
     totals: tuple[float, ...] | None = None  # by seat: over the match's earlier deals, if known
 
 
-class _Deal(NamedTuple):
-    """The public record of a deal. One that is under way has no `result`."""
-
-    rules: Rules
-    deal: int
-    carried: int
-    history: tuple[Event, ...]
-    phase: str
-    result: DealResult | None
-
-    @property
-    def is_drawn(self) -> bool:
-        return any(phase in _ON_FOUR for phase in (self.phase, *(e.phase for e in self.history)))
-
-
 def tell(
     replay: Replay, number: int, seat: int | None = None, totals: tuple[float, ...] | None = None
 ) -> Story:
     """Return the story of hand `number`, with nothing in it that `seat` did not see."""
-    rules, hand, result = replay.rules, replay.hand, replay.table.result(0, replay.rewards)
-    deal = _Deal(rules, hand.deal, hand.carried, result.history, "over", result)
+    hand, deals = replay.hand, replay.rules.deals
+    view, result = replay.table.view(0, 0), replay.table.result(0, replay.rewards)
     cards = [card_names(own) if seat in (None, at) else () for at, own in enumerate(replay.cards)]
-    title = f"episode {hand.episode}" + f", deal {hand.deal + 1} of {rules.deals}" * (
-        rules.deals > 1
-    )
-    return _story(deal, number, title, _seats(deal, hand.players, cards), totals)
+    title = f"episode {hand.episode}" + f", deal {hand.deal + 1} of {deals}" * (deals > 1)
+    return _story(view, result, _seats(view, result, hand.players, cards), number, title, totals)
 
 
 def tell_view(
     view: View, players: tuple[str, ...], result: DealResult | None, number: int
 ) -> Story:
     """Return the story so far of the deal that `view` shows, which has a `result` if it is over."""
-    carried = view.pot - sum(view.paid)
-    deal = _Deal(view.rules, view.deal, carried, view.history, view.phase, result)
     cards = [view.cards * (seat == view.seat) for seat in range(len(players))]
-    return _story(deal, number, "", _seats(deal, players, cards), None)
+    return _story(view, result, _seats(view, result, players, cards), number, "", None)
 
 
 def _story(
-    deal: _Deal, number: int, title: str, seats: tuple[Seat, ...], totals: tuple[float, ...] | None
+    view: View,
+    result: DealResult | None,
+    seats: tuple[Seat, ...],
+    number: int,
+    title: str,
+    totals: tuple[float, ...] | None,
 ) -> Story:
+    """Only the public part of `view` is used from here on, so it may be any seat's."""
+    rules, carried = view.rules, view.pot - sum(view.paid)
+    steps, ending = list(_steps(view, carried)), None
+    if result:
+        ending = _ending(view, result, seats)
+        words = _describe_ending(rules, result, seats, ending)
+        steps.append(Moment("result", "result", None, words, 0, result.pot))
     return Story(
         number=number,
         title=title,
-        rules=_rules_name(deal.rules),
-        first_seat=deal.deal % deal.rules.players,
-        ante=deal.rules.ante,
-        carried=deal.carried,
+        rules=_rules_name(rules),
+        first_seat=view.deal % rules.players,
+        ante=rules.ante,
+        carried=carried,
         seats=seats,
-        steps=tuple(_steps(deal, seats)),
-        winners=deal.result.winners if deal.result else (),
-        deal=deal.deal,
-        deals=deal.rules.deals,
-        ending=_ending(deal, deal.result, seats) if deal.result else None,
+        steps=tuple(steps),
+        winners=result.winners if result else (),
+        deal=view.deal,
+        deals=rules.deals,
+        ending=ending,
         totals=totals,
     )
 
 
+def _is_drawn(view: View) -> bool:
+    return any(phase in _ON_FOUR for phase in (view.phase, *(e.phase for e in view.history)))
+
+
 def _seats(
-    deal: _Deal, players: tuple[str, ...], known: Sequence[tuple[str, ...]]
+    view: View,
+    result: DealResult | None,
+    players: tuple[str, ...],
+    known: Sequence[tuple[str, ...]],
 ) -> tuple[Seat, ...]:
-    face_up = {event.seat: event.cards for event in deal.history if event.cards}
-    left = {e.seat for e in deal.history if e.kind == "pass" and e.phase not in _ON_FOUR}
-    seats = []
-    for seat, (name, short_name) in enumerate(_all_names(players)):
-        held = HAND_SIZE if deal.is_drawn and seat not in left else 2
-        shown, reward = (
-            (deal.result.shown[seat], deal.result.rewards[seat]) if deal.result else ((), 0)
-        )
+    left = {e.seat for e in view.history if e.kind == "pass" and e.phase not in _ON_FOUR}
+    seats, is_drawn = [], _is_drawn(view)
+    for seat, (name, short_name) in enumerate(_names(players)):
+        held = HAND_SIZE if is_drawn and seat not in left else 2
+        shown, reward = (result.shown[seat], result.rewards[seat]) if result else ((), 0)
         whole = known[seat][:held] or shown
-        hand = group_value(parse_cards(whole), deal.rules.ranking) if whole[2:] else None
-        cards = known[seat][:held], held, face_up.get(seat, ()), shown
+        hand = group_value(parse_cards(whole), view.rules.ranking) if whole[2:] else None
+        cards = known[seat][:held], held, view.face_up[seat], shown
         seats.append(Seat(name, short_name, *cards, hand.name if hand else "", reward, hand))
     return tuple(seats)
 
 
 @functools.lru_cache(maxsize=1024)
-def _all_names(players: tuple[str, ...]) -> list[tuple[str, str]]:
-    names = list(_names(players))
+def _names(players: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Return names that are safe to print, with their seats where they are alike, and in short."""
+    safe = short_names([printable(name.strip()[: 20 * MAX_NAME]) for name in players], MAX_NAME)
+    names = [name or f"seat {seat}" for seat, name in enumerate(safe)]
+    names = [f"{name} ({at})" if safe.count(name) > 1 else name for at, name in enumerate(names)]
     return list(zip(names, short_names(names, SHORT_NAME), strict=True))
 
 
-def _names(players: tuple[str, ...]) -> Iterator[str]:
-    """Yield short names that are safe to print, with their seats where they are alike."""
-    names = short_names([printable(name.strip()[: 20 * MAX_NAME]) for name in players], MAX_NAME)
-    for seat, name in enumerate(names):
-        if not name:
-            yield f"seat {seat}"
-        else:
-            yield f"{name} ({seat})" if names.count(name) > 1 else name
-
-
-def _steps(deal: _Deal, seats: tuple[Seat, ...]) -> Iterator[Moment]:
-    ante, carried = deal.rules.ante, deal.carried
-    pot = carried + sum(event.paid for event in deal.history if event.kind == "ante")
+def _steps(view: View, carried: int) -> Iterator[Moment]:
+    """Yield the steps before the result."""
+    ante = view.rules.ante
+    pot = carried + ante * view.rules.players
     notes = ["Two cards each", ante and f"ante {ante}", carried and f"{carried} carried over"]
     yield Moment("deal", "deal", None, ", ".join(note for note in notes if note), 0, pot)
     drawn = False
-    for event in deal.history:
+    for event in view.history:
         if event.phase in _ON_FOUR and not drawn:
             drawn = True
             yield Moment(_ROUNDS[event.phase], "draw", None, _DRAW, 0, pot)
         if event.kind != "ante":
             pot += event.paid
-            move, title = named_event(event, deal.rules), _ROUNDS[event.phase]
+            move, title = named_event(event, view.rules), _ROUNDS[event.phase]
             yield Moment(title, event.kind, event.seat, move.name, event.paid, pot, move)
-    if deal.is_drawn and not drawn:
-        yield Moment(_ROUNDS[deal.phase], "draw", None, _DRAW, 0, pot)
-    if deal.result:
-        ending = _describe_ending(deal, deal.result, seats)
-        yield Moment("result", "result", None, ending, 0, deal.result.pot)
+    if view.phase in _ON_FOUR and not drawn:
+        yield Moment(_ROUNDS[view.phase], "draw", None, _DRAW, 0, pot)
 
 
-def _ending(deal: _Deal, result: DealResult, seats: tuple[Seat, ...]) -> Ending:
+def _ending(view: View, result: DealResult, seats: tuple[Seat, ...]) -> Ending:
     if not result.winners:
-        return Ending("unopened" if deal.is_drawn else "short", False, result.pot)
+        return Ending("unopened" if _is_drawn(view) else "short", False, result.pot)
     best = seats[result.winners[0]].hand
     equal = sum(bool(seat.shown) and seat.hand == best for seat in seats)
     return Ending(result.outcome, equal > len(result.winners), result.pot % len(result.winners))
 
 
-def _describe_ending(deal: _Deal, result: DealResult, seats: tuple[Seat, ...]) -> str:
-    ending, is_last = _ending(deal, result, seats), result.deal + 1 == deal.rules.deals
+def _describe_ending(
+    rules: Rules, result: DealResult, seats: Sequence[Seat], ending: Ending
+) -> str:
+    is_last = result.deal + 1 == rules.deals
     leftover_goes = "is shared by all" if is_last else "is carried to the next deal"
     if not result.winners:
         reasons = {"unopened": "nobody bet on four cards", "short": "too few seats came in"}

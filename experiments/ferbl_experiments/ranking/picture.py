@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ferbl_experiments.pictures import save_picture, set_title
 from ferbl_experiments.ranking.result import Ranking
-from ferbl_experiments.text import printable
+from ferbl_experiments.text import printable, short_names
 
 _MOST_WRITTEN = 16  # agents, above which the cells are too small for figures
 _LONGEST_NAME = 36
@@ -17,7 +17,8 @@ _PANEL_WIDTH = 1.9  # inches
 
 def draw_ranking(ranking: Ranking, path: Path) -> None:
     order, ratings = ranking.order, ranking.ratings()
-    names = [f"{_shortened(ranking.agents[own])}  {at + 1}" for at, own in enumerate(order)]
+    short = short_names([printable(ranking.agents[own]) for own in order], _LONGEST_NAME)
+    names = [f"{name}  {place}" for place, name in enumerate(short, start=1)]
     side = max(3.5, len(order) * (0.55 if len(order) <= _MOST_WRITTEN else 0.22))
     width = side + _PANEL_WIDTH * len(ratings) + 0.09 * max(map(len, names)) + 1
     figure = Figure(figsize=(max(width, 9), side + 1.5), layout="constrained")
@@ -52,9 +53,3 @@ def _draw_payoffs(axes: Axes, payoffs: np.ndarray, names: list[str]) -> None:
         colour = "white" if abs(payoff) > 0.6 * most else "black"
         text = "" if row == column else f"{payoff:+z.3f}"
         axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
-
-
-def _shortened(name: str) -> str:
-    """Keep both ends, since the names of a sweep often differ only in the last."""
-    name, half = printable(name), _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

@@ -1,13 +1,12 @@
 """What an agent does with one hand in one spot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
 from ferbl_agents.entrants import Entrant, versions_of
-from ferbl_agents.ranges.odds import Odds, showdown_odds
+from ferbl_agents.ranges.odds import showdown_odds
 from ferbl_env.cards import HAND_SIZE, parse_cards
 from ferbl_env.core import checked_seed
 from ferbl_env.hands import strength, value_so_far
@@ -15,27 +14,30 @@ from ferbl_env.moves import move_name, parse_moves
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 from ferbl_env.threads import one_library_thread
-from ferbl_env.views import View
-from ferbl_experiments.app.advice.reading import Reading, read_betting, reader_for
+from ferbl_experiments.app.advice.reading import read_betting, reader_for
 from ferbl_experiments.app.advice.spots import filled, find_spot, with_hand
 
 BOT_ASKS = 500  # a bot gives one action at a time, so its probabilities are frequencies
 RARE_REACH = 0.01  # below it, an answer comes with a warning
 
 
-@dataclass(frozen=True)
 class Advice:
-    """An agent's answer in one information set, with the hand's odds and the moves' values."""
+    """What `entrant` does as the seat that is to act after `moves`, holding `cards` as dealt."""
 
-    entrant: Entrant
-    view: View
-    probabilities: dict[int, float]  # by legal action
-    asks: int  # of a bot; 0 where the agent gave its probabilities
-    reach: float  # the chance that the agent, with these cards, makes this seat's earlier moves
-    odds: Odds
-    seed: int
-    reader: Entrant  # the agent that every seat is taken to play as
-    reading: Reading
+    def __init__(self, entrant: Entrant, cards: str, moves: str = "", seed: int = 0) -> None:
+        self.entrant, self.seed, hand = entrant, checked_seed(seed), parse_cards(cards)
+        spot = with_hand(find_spot(entrant.rules, parse_moves(moves)), hand)
+        self.view = view = spot.view
+        self.asks = BOT_ASKS if entrant.agent is None else 0
+        self.reader = reader_for(entrant)  # the agent that every seat is taken to play as
+        hands = np.tile(filled(entrant.rules, hand), (self.asks or 1, 1))
+        with one_library_thread():
+            reach, answers = spot.line.choices(entrant.player, hands)
+        chances = answers.mean(axis=0)
+        self.probabilities = {action: float(chances[action]) for action in view.legal_actions}
+        self.reach = float(reach.mean())  # the chance of its earlier moves with these cards
+        self.odds = showdown_odds(view, self.seed)
+        self.reading = read_betting(spot.line, cast(Agent, self.reader.player), self.seed)
 
     def as_dict(self) -> dict[str, Any]:
         view, whole = self.view, len(self.view.cards) == HAND_SIZE
@@ -73,28 +75,6 @@ class Advice:
             "seed": self.seed,
             "versions": versions_of([self.reader]),
         }
-
-
-def advise(entrant: Entrant, cards: str, moves: str = "", seed: int = 0) -> Advice:
-    """Ask `entrant` as the seat that is to act after `moves`, holding `cards` as dealt."""
-    rules, seed, hand = entrant.rules, checked_seed(seed), parse_cards(cards)
-    spot = with_hand(find_spot(rules, parse_moves(moves)), hand)
-    asks, reader = BOT_ASKS if entrant.agent is None else 0, reader_for(entrant)
-    hands = np.tile(filled(rules, hand), (asks or 1, 1))
-    with one_library_thread():
-        reach, answers = spot.line.choices(entrant.player, hands)
-    chances = answers.mean(axis=0)
-    return Advice(
-        entrant=entrant,
-        view=spot.view,
-        probabilities={action: float(chances[action]) for action in spot.view.legal_actions},
-        asks=asks,
-        reach=float(reach.mean()),
-        odds=showdown_odds(spot.view, seed),
-        seed=seed,
-        reader=reader,
-        reading=read_betting(spot.line, cast(Agent, reader.player), seed),
-    )
 
 
 def describe_hand(cards: Sequence[str], rules: Rules) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from ferbl_agents.entrants import Entrant
 from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.action_values import Estimate, SpotValues, for_playouts
 from ferbl_agents.progress import Report, silent
+from ferbl_agents.ranges.hidden_cards import DOUBT
+from ferbl_agents.ranges.line import Line
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_SUITS, card_names
 from ferbl_env.errors import unknown
-from ferbl_env.hand_arrays import card_masks
+from ferbl_env.hand_arrays import card_masks, hand_levels
+from ferbl_env.hands import ranking_table
 from ferbl_env.moves import named_action
 from ferbl_env.policy import Agent
 from ferbl_env.threads import one_library_thread
-from ferbl_experiments.app.advice.blockers import Blockers
 from ferbl_experiments.app.advice.grid import Grid, GroupedRange
 from ferbl_experiments.app.advice.reading import reader_for
 from ferbl_experiments.app.advice.spots import Spot, with_hand
@@ -26,6 +28,7 @@ from ferbl_experiments.app.advice.spots import Spot, with_hand
 MAX_HANDS = 400  # of a group that are listed, the likeliest first
 
 _SEED = 0
+_NAMED = 2  # of the hands that are blocked
 
 
 class Explorer:
@@ -100,8 +103,8 @@ class Explorer:
         return SpotValues(self._spot.line, cast(Agent, self._reader.player), _SEED)
 
     @functools.cached_property
-    def _blockers(self) -> Blockers:
-        return Blockers(self._spot.line, self._agent)
+    def _blockers(self) -> "_Blockers":
+        return _Blockers(self._spot.line, self._agent)
 
     def _worths(self, groups: Sequence[Ints]) -> list[dict[str, Any] | None]:
         if not self._is_bet or not groups:
@@ -187,3 +190,46 @@ class Explorer:
             "reach": grouped.total_reach,
             "hands": [{"hand": hand, "reach": reach} for hand, reach in rows],
         }
+
+
+class _Range(NamedTuple):
+    seat: int
+    masks: Ints  # [n]: a bit for each card of a hand
+    levels: Ints
+    reach: Floats
+    wins_ties: bool
+
+
+class _Blockers:
+    """Holds the range of each live rival on four cards, whatever the other rivals hold."""
+
+    def __init__(self, line: Line, agent: Agent) -> None:
+        self._rules, own = line.rules, int(line.table.actors[0])
+        self._ranges = []
+        for position in sorted(set(line.table.live_positions(0)) - {own}):
+            seat = int(position + line.table.first_seats[0]) % line.rules.players
+            hands = line.whole_hands(position)
+            reach = line.reach(agent, position, hands, DOUBT).mean(axis=0)
+            masks, levels = card_masks(hands[0]), hand_levels(self._rules.ranking, hands[0])
+            wins_ties = self._rules.ties == "first" and position < own
+            self._ranges.append(_Range(seat, masks, levels, reach / reach.sum(), wins_ties))
+
+    def of(self, cards: Ints) -> dict[str, Any]:
+        """Return each rival's chance to beat four cards, and the better hands that they block most.
+
+        Each of those comes with the share of its combinations that the cards rule out.
+        """
+        values, mask = ranking_table(self._rules.ranking).values, int(card_masks(cards))
+        level, beaten = hand_levels(self._rules.ranking, cards[None])[0], []
+        better, blocked = np.zeros((2, len(values)))
+        for seat, masks, levels, reach, wins_ties in self._ranges:
+            whole = np.bincount(levels, reach, len(values))
+            left = np.bincount(levels, reach * (masks & mask == 0), len(values))
+            beats = np.arange(len(values)) + wins_ties > level
+            beaten.append({"seat": seat, "chance": float(left[beats].sum() / left.sum())})
+            better, blocked = better + whole * beats, blocked + (whole - left) * beats
+        # Any four cards rule out some share of all hands, so only what goes beyond that is news.
+        excess = blocked - better * np.mean([r.reach @ (r.masks & mask != 0) for r in self._ranges])
+        most = [at for at in np.argsort(-excess)[:_NAMED] if excess[at] > 1e-3]
+        blocks = [{"hand": values[at], "share": blocked[at] / better[at]} for at in most]
+        return {"beaten": beaten, "blocks": blocks}

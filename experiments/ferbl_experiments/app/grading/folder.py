@@ -20,20 +20,6 @@ _TERMS = {"rules": dict, "seed": int, "decisions": int, "agent": dict, "referenc
 Question = tuple[int, int, tuple[int, ...]]
 
 
-class Answers:
-    """A player's actions by question. With a `file`, each new one is added to it at once."""
-
-    def __init__(self, file: Path | None = None) -> None:
-        self.known: dict[Question, int] = {}
-        self._file = file
-
-    def add(self, question: Question, action: int) -> None:
-        self.known[question] = action
-        if self._file:
-            # The line break comes first, so that a line that a crash has cut harms no other.
-            files.append(self._file, f"\n{json.dumps([*question, action])}".encode())
-
-
 class GradeFolder(RunFolder):
     NOUN = "grade"
     MARKER = CHECKPOINT = "answers.jsonl"
@@ -50,7 +36,7 @@ class GradeFolder(RunFolder):
     def has_progress(self) -> bool:
         return super().has_progress() and len(self._lines()) > 1
 
-    def begin(self, terms: dict[str, Any], resume: bool) -> Answers:
+    def begin(self, terms: dict[str, Any], resume: bool) -> dict[Question, int]:
         """Store the run's `terms`, and return its answers so far.
 
         A question whose line is broken is asked again.
@@ -58,12 +44,16 @@ class GradeFolder(RunFolder):
         file, lines = self.current / self.MARKER, self._lines()[1:] if resume else []
         header = {"format": FORMAT, "version": FORMAT_VERSION, **terms}
         files.write_text(file, "\n".join([json.dumps(header), *lines]))
-        answers = Answers(file)
+        answers = {}
         for line in lines:
             with contextlib.suppress(ValueError, TypeError):
                 episode, past, before, action = json.loads(line)
-                answers.known[episode, past, tuple(before)] = int(action)
+                answers[episode, past, tuple(before)] = int(action)
         return answers
+
+    def add_answer(self, question: Question, action: int) -> None:
+        # The line break comes first, so that a line that a crash has cut harms no other.
+        files.append(self.current / self.MARKER, f"\n{json.dumps([*question, action])}".encode())
 
     def terms(self) -> dict[str, Any]:
         file = self.current / self.MARKER

@@ -6,9 +6,8 @@ to the same questions again, and two players with one seed meet the same deals.
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from ferbl_env.bots.seeding import hashed_seed, seeded
 from ferbl_env.core import Batch, make_streams
 from ferbl_env.errors import InputError
 from ferbl_env.policy import pick_actions
-from ferbl_experiments.app.grading.folder import Answers
+from ferbl_experiments.app.grading.folder import GradeFolder, Question
 from ferbl_experiments.histories.hands import Hand, record_hand
 
 _MOST_LAPS = 64  # side by side; a lap is one episode in each seat
@@ -39,10 +38,10 @@ class Examination:
     rival: Entrant
     wanted: int
     seed: int
-    answers: Answers
+    folder: GradeFolder | None  # which keeps each new answer
+    answers: Mapping[Question, int]  # from before the grade was resumed
     faults: Faults
     report: Report
-    out: Path | None
     decisions: int = 0
 
     def hands(self) -> list[tuple[Hand, int]]:
@@ -113,18 +112,18 @@ class _RecordedSeat(Seat):
     def _action(self, row: int) -> int:
         work, batch, faults = self.examination, self.batch, self.examination.faults
         question = int(self.episodes[row]), self.pasts.get(row, 0), self._actions(row)
-        action, count = work.answers.known.get(question, -1), faults.count
+        action, count = work.answers.get(question, -1), faults.count
         if action < 0 or not int(batch.legal[row]) >> action & 1:
             rows = np.array([row])
             action = int(pick_actions(self.seat.probabilities(rows), self.draws_at(rows))[0])
             if faults.retired:
-                kept = f". Go on with --resume --out {work.out}" if work.out else ""
+                kept = f". Go on with --resume --out {work.folder.path}" if work.folder else ""
                 raise InputError(
                     f"{work.entrant.name} was retired, since {faults.retirement}; "
                     f"its first fault: {faults.first}{kept}"
                 )
-            if faults.count == count:
-                work.answers.add(question, action)
+            if work.folder and faults.count == count:
+                work.folder.add_answer(question, action)
         work.decisions += 1
         work.report(min(work.decisions / work.wanted, 1), f"{work.decisions:,} decisions")
         return action

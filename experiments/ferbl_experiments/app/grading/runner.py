@@ -20,10 +20,10 @@ from ferbl_env.errors import InputError, brief, unknown, whole_number
 from ferbl_env.rules import Rules, as_rules
 from ferbl_env.threads import one_library_thread
 from ferbl_experiments.app.advice.coaching import Judge
-from ferbl_experiments.app.grading.folder import Answers, GradeFolder
+from ferbl_experiments.app.grading.folder import GradeFolder
 from ferbl_experiments.app.grading.playing import Examination
 from ferbl_experiments.app.grading.result import Grade, GradedDeal, sum_up
-from ferbl_experiments.app.seating import YOU
+from ferbl_experiments.app.session import YOU
 from ferbl_experiments.histories import hands
 from ferbl_experiments.histories.choosing import checked_hands
 from ferbl_experiments.histories.hands import Hand
@@ -106,14 +106,13 @@ def grade(
     faults = Faults()
     with contextlib.ExitStack() as stack:
         stack.enter_context(one_library_thread())
-        ready, answers = stack.enter_context(running(entrant, limits)), Answers()
+        ready, answers = stack.enter_context(running(entrant, limits)), {}
         if folder:
             stack.enter_context(folder.opened(resume, overwrite))
             answers = folder.begin(terms, resume)
         with progress_bar("play", progress) as report:
-            kept_in = folder.path if folder else None
             played = Examination(
-                ready, rival, wanted, seed, answers, faults, report, kept_in
+                ready, rival, wanted, seed, folder, answers, faults, report
             ).hands()
         found = dataclasses.replace(
             _graded(entrant.name, played, rival, seed, progress),

@@ -8,14 +8,13 @@ from pathlib import Path
 from rich.table import Table
 from rich.text import Text
 
-from ferbl_agents.ranges.odds import Odds
-from ferbl_env.arrays import Floats
 from ferbl_env.moves import describe_choices, event_name, move_name
 from ferbl_env.rendering.text import HIDDEN, visible_cards
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, Event, View
 from ferbl_experiments.app.advice.advise import RARE_REACH, describe_hand
-from ferbl_experiments.app.advice.reading import Reading, describe_odds
+from ferbl_experiments.app.advice.coaching import Hint
+from ferbl_experiments.app.session import Session
 from ferbl_experiments.console import Printer
 from ferbl_experiments.text import printable, short_names
 
@@ -59,19 +58,13 @@ class Screen(Printer):
         self.say(address)
         self.say(f"Hands are saved to {history}. Press Ctrl-C to leave.", "dim")
 
-    def goodbye(
-        self,
-        deals: int,
-        names: Sequence[str],
-        scores: Sequence[float],
-        seed: int,
-        history: Path | None,
-    ) -> None:
+    def goodbye(self, session: Session, history: Path | None) -> None:
         """Show the final scores and the seed, which comes only now because it tells every card."""
+        deals, scores = session.deals, session.scores
         self.say()
-        self.say(f"{deals:,} deal{'s' * (deals != 1)} finished, with seed {seed}.", "bold")
+        self.say(f"{deals:,} deal{'s' * (deals != 1)} finished, with seed {session.seed}.", "bold")
         if deals:
-            self.scores(names, scores)
+            self.scores(session.seating.names, scores)
             if left := round(-sum(scores)):
                 self.indented(Text(f"A carried pot of {left} stays on the table."))
             self.say(f"To see the hands again: ferbl replay {shlex.quote(str(history))}")
@@ -108,23 +101,21 @@ class Screen(Printer):
     def prompt(self, view: View) -> str:
         return f"  {_with_call(describe_choices(view))} > "
 
-    def odds(self, odds: Odds) -> None:
-        self.indented(Text(f"Your chance to win: {describe_odds(odds)}", "cyan"))
+    def note(self, *lines: str) -> None:
+        for line in lines:
+            self.indented(Text(line, "cyan"))
 
-    def hint(self, view: View, adviser: str, chances: Floats, reach: float) -> None:
+    def hint(self, view: View, adviser: str, hint: Hint) -> None:
+        chances, reach, reading = hint
         likely = sorted(view.legal_actions, key=lambda action: -chances[action])
         plays = [f"{move_name(view, a)} {chances[a]:.0%}" for a in likely if chances[a] >= 0.005]
-        self.indented(Text(f"{adviser} would play: {', '.join(plays)}", "cyan"))
+        self.note(f"{adviser} would play: {', '.join(plays)}")
         if reach < RARE_REACH:
-            note = "It all but never plays these cards as you have, so this may mean little."
-            self.indented(Text(note, "cyan"))
-
-    def reading(self, view: View, reading: Reading) -> None:
-        lines = [f"If all play as it does, your chance to win is {reading.odds()}."]
-        lines += [f"{self._names[rival.seat]}: {rival}." for rival in reading.ranges]
+            self.note("It all but never plays these cards as you have, so this may mean little.")
+        self.note(f"If all play as it does, your chance to win is {reading.odds()}.")
+        self.note(*(f"{self._names[rival.seat]}: {rival}." for rival in reading.ranges))
         worths = [f"{move_name(view, a)} {reading.worth(a)}" for a in view.legal_actions]
-        for line in (*lines, f"Worth in visos: {', '.join(worths)}"):
-            self.indented(Text(line, "cyan"))
+        self.note(f"Worth in visos: {', '.join(worths)}")
 
     def end_deal(self, view: View, result: DealResult) -> None:
         self.follow(view)
@@ -151,12 +142,10 @@ class Screen(Printer):
         self.indented(Text.assemble(("Score  ", "bold"), Text(", ").join(entries)))
 
     def beliefs(self, by_name: Mapping[str, object]) -> None:
-        lines = [
-            f"{name}: {belief}"
-            for name, belief in zip(_short([*by_name]), by_name.values(), strict=True)
-        ]
-        for line in lines or ["Only adaptive has beliefs, and it is not at this table."]:
-            self.indented(Text(line, "cyan"))
+        for name, belief in zip(_short([*by_name]), by_name.values(), strict=True):
+            self.note(f"{name}: {belief}")
+        if not by_name:
+            self.note("Only adaptive has beliefs, and it is not at this table.")
 
     def help(self) -> None:
         self.definitions(_HELP.items())

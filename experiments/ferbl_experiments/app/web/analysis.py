@@ -1,14 +1,12 @@
 """The slow questions, which worker processes answer so that a move never waits for them."""
 
 import contextlib
-import dataclasses
 import functools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 from ferbl_agents import Leak, exploit
-from ferbl_agents.entrants import Entrant
 from ferbl_agents.expert import house_agent
 from ferbl_env.core import Batch
 from ferbl_env.hands import value_named
@@ -16,10 +14,9 @@ from ferbl_env.moves import named_action
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 from ferbl_experiments.app.advice import coaching
-from ferbl_experiments.app.advice.addresses import Place
 from ferbl_experiments.app.advice.advise import RARE_REACH
 from ferbl_experiments.app.advice.explorer import Explorer
-from ferbl_experiments.app.advice.spots import poor_cards
+from ferbl_experiments.app.advice.spots import Place, poor_cards
 from ferbl_experiments.app.web.choices import Roster
 from ferbl_experiments.app.web.refusals import refusing
 from ferbl_experiments.workers.serving import report_to_parent
@@ -29,31 +26,21 @@ Question = tuple[Callable[..., Any], tuple[Any, ...]]  # a method of Analyst, an
 _NICENESS = 10
 
 
-@dataclasses.dataclass(frozen=True)
-class Analysis:
-    """The work of a worker whose jobs are questions. All but urgent ones give way on the cores."""
+class Analyst:
+    """A worker's work: it answers a page's questions, and keeps the latest players at hand."""
 
-    roster: Roster
-    is_urgent: bool
+    def __init__(self, roster: Roster, is_urgent: bool) -> None:
+        self._roster, self._is_urgent = roster, is_urgent
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Callable[[Question], Any]]:
-        if not self.is_urgent and hasattr(os, "nice"):
+        if not self._is_urgent and hasattr(os, "nice"):
             os.nice(_NICENESS)
-        analyst = Analyst(self.roster)
-        yield lambda question: question[0](analyst, *question[1])
-
-
-class Analyst:
-    """Answers a page's questions, and keeps the latest players and answers at hand."""
-
-    def __init__(self, roster: Roster) -> None:
-        self._entrant = functools.lru_cache(8)(roster.loaded)
+        self._entrant = functools.lru_cache(8)(self._roster.loaded)
         self._explorer = functools.lru_cache(8)(self._explore)
         self._judge = functools.lru_cache(1)(lambda rules: coaching.Judge(self._house(rules)))
-        self._leaks = functools.lru_cache(32)(
-            lambda rules, name: _leaks_of(self._entrant(name, rules))
-        )
+        self._leaks = functools.lru_cache(32)(self._find_leaks)
+        yield lambda question: question[0](self, *question[1])
 
     def warm_up(self, rules: Rules) -> None:
         self._house(rules)
@@ -69,14 +56,9 @@ class Analyst:
     def review(self, table: Batch, seat: int) -> list[coaching.Verdict]:
         return self._judge(table.rules).review(table, seat)
 
-    def strategy(self, place: Place, name: str) -> dict[str, Any]:
-        return self._explorer(place, name).strategy()
-
-    def values(self, place: Place, name: str) -> dict[str, Any]:
-        return self._explorer(place, name).values()
-
-    def hands(self, place: Place, name: str, group: str, cards: list[int]) -> dict[str, Any]:
-        return self._explorer(place, name).hands(group, cards)
+    def explore(self, place: Place, name: str, method: Callable[..., Any], *more: object) -> Any:
+        """Call one of `Explorer`'s methods."""
+        return method(self._explorer(place, name), *more)
 
     def leaks(self, rules: Rules, name: str) -> dict[str, Any]:
         return self._leaks(rules, name)
@@ -88,13 +70,13 @@ class Analyst:
     def _house(self, rules: Rules) -> Agent:
         return cast(Agent, self._entrant(house_agent(rules), rules).player)
 
-
-def _leaks_of(entrant: Entrant) -> dict[str, Any]:
-    """Return what `ferbl exploit` finds, with an address for each leak."""
-    with refusing("bot", agent=entrant.name):
-        found = exploit(entrant, progress=report_to_parent)
-    leaks = [_leak(entrant.rules, leak) for leak in found.leaks]
-    return {"bounds": found.nash_conv_bounds, "exact": found.exact, "leaks": leaks}
+    def _find_leaks(self, rules: Rules, name: str) -> dict[str, Any]:
+        """Return what `ferbl exploit` finds, with an address for each leak."""
+        entrant = self._entrant(name, rules)
+        with refusing("bot", agent=entrant.name):
+            found = exploit(entrant, progress=report_to_parent)
+        leaks = [_leak(rules, leak) for leak in found.leaks]
+        return {"bounds": found.nash_conv_bounds, "exact": found.exact, "leaks": leaks}
 
 
 def _leak(rules: Rules, leak: Leak) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from ferbl_env.errors import InputError, whole_number
+from ferbl_experiments.app.advice.explorer import Explorer
 from ferbl_experiments.app.web import choices, places
 from ferbl_experiments.app.web.analysis import Analyst
 from ferbl_experiments.app.web.guard import PAGES, Guard, Reply, refused
@@ -136,15 +137,15 @@ class _Api:
         return places.betting(request.query_params)
 
     async def strategy(self, request: Request) -> Any:
-        return await self._explore(request, Analyst.strategy)
+        return await self._explore(request, Explorer.strategy)
 
     async def values(self, request: Request) -> Any:
-        return await self._explore(request, Analyst.values)
+        return await self._explore(request, Explorer.values)
 
     async def hands(self, request: Request) -> Any:
         fields = request.query_params
         cards = places.cards_in(fields, places.place_in(fields).spot())
-        return await self._explore(request, Analyst.hands, fields.get("hand", ""), cards)
+        return await self._explore(request, Explorer.hands, fields.get("hand", ""), cards)
 
     async def leaks(self, request: Request) -> Any:
         rules, name = places.place_in(request.query_params).rules, request.query_params.get("agent")
@@ -159,7 +160,7 @@ class _Api:
         place, name = places.place_in(request.query_params), request.query_params.get("agent")
         is_code = self._room.roster.entrant(name, place.rules).is_code
         lane = self._lanes.bots if is_code else self._lanes.agents
-        return await self._ask(request, lane, method, place, name, *more)
+        return await self._ask(request, lane, Analyst.explore, place, name, method, *more)
 
     async def _ask(
         self, request: Request, lane: Lane, method: Callable[..., Any], *arguments: object

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
-from ferbl_experiments.app.web.analysis import Analysis
+from ferbl_experiments.app.web.analysis import Analyst
 from ferbl_experiments.app.web.choices import Roster
 from ferbl_experiments.workers.contract import serialised
 from ferbl_experiments.workers.local import LocalWorkers
@@ -19,7 +19,7 @@ _GRACE_SECONDS = 1.5
 class Lane:
     """One worker, which starts with its first job and does its jobs in order."""
 
-    def __init__(self, work: Analysis) -> None:
+    def __init__(self, work: Analyst) -> None:
         self.workers, self.thread = LocalWorkers(serialised(work)), ThreadPoolExecutor(1)
 
     def close(self) -> None:
@@ -61,10 +61,7 @@ class Lanes(NamedTuple):
 
 @contextlib.contextmanager
 def open_lanes(roster: Roster) -> Iterator[Lanes]:
+    """Only hints are urgent, so the other workers give way to them on the cores."""
     with contextlib.ExitStack() as stack:
-        yield Lanes(
-            *(
-                stack.enter_context(contextlib.closing(Lane(Analysis(roster, name == "hints"))))
-                for name in Lanes._fields
-            )
-        )
+        lanes = (Lane(Analyst(roster, is_urgent=name == "hints")) for name in Lanes._fields)
+        yield Lanes(*(stack.enter_context(contextlib.closing(lane)) for lane in lanes))

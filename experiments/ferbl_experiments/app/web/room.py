@@ -15,8 +15,7 @@ from ferbl_env.layout import observation_layout
 from ferbl_env.moves import named_action
 from ferbl_env.rules import Rules
 from ferbl_experiments.app.grading.result import Grade, sum_up
-from ferbl_experiments.app.seating import YOU, Seating, as_asked, in_a_long_match
-from ferbl_experiments.app.session import Session
+from ferbl_experiments.app.session import YOU, Seating, Session, as_asked, in_a_long_match
 from ferbl_experiments.app.web import choices
 from ferbl_experiments.app.web.choices import Roster
 from ferbl_experiments.app.web.lanes import Lane
