@@ -7,12 +7,16 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 from urllib.parse import urlencode, urlsplit
 
 import psutil
+import pytest
 
-from commands import COMMAND, ferbl
+from commands import COMMAND, ferbl, hide_compiling, use_few_samples
 from ferbl_env import Rules
+from ferbl_experiments.cli.main import main
+from measuring import use_rough_worths
 
 SEED = 918273645546372819
 JSON = {"Content-Type": "application/json"}
@@ -59,10 +63,11 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(folder, flags):
+def serving(folder, flags, rough=False):
+    """Run the server. A `rough` one samples the worths of moves on few deals."""
     line = f"play --web --port 0 --no-browse --fast --out hands.jsonl --seed {SEED} {flags}"
     with subprocess.Popen(
-        [*COMMAND, *shlex.split(line)],
+        [*([sys.executable, __file__] if rough else COMMAND), *shlex.split(line)],
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -97,10 +102,27 @@ def make_a_move(page, press=lambda part: part.click()):
     with page.expect_response(re.compile("/api/(move|deal)")) as response:
         press(staying if staying.count() else page.locator(".fv-choice").last)
     page.wait_for_function("() => !document.querySelector('.fv-busy')")
+    page.clock.run_for(2000)  # through the pauses between moves, and the one after a click
     return response.value.json()
 
 
 def play_deals(page, count, press=lambda part: part.click()):
+    page.clock.install()
     while not ((state := make_a_move(page, press))["over"] and state["story"]["number"] >= count):
         pass
     page.wait_for_selector(".fv-deal")
+
+
+if __name__ == "__main__":
+    from ferbl_experiments.app.web import lanes
+
+    class RoughAnalyst(lanes.Analyst):
+        def opened(self):
+            use_rough_worths(patch := pytest.MonkeyPatch())
+            patch.setattr("ferbl_agents.evaluation.costs.PLAYED_MOVES_A_GRID", 20_000)
+            return super().opened()
+
+    lanes.Analyst = RoughAnalyst
+    use_few_samples()
+    hide_compiling()
+    sys.exit(main())

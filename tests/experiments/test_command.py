@@ -1,5 +1,5 @@
 import re
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -15,7 +15,9 @@ TINY = "--rules heads-up --set max_raise=1 --set ranks=4"
 FOUR_SEATS = "--set max_raise=1 --set max_raises=1"
 
 
-def test_the_demos_agent_beats_the_baselines_and_the_expert_is_the_hardest_to_beat():
+def test_the_demos_agent_beats_the_baselines_and_the_expert_is_the_hardest_to_beat(monkeypatch):
+    # The learner is bounded with a sixth of this, and with under a second its lower bound may be 0.
+    monkeypatch.setattr("ferbl_agents.evaluation.costs.DEFAULT_SECONDS", 12.0)
     result = ferbl("demo --steps 500000 --episodes 400000 --json").json
     (first, (_, upper)), *others = result["nash_conv_bounds"].items()
     assert first == "expert"
@@ -38,11 +40,11 @@ def test_the_demos_agent_beats_the_baselines_and_the_expert_is_the_hardest_to_be
     assert (folder / "matches" / "report.html").exists()
 
 
-def test_the_scripts_train_and_evaluate():
+def test_the_scripts_train_and_evaluate(monkeypatch, capsys):
     def run(script, *arguments):
-        return subprocess.check_output(
-            [sys.executable, ROOT / "experiments" / script, *arguments], text=True
-        )
+        monkeypatch.setattr(sys, "argv", [script, *arguments])
+        runpy.run_path(str(ROOT / "experiments" / script), run_name="__main__")
+        return capsys.readouterr().out
 
     assert "the agent is in mine" in run("train.py", "mine", "10000")
     assert {line.split()[0] for line in run("evaluate.py", "mine").splitlines()} >= {"mine", "pass"}

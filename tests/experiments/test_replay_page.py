@@ -4,7 +4,9 @@ import dataclasses
 import itertools
 import re
 
-from browser import opened
+import pytest
+
+from browser import one_browser, opened
 from commands import ferbl
 from ferbl_env import Rules
 from ferbl_experiments.histories.hands import Hand
@@ -31,6 +33,12 @@ BOXES_AT_EACH_END = """() => [...document.querySelector(".fv-hands").options].ma
     const parts = [...document.querySelectorAll(".fv-seat, .fv-middle")];
     return parts.map(part => part.getBoundingClientRect().toJSON());
 })"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _browser():
+    with one_browser():
+        yield
 
 
 def page_of(text, folder, flags=""):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from browser import opened
+from browser import firefox, one_browser, opened
 from commands import ferbl
 from ferbl_env import Game, Rules
 from sampling import PRESET_NAMES
@@ -26,7 +26,8 @@ CRASHER = "class Bot:\n    def act(self, view):\n        raise KeyError(view.car
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("web")
     (folder / "crasher.py").write_text(CRASHER)
-    with serving(folder, f"'{HOSTILE}=loose' bluffer tight crasher.py --players 5") as running:
+    flags = f"'{HOSTILE}=loose' bluffer tight crasher.py --players 5"
+    with serving(folder, flags, rough=True) as running, one_browser():
         yield running
 
 
@@ -72,6 +73,27 @@ def test_whole_deals_are_played_and_no_response_holds_a_hidden_card(server, pres
         *_, allowed = visible_cards(rules, hands[int(deal) - 1])
         assert set(re.findall(CARD, review)) <= allowed
     assert not any(str(each) in text for text in texts for each in (SEED, seed))
+
+
+def test_a_deal_of_each_preset_is_played_and_replayed_in_firefox(server, tmp_path):
+    with firefox(tmp_path) as page:
+
+        def press(selector):
+            page.find_element("css selector", f".ferbl-viewer:not(.fv-busy) {selector}").click()
+
+        for preset in PRESET_NAMES:
+            server.sit(["call"], preset, players=2 if preset == "heads-up" else 4)
+            page.navigate(server.url)
+            while not (state := server.get("state"))["over"]:
+                for place in (1, 2) * (state["phase"] == "face_up"):
+                    press(f".fv-pick:nth-child({place})")
+                press(":is([data-action='1'], [data-key='confirm'])")
+                page.find_element("css selector", ".ferbl-viewer:not(.fv-busy) .fv-moves button")
+            press(".fv-review a")
+            assert page.find_element("css selector", ".fv-cell[aria-pressed='true']").text
+        assert ferbl(f"replay {server.folder} --html {tmp_path}/hands.html").status == 0
+        page.navigate((tmp_path / "hands.html").as_uri())
+        assert page.find_element("css selector", ".fv-pot:not(:empty)").text.startswith("pot ")
 
 
 def test_a_reload_a_double_click_and_a_stale_tab_play_no_second_move(server):

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from browser import opened
+from browser import one_browser, opened
 from commands import ferbl
 from ferbl_agents import GameTree
 from ferbl_env import hand_name
@@ -30,7 +30,8 @@ class Bot:
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("web")
     (folder / "slow.py").write_text(SLOW)
-    with serving(folder, f"slow.py --rules heads-up --trust-host {PROXY}") as running:
+    flags = f"slow.py --rules heads-up --trust-host {PROXY}"
+    with serving(folder, flags) as running, one_browser():
         yield running
 
 

@@ -7,23 +7,20 @@ import time
 import psutil
 import pytest
 
-from browser import firefox, opened
+from browser import one_browser, opened
 from commands import ferbl
-from sampling import PRESET_NAMES
 from web_server import make_a_move, play_deals, serving
 
 PHONE, LAPTOP = (390, 664), (1366, 768)
 BOXES = "parts => parts.map(part => part.getBoundingClientRect().toJSON())"
-SLOW_TO_LOAD = (
-    "import time\ntime.sleep(1.5)\nclass Bot:\n    def act(self, view):\n        return 1"
-)
+CALLER = "class Bot:\n    def act(self, view):\n        return 1"
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("web")
-    (folder / "slow.py").write_text(SLOW_TO_LOAD)
-    with serving(folder, "slow.py --rules heads-up") as running:
+    (folder / "caller.py").write_text(CALLER)
+    with serving(folder, "caller.py --rules heads-up") as running, one_browser():
         yield running
 
 
@@ -39,27 +36,6 @@ def review(server, state):
 
 def figure(text):
     return float(re.search(r"[\d.]+", text)[0]) * (-1 if text.startswith("\u2212") else 1)
-
-
-def test_a_deal_of_each_preset_is_played_and_replayed_in_firefox(server, tmp_path):
-    with firefox(tmp_path) as page:
-
-        def press(selector):
-            page.find_element("css selector", f".ferbl-viewer:not(.fv-busy) {selector}").click()
-
-        for preset in PRESET_NAMES:
-            server.sit(["call"], preset, players=2 if preset == "heads-up" else 4)
-            page.navigate(server.url)
-            while not (state := server.get("state"))["over"]:
-                for place in (1, 2) * (state["phase"] == "face_up"):
-                    press(f".fv-pick:nth-child({place})")
-                press(":is([data-action='1'], [data-key='confirm'])")
-                page.find_element("css selector", ".ferbl-viewer:not(.fv-busy) .fv-moves button")
-            press(".fv-review a")
-            assert page.find_element("css selector", ".fv-cell[aria-pressed='true']").text
-        assert ferbl(f"replay {server.folder} --html {tmp_path}/hands.html").status == 0
-        page.navigate((tmp_path / "hands.html").as_uri())
-        assert page.find_element("css selector", ".fv-pot:not(:empty)").text.startswith("pot ")
 
 
 def test_the_move_that_a_hint_calls_best_costs_nothing(server):
@@ -82,6 +58,7 @@ def test_a_hint_gives_each_pairs_worth_and_moves_no_button(server):
         page.click(".fv-hint")
         page.wait_for_selector(".fv-choice.fv-best")
         assert page.eval_on_selector_all(".fv-moves button", BOXES) == before
+        page.clock.install()
         while make_a_move(page)["phase"] != "face_up":
             pass
         page.click(".fv-hint")
@@ -179,7 +156,7 @@ def test_cancel_after_start_keeps_the_table(server):
     with opened(server.url) as page:
         page.wait_for_selector(".fv-choice")
         page.get_by_text("Table", exact=True).click()
-        page.get_by_label("Opponent 1").select_option("slow")
+        page.get_by_label("Opponent 1").select_option("caller")
         page.get_by_label("Seats").select_option("3")
         held = []
         page.route("**/api/prepare", held.append)
