@@ -16,6 +16,7 @@ from ferbl_experiments.app.advice.advise import RARE_REACH, describe_hand
 from ferbl_experiments.app.advice.coaching import Hint
 from ferbl_experiments.app.session import Session
 from ferbl_experiments.console import Printer
+from ferbl_experiments.histories.story import tell_view
 from ferbl_experiments.text import printable, short_names
 
 PAUSE = 0.45  # seconds before an opponent's move appears
@@ -122,19 +123,11 @@ class Screen(Printer):
         self._pause()
         if result.outcome == "showdown":
             self._table(view)
-        winners = " and ".join(self._names[seat] for seat in result.winners)
-        if not result.winners:
-            last = result.deal + 1 == view.rules.deals
-            story = f"The pot of {result.pot} is {'shared by all' if last else 'carried'}."
-        elif result.outcome == "showdown":
-            hand = describe_hand(result.shown[result.winners[0]], view.rules)
-            verb = "goes to" if len(result.winners) == 1 else "is split between"
-            story = f"The pot of {result.pot} {verb} {winners}, with {hand}."
-            ties = [describe_hand(cards, view.rules) for cards in result.shown if cards].count(hand)
-            story += " The earliest position wins a tie." * (ties > len(result.winners))
-        else:
-            story = f"The pot of {result.pot} goes to {winners}, without showing."
-        self.indented(Text.assemble((story, "bold"), " You: ", _visos(result.rewards[view.seat])))
+        story = tell_view(view, tuple(self._names), result, 0)
+        words = f"{story.steps[-1].text}."
+        if story.ending and story.ending.is_tie_broken:
+            words += " The earliest position wins a tie."
+        self.indented(Text.assemble((words, "bold"), " You: ", _visos(result.rewards[view.seat])))
 
     def scores(self, names: Sequence[str], scores: Sequence[float]) -> None:
         pairs = zip(_short(names), scores, strict=True)
