@@ -5,9 +5,8 @@ import pytest
 
 from ferbl_agents import load, save
 from ferbl_agents.learners.choosing import learner_class
-from ferbl_agents.policies.blockers import MAIN_RIVAL, SAME_RANK, SAME_SUIT, face_up_blockers
-from ferbl_agents.policies.card_features import with_card_features
-from ferbl_agents.policies.features import features
+from ferbl_agents.policies.blockers import MAIN_RIVAL, SAME_RANK, SAME_SUIT, face_up_features
+from ferbl_agents.policies.features import features, with_card_features
 from ferbl_agents.policies.range_network import seen_in_true_suits
 from ferbl_agents.progress import silent
 from ferbl_env import Game, Rules
@@ -38,9 +37,8 @@ def test_blockers_are_the_shares_of_the_rivals_strong_hands_that_a_card_takes():
     for _ in range(2):
         tables.act(tables.rows, [TWO_SEATS.num_actions - 1])
     shown, unseen = tables.face_up[0, 1], sorted(set(range(32)) - {*tables.face_up[0, :2].ravel()})
-    found = face_up_blockers(
-        TWO_SEATS, seen_in_true_suits(tables)[0], np.array([1]), np.array([unseen])
-    )[0]
+    seen, rival, no_levels = seen_in_true_suits(tables)[0], np.array([1]), np.zeros((1, 0), int)
+    found = face_up_features(TWO_SEATS, seen, rival, no_levels, np.array([unseen])).blockers[0]
     pairs = card_sets(unseen, 2)
     levels = hand_levels("austrian", np.hstack([np.tile(shown, (len(pairs), 1)), pairs]))
     strong = pairs[level_strengths(TWO_SEATS)[levels] >= 0.7]

@@ -10,8 +10,7 @@ import pytest
 from commands import ferbl
 from ferbl_agents import load, save, values
 from ferbl_agents.play.rollout import Rollout, draws_by_table
-from ferbl_agents.policies.memory_features import num_features_with_memory
-from ferbl_agents.policies.memory_network import MemoryNetwork
+from ferbl_agents.policies.memory_network import MemoryNetwork, num_features_with_memory
 from ferbl_env import CALL, InputError, Rules
 from ferbl_env.core import Batch
 from ferbl_env.views import rebuilt_end, rebuilt_state

@@ -14,7 +14,13 @@ import numpy as np
 
 from ferbl_agents.expert.rounds import RoundSolution, solve_round
 from ferbl_agents.policies.dominated import replace_dominated
-from ferbl_agents.policies.observations import checked_inputs, in_last_round
+from ferbl_agents.policies.observations import (
+    checked_inputs,
+    held_cards,
+    held_pairs,
+    hidden_cards,
+    in_last_round,
+)
 from ferbl_agents.policies.table import decision_keys
 from ferbl_agents.ranges.line import Line, doubted, in_every_order
 from ferbl_agents.ranges.tree_reach import hands_of, holdings_at
@@ -23,7 +29,7 @@ from ferbl_agents.tree.holdings import Holdings
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.shared_cards import SharedCards
 from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, NUM_SUITS
+from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, NUM_SUITS
 from ferbl_env.core import BETTING, Batch, public_tables
 from ferbl_env.layout import observation_layout
 from ferbl_env.policy import Agent
@@ -192,7 +198,7 @@ def _with_public_suits(rules: Rules, observations: Floats) -> Floats:
     if not rules.face_up:
         return observations
     layout, count = observation_layout(rules), len(observations)
-    held = observations[:, layout.first_cards] + observations[:, layout.second_cards]
+    held = held_cards(rules, observations)
     keys = np.hstack([held, observations[:, layout.face_up]]).reshape(count, -1, NUM_SUITS)
     order, renamed = np.lexsort(keys.swapaxes(0, 1))[:, None], observations.copy()
     for field in (layout.first_cards, layout.second_cards, layout.face_up):
@@ -203,12 +209,8 @@ def _with_public_suits(rules: Rules, observations: Floats) -> Floats:
 
 def _holdings_of(rules: Rules, holdings: Holdings, position: int, observations: Floats) -> Ints:
     """Return the number of the holding in each of a position's observations."""
-    layout = observation_layout(rules)
-    held = observations[:, layout.first_cards] + observations[:, layout.second_cards]
     if not rules.face_up:
-        masks = (held @ 2.0 ** np.arange(NUM_CARDS)).astype(np.int64)
-        return hand_classes(rules).hand_class(masks).clip(0)
-    held[:, holdings.cards[position, 0, :2]] = 0
+        return np.asarray(hand_classes(rules).class_of_pairs[*held_pairs(rules, observations)])
     numbers = np.zeros(NUM_PAIRS, np.int64)
     numbers[pair_numbers(holdings.cards[position, :, 2:])] = np.arange(len(holdings.chances))
-    return np.asarray(numbers[pair_numbers(np.argpartition(-held, 1, axis=1)[:, :2])])
+    return np.asarray(numbers[pair_numbers(hidden_cards(rules, observations))])

@@ -9,9 +9,13 @@ from ferbl_agents.play.rollout import Rollout
 from ferbl_agents.play.seats import take_seat
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.batched_bots import Seat
-from ferbl_agents.policies.card_features import num_card_features, with_card_features
-from ferbl_agents.policies.features import features, num_features
-from ferbl_agents.policies.memory_features import MatchCounts, num_features_with_memory
+from ferbl_agents.policies.features import (
+    features,
+    num_card_features,
+    num_features,
+    with_card_features,
+)
+from ferbl_agents.policies.memory_network import MatchCounts, num_features_with_memory
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.bots.contract import Player
 from ferbl_env.core import Batch
@@ -116,10 +120,8 @@ class _LearnerSeat(Seat):
         batch, seats = self._batch, self._batch.seats(rows)
         seen, masks = self._inputs.read(batch, rows, self._counts)
         probabilities = self._policy(Turns(seen, masks, rows, seats))
-        actions, deals = (
-            draw_actions(probabilities, self._rng),
-            len(self.results) * len(batch) + rows,
-        )
+        actions = draw_actions(probabilities, self._rng)
+        deals = len(self.results) * len(batch) + rows
         self.steps.append((seen, masks, deals, seats, probabilities, actions))
         return surely(actions, batch.rules.num_actions)
 

@@ -13,11 +13,12 @@ from ferbl_agents.policies.observations import (
     on_two_cards,
     ones_in,
     order_face_up,
-    two_cards,
+    pair_at,
+    position_in,
+    shown_by,
     visos,
 )
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.cards import NUM_CARDS
 from ferbl_env.core import (
     BETTING,
     FACE_UP,
@@ -27,7 +28,6 @@ from ferbl_env.core import (
     Config,
     configure,
     hashed_with,
-    pair_of,
 )
 from ferbl_env.jit import inline, kernel
 from ferbl_env.rules import Rules
@@ -124,13 +124,10 @@ def _hand_bucket(config: Config, observation: Floats) -> int:
     """
     at = config.offsets
     if on_two_cards(config, observation):
-        return pair_of(*two_cards(observation, at.first_cards))
+        return pair_at(observation, at.first_cards)
     if not (config.face_up and observation[at.phase + BETTING]):
         return int(_STRENGTH_STEPS * observation[at.strength])
-    position = hot_index(observation, at.position, config.players)
-    shown = config.pair_chance[
-        pair_of(*two_cards(observation, at.face_up + position * NUM_CARDS)), 1
-    ]
+    shown = config.pair_chance[shown_by(config, observation, position_in(config, observation)), 1]
     # The root gives near-certain wins finer steps.
     chance = int(_CHANCE_STEPS * math.sqrt(max(1 - observation[at.win_chance], 0)))
     return chance * (_FACE_UP_STEPS + 1) + int(_FACE_UP_STEPS * shown)
@@ -139,7 +136,7 @@ def _hand_bucket(config: Config, observation: Floats) -> int:
 @inline
 def _with_summary(config: Config, observation: Floats, key: np.uint64) -> np.uint64:
     at, players = config.offsets, config.players
-    position = hot_index(observation, at.position, players)
+    position = position_in(config, observation)
     key = hashed_with(key, ones_in(observation, at.live, position))
     key = hashed_with(key, ones_in(observation, at.live + position, players - position))
     key = hashed_with(key, _rounded(visos(observation, at.to_call)))

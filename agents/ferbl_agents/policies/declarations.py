@@ -8,8 +8,7 @@ import numpy as np
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.heuristics import Heuristic
 from ferbl_agents.policies.networks import WITH_CARDS
-from ferbl_agents.policies.public_network import PublicNetworkAgent
-from ferbl_agents.policies.range_network import RangeNetworkAgent
+from ferbl_agents.policies.range_network import PublicNetworkAgent, RangeNetworkAgent
 from ferbl_agents.policies.stored import STORED_CLASSES
 from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
 from ferbl_env.arrays import Bools, Floats, Ints

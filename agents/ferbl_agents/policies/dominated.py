@@ -10,21 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.policies.blockers import hidden_cards
 from ferbl_agents.policies.hidden_pairs import WORDS, PairSets, pair_sets, write_unseen
 from ferbl_agents.policies.observations import (
     distinct_boards,
-    face_up_mask,
-    hot_index,
+    held_pairs,
+    hidden_cards,
     in_last_round,
-    pair_at,
+    position_in,
+    shown_by,
 )
 from ferbl_agents.tree.hand_classes import HandClasses, hand_classes, pair_numbers
 from ferbl_agents.tree.public_tree import Tree
 from ferbl_agents.tree.sequence_form import policy_of
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.cards import NUM_CARDS
-from ferbl_env.core import FIRST_RAISE, Config, configure, level_strengths, pair_of
+from ferbl_env.core import FIRST_RAISE, Config, configure, pair_of
 from ferbl_env.jit import inline, threaded_kernel, unsigned
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import CALL, PASS, Rules
@@ -84,10 +83,9 @@ def replace_dominated(rules: Rules, observations: Floats, masks: Bools, answers:
 
 def replace_at_extremes(rules: Rules, observations: Floats, masks: Bools, answers: Floats) -> None:
     """Do as `replace_dominated`, for any rows of a game without face-up cards, and quickly."""
-    classes, at = hand_classes(rules), observation_layout(rules)
-    strengths = level_strengths(rules)[classes.levels[_extremes(classes)]].astype(np.float32)
-    rows = np.flatnonzero(np.isin(observations[:, at.strength.start], strengths))
-    if len(rows := rows[in_last_round(rules, observations[rows])]):
+    classes = hand_classes(rules)
+    is_extreme = _is_extreme(classes)[classes.class_of_pairs[*held_pairs(rules, observations)]]
+    if len(rows := np.flatnonzero(is_extreme & in_last_round(rules, observations))):
         some = answers[rows]
         replace_dominated(rules, observations[rows], masks[rows], some)
         answers[rows] = some
@@ -99,7 +97,7 @@ def replace_in_tree(tree: Tree, position: int, weights: Floats) -> None:
     One hand stands for each level, which on the full deck is exact.
     """
     classes, decisions = hand_classes(tree.rules), tree.own_decisions[position]
-    extremes = _extremes(classes)
+    extremes = np.flatnonzero(_is_extreme(classes))
     columns, firsts = np.unique(classes.columns(weights.shape[1])[extremes], return_index=True)
     seen, masks = tree.states.observe(tree.numbers[position])
     allowed = undominated(tree.rules, seen, masks, classes.hands[None, extremes[firsts]])
@@ -113,10 +111,10 @@ def replace_in_tree(tree: Tree, position: int, weights: Floats) -> None:
 
 
 @functools.cache
-def _extremes(classes: HandClasses) -> Ints:
-    """Return the classes that can be unable to win, or unable to lose."""
+def _is_extreme(classes: HandClasses) -> Bools:
+    """Return for each class whether it can be unable to win, or unable to lose."""
     lowest, highest = classes.rivals_levels
-    return np.flatnonzero((lowest >= classes.levels) | (highest <= classes.levels))
+    return np.asarray((lowest >= classes.levels) | (highest <= classes.levels))
 
 
 def _of_classes(rules: Rules, has_earlier_rival: Bools, hands: Ints) -> Outlooks:
@@ -132,18 +130,15 @@ def _of_classes(rules: Rules, has_earlier_rival: Bools, hands: Ints) -> Outlooks
 
 def face_up_outlooks(rules: Rules, observations: Floats, pairs: Ints) -> Outlooks:
     """Return what can become of the hidden `pairs` [B or 1, H, 2] beside the face-up cards."""
+    boards: Ints | slice = slice(None)
     if len(pairs) < len(observations):  # the decisions of one round have few boards between them
         firsts, boards = distinct_boards(rules, observations)
-        return Outlooks(*(each[boards] for each in _outlooks(rules, observations[firsts], pairs)))
-    return _outlooks(rules, observations, pairs)
-
-
-def _outlooks(rules: Rules, observations: Floats, pairs: Ints) -> Outlooks:
+        observations = observations[firsts]
     shape = len(observations), pairs.shape[1]
     out = Outlooks(np.ones(shape, np.bool_), np.zeros(shape, np.bool_))
     given = pair_sets(rules), rules.ties == "split", observations, np.ascontiguousarray(pairs)
     _write(configure(rules), *given, np.empty(WORDS, np.int64), out)
-    return out
+    return Outlooks(out.may_win[boards], out.may_lose[boards])
 
 
 @threaded_kernel
@@ -158,7 +153,7 @@ def _write(
 ) -> None:
     config = configs[0]
     for row in range(len(observations)):
-        write_unseen(sets, face_up_mask(config, observations[row]), unseen)
+        write_unseen(config, sets, observations[row], unseen)
         own = Outlooks(out.may_win[row], out.may_lose[row])
         hidden = pairs[min(row, len(pairs) - 1)]
         _write_row(config, sets, splits, observations[row], hidden, unseen, own)
@@ -174,13 +169,12 @@ def _write_row(
     unseen: Ints,
     out: Outlooks,
 ) -> None:
-    at = config.offsets
-    position = hot_index(observation, at.position, config.players)
-    levels = config.levels[pair_at(observation, at.face_up + position * NUM_CARDS)]
+    position = position_in(config, observation)
+    levels = config.levels[shown_by(config, observation, position)]
     for rival in range(config.players):
-        if rival == position or observation[at.live + rival] == 0:
+        if rival == position or observation[config.offsets.live + rival] == 0:
             continue
-        reaching = sets.reaching[pair_at(observation, at.face_up + rival * NUM_CARDS)]
+        reaching = sets.reaching[shown_by(config, observation, rival)]
         for index in range(len(pairs)):
             card, other = pairs[index, 0], pairs[index, 1]
             bar = max(levels[pair_of(card, other) % len(levels)], 0) + (splits or rival > position)

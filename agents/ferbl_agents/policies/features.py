@@ -7,17 +7,27 @@ import math
 
 import numpy as np
 
+from ferbl_agents.policies.blockers import POINT_KINDS, num_blockers, num_strengths, own_features
 from ferbl_agents.policies.observations import (
     NUM_FACE_UP_CHOICES,
+    held_cards,
     hot_index,
     on_two_cards,
     ones_in,
+    pair_at,
+    position_in,
     shown_strength,
-    two_cards,
+)
+from ferbl_agents.policies.public_features import (
+    NUM_PAIR_TYPES,
+    PAIR_TYPES,
+    SHAPES,
+    num_public_features,
+    public_features,
 )
 from ferbl_env.arrays import Array, Floats
 from ferbl_env.cards import NUM_CARDS, NUM_RANKS, NUM_SUITS
-from ferbl_env.core import FACE_UP, Config, configure, pair_of
+from ferbl_env.core import FACE_UP, Config, configure
 from ferbl_env.jit import inline, threaded_kernel
 from ferbl_env.layout import VISO, observation_layout
 from ferbl_env.rules import Rules
@@ -46,6 +56,10 @@ WIN_CHANCE, RARITY, POT, TO_CALL, PRICE, DEALS_LEFT, RIVALS, RIVALS_BEHIND, ROUN
 OWN_BETS, RIVALS_BETS, LAST_BETTOR, OWN_SIZE, RIVALS_SIZE, ROUND_FEATURES = range(6)
 REST = ROUNDS + 2 * ROUND_FEATURES
 
+# [types of pair, 2]: whether its cards share a suit, and a rank.
+_SHARING = np.zeros((NUM_PAIR_TYPES, 2), np.float32)
+_SHARING[PAIR_TYPES] = SHAPES[:, None] == (1, 2)
+
 
 def num_features(rules: Rules) -> int:
     layout = observation_layout(rules)
@@ -58,6 +72,24 @@ def features(rules: Rules, observations: Floats) -> Floats:
     out = np.empty((len(observations), num_features(rules)), np.float32)
     _write_features(configure(rules), rules.can_carry, observations, out)
     return out
+
+
+def num_card_features(rules: Rules) -> int:
+    board = num_public_features(rules) + num_strengths(rules) + num_blockers(rules)
+    return len(POINT_KINDS) + (board + NUM_FACE_UP_CHOICES * _SHARING.shape[1]) * rules.face_up
+
+
+def with_card_features(rules: Rules, observations: Floats, seen: Floats) -> Floats:
+    """Return the features `seen` [B, F], and then those of the hidden and the face-up cards."""
+    if not rules.face_up:
+        held = held_cards(rules, observations)
+        # A product with `@` would wake the threads of BLAS, which then spin beside the learner's.
+        return np.hstack([seen, np.einsum("bc,kc->bk", held, POINT_KINDS)])
+    public = public_features(rules, observations)
+    strengths, points, blockers = own_features(rules, observations, public)
+    choices = _SHARING[public.choices].reshape(len(seen), NUM_FACE_UP_CHOICES * _SHARING.shape[1])
+    choices *= observations[:, [observation_layout(rules).phase.start + FACE_UP]]
+    return np.hstack([seen, points, public.features, strengths, blockers, choices])
 
 
 def pots(features: Floats) -> Floats:
@@ -115,7 +147,7 @@ def _write_cards(first: Floats, second: Floats, out: Floats) -> None:
 @inline
 def _write_standing(config: Config, observation: Floats, out: Floats) -> None:
     at, players, early = config.offsets, config.players, config.early_bets
-    position = hot_index(observation, at.position, players)
+    position = position_in(config, observation)
     out[RIVALS] = math.log(max(ones_in(observation, at.live, players) - 1, 1))
     out[RIVALS_BEHIND] = math.log(
         max(ones_in(observation, at.live + position, players - position), 1)
@@ -138,7 +170,7 @@ def _write_face_up(config: Config, observation: Floats, out: Floats) -> None:
     at, players = config.offsets, config.players
     for position in range(players):
         start = at.face_up + position * NUM_CARDS
-        shown = config.pair_chance[pair_of(*two_cards(observation, start)), 1]
+        shown = config.pair_chance[pair_at(observation, start), 1]
         out[position] = 8 * (shown - 0.5) if ones_in(observation, start, NUM_CARDS) else 0
     choosing = observation[at.phase + FACE_UP] > 0
     for choice in range(NUM_FACE_UP_CHOICES):

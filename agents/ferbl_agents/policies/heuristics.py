@@ -7,9 +7,9 @@ import numpy as np
 from ferbl_agents.policies.observations import (
     NUM_FACE_UP_CHOICES,
     checked_inputs,
-    hot_index,
     on_two_cards,
     ones_in,
+    position_in,
     shown_strength,
 )
 from ferbl_env.arrays import Array, Bools, Floats
@@ -118,7 +118,7 @@ def _turn_up(config: Config, style: Style, observation: Floats) -> int:
 def _enters(config: Config, style: Style, observation: Floats) -> bool:
     """Return whether entering is worth its price, once later seats have paid or left."""
     at = config.offsets
-    behind = config.players - 1 - hot_index(observation, at.position, config.players)
+    behind = config.players - 1 - position_in(config, observation)
     rivals = ones_in(observation, at.live, config.players) - 1
     expected_rivals = rivals - behind * (1 - EXPECTED_ENTRANTS)
     chance = observation[at.win_chance] ** (expected_rivals / max(rivals, 1))
@@ -155,10 +155,7 @@ def _bet(config: Config, style: Style, observation: Floats, mask: Bools, out: Fl
 def _rivals_bets(config: Config, observation: Floats) -> float:
     """Count the others' bets and raises. Those made on two cards count half after the draw."""
     at, players = config.offsets, config.players
-    position, early = (
-        hot_index(observation, at.position, players),
-        on_two_cards(config, observation),
-    )
+    position, early = position_in(config, observation), on_two_cards(config, observation)
     total = 0.0
     for slot in range(config.early_bets + config.max_raises):
         start = at.bettor + slot * players

@@ -5,21 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.policies.observations import PAIR_MASKS
+from ferbl_agents.policies.observations import PAIR_MASKS, face_up_mask
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS, NUM_PAIRS
-from ferbl_env.core import MAX_LEVELS, first
+from ferbl_env.core import MAX_LEVELS, Config, first, level_strengths
 from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import inline
 from ferbl_env.rules import Rules
 
 WORDS = 8  # of 64 bits, in a set of pairs
+STRENGTHS = (0.25, 0.5, 0.7, 0.85, 0.93)  # that a seat's face-up cards may grow to
 
 
 class PairSets(NamedTuple):
     reaching: Ints  # [pair, level, WORDS]: the pairs that make at least that level with it
-    without: Ints  # [card, WORDS]: the pairs that do not hold it
+    without: Ints  # [card, WORDS]: the pairs in the deck that do not hold it
+    bars: Ints  # the least level of each of STRENGTHS
 
 
 class ShownRanges(NamedTuple):
@@ -45,22 +47,29 @@ class Board(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def pair_sets(rules: Rules) -> PairSets:
-    in_deck = pairs_in_deck(rules.ranks, rules.suits)
-
-    def as_sets(members: Bools) -> Ints:
-        words = np.zeros((*members.shape[:-1], WORDS * 64), np.bool_)
-        words[..., :NUM_PAIRS] = members & in_deck
-        return np.packbits(words, axis=-1).view(np.int64)
-
+    without = PAIR_MASKS >> np.arange(NUM_CARDS)[:, None] & 1 == 0
     return PairSets(
-        as_sets(ranking_table(rules.ranking).levels[:, None] >= np.arange(MAX_LEVELS + 1)[:, None]),
-        as_sets(PAIR_MASKS >> np.arange(NUM_CARDS)[:, None] & 1 == 0),
+        _reaching(rules.ranking),
+        _as_sets(without & pairs_in_deck(rules.ranks, rules.suits)),
+        np.searchsorted(level_strengths(rules), STRENGTHS),
     )
 
 
+@functools.cache
+def _reaching(ranking: str) -> Ints:
+    return _as_sets(ranking_table(ranking).levels[:, None] >= np.arange(MAX_LEVELS + 1)[:, None])
+
+
+def _as_sets(members: Bools) -> Ints:
+    words = np.zeros((*members.shape[:-1], WORDS * 64), np.bool_)
+    words[..., :NUM_PAIRS] = members
+    return np.packbits(words, axis=-1).view(np.int64)
+
+
 @inline
-def write_unseen(sets: PairSets, cards: int, out: Ints) -> int:
-    """Write the set of pairs that hold none of `cards`, and return its size, or else 1."""
+def write_unseen(config: Config, sets: PairSets, observation: Floats, out: Ints) -> int:
+    """Write the set of pairs that hold no face-up card, and return its size, or else 1."""
+    cards = face_up_mask(config, observation)
     out[:] = -1
     while cards:
         for word in range(WORDS):

@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ferbl_agents.policies.baselines import surely
-from ferbl_agents.policies.card_features import num_card_features, with_card_features
-from ferbl_agents.policies.features import features, num_features
+from ferbl_agents.policies.features import (
+    features,
+    num_card_features,
+    num_features,
+    with_card_features,
+)
 from ferbl_agents.policies.observations import checked_inputs
 from ferbl_agents.storage.container import Stored
 from ferbl_env.arrays import Array, Bools, Floats, Ints
@@ -131,6 +135,9 @@ class RawTanhNetworkAgent(RawNetworkAgent):
 
     def _activate(self, signal: Floats) -> None:
         np.tanh(signal, out=signal)
+
+
+NETWORK_CLASSES = (*WITH_CARDS, *WITH_CARDS.values(), RawNetworkAgent, RawTanhNetworkAgent)
 
 
 def network_agent(

@@ -1,15 +1,15 @@
-"""Compiled helpers for agents that read an observation's fields."""
+"""Helpers for agents that read an observation's fields, most of them compiled."""
 
 from typing import Any
 
 import numpy as np
 
-from ferbl_env.arrays import Bools, Floats, Ints
-from ferbl_env.cards import NUM_CARDS, PAIRS
-from ferbl_env.core import BETTING, EARLY, FIRST_RAISE, Config, pair_of
+from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, PAIRS
+from ferbl_env.core import BETTING, EARLY, FIRST_RAISE, Config, configure, pair_of
 from ferbl_env.errors import InputError
 from ferbl_env.hand_arrays import card_masks
-from ferbl_env.jit import inline
+from ferbl_env.jit import inline, threaded_kernel
 from ferbl_env.layout import VISO, observation_layout
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
@@ -38,6 +38,29 @@ def held_cards(rules: Rules, observations: Floats) -> Floats:
     """Return [B, NUM_CARDS], with a one for each card that the player holds."""
     at = observation_layout(rules)
     return observations[:, at.first_cards] + observations[:, at.second_cards]
+
+
+def held_pairs(rules: Rules, observations: Floats) -> Ints:
+    """Return [2, B]: the numbers of each player's first two cards, and of any second two."""
+    pairs = np.empty((2, len(observations)), np.int64)
+    _write_pairs(configure(rules), observations, pairs)
+    return pairs
+
+
+@threaded_kernel
+def _write_pairs(configs: Array, observations: Floats, out: Ints) -> None:
+    at = configs[0].offsets
+    for row in range(len(observations)):
+        out[0, row] = pair_at(observations[row], at.first_cards)
+        out[1, row] = pair_at(observations[row], at.second_cards)
+
+
+def hidden_cards(rules: Rules, observations: Floats) -> Ints:
+    """Return [B, 4], or [B, 2] with face-up cards: what the players hide in the last round."""
+    at, held = observation_layout(rules), held_cards(rules, observations)
+    if rules.face_up:
+        held -= observations[:, at.face_up].reshape(-1, rules.players, NUM_CARDS).sum(axis=1)
+    return np.argsort(held <= 0, axis=1, kind="stable")[:, : HAND_SIZE - 2 * rules.face_up]
 
 
 def distinct_boards(rules: Rules, observations: Floats, also: Ints | int = 0) -> tuple[Ints, Ints]:
@@ -70,6 +93,11 @@ def hot_index(observation: Floats, start: int, length: int) -> int:
 
 
 @inline
+def position_in(config: Config, observation: Floats) -> int:
+    return hot_index(observation, config.offsets.position, config.players)
+
+
+@inline
 def two_cards(observation: Floats, start: int) -> tuple[int, int]:
     """Return the cards in a field of two, ascending. Whatever it holds, they are a valid pair."""
     low, high = 0, 1
@@ -83,6 +111,12 @@ def two_cards(observation: Floats, start: int) -> tuple[int, int]:
 def pair_at(observation: Floats, start: int) -> int:
     """Return the number of the pair in a field of two cards."""
     return pair_of(*two_cards(observation, start))
+
+
+@inline
+def shown_by(config: Config, observation: Floats, position: int) -> int:
+    """Return the number of a position's face-up pair."""
+    return pair_at(observation, config.offsets.face_up + position * NUM_CARDS)
 
 
 @inline

@@ -30,9 +30,7 @@ def is_onnx(path: Path) -> bool:
 
 def read(path: Path, rules: Rules, output: str | None = None) -> OnnxAgent:
     """Return the agent in a file, and log how its outputs are read. `output` decides that."""
-    model = files.read_bytes(path, MAX_BYTES)
-    with _named(path):
-        parsed = parse_model(model)
+    with _opened(path) as (model, parsed):
         if outside := _outside(parsed, path):
             model = _with_weights(parsed, outside, len(model))
         if output is not None:
@@ -45,16 +43,14 @@ def read(path: Path, rules: Rules, output: str | None = None) -> OnnxAgent:
 
 def data_files(path: Path) -> list[Path]:
     """Return the files beside a model that hold its weights."""
-    model = files.read_bytes(path, MAX_BYTES)
-    with _named(path):
-        return sorted({each.file for each in _outside(parse_model(model), path)})
+    with _opened(path) as (_, parsed):
+        return sorted({each.file for each in _outside(parsed, path)})
 
 
 def own_rules(path: Path) -> Rules | None:
     """Return the rules in a file's metadata, which another framework's export does not have."""
-    model = files.read_bytes(path, MAX_BYTES)
-    with _named(path):
-        text = metadata_of(parse_model(model)).get(container.HEADER_KEY)
+    with _opened(path) as (_, parsed):
+        text = metadata_of(parsed).get(container.HEADER_KEY)
     if text is None:
         return None
     return container.rules_in(path, container.checked_header(path, container.AGENT, text))
@@ -111,9 +107,11 @@ def _with_weights(parsed: Any, outside: list[_Outside], size: int) -> bytes:
 
 
 @contextlib.contextmanager
-def _named(path: Path) -> Iterator[None]:
+def _opened(path: Path) -> Iterator[tuple[bytes, Any]]:
+    """Yield a model as bytes and as parsed, and put its path in any error."""
+    model = files.read_bytes(path, MAX_BYTES)
     try:
-        yield
+        yield model, parse_model(model)
     except MissingExtraError:
         raise
     except InputError as error:

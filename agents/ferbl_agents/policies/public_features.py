@@ -3,7 +3,6 @@
 A holding is the class of two cards or the level of four. Stored networks depend on all of this.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from ferbl_agents.policies.hidden_pairs import (
     EVEN_RANGES,
+    STRENGTHS,
     WORDS,
     Board,
     PairSets,
@@ -21,41 +21,32 @@ from ferbl_agents.policies.hidden_pairs import (
 )
 from ferbl_agents.policies.observations import (
     NUM_FACE_UP_CHOICES,
-    face_up_mask,
     hot_index,
     on_two_cards,
     ones_in,
     pair_at,
+    position_in,
+    shown_by,
     two_cards,
     visos,
 )
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_env.arrays import Array, Floats, Ints
-from ferbl_env.cards import NUM_CARDS, NUM_PAIRS, NUM_SUITS, PAIRS, POINTS
-from ferbl_env.core import (
-    BETTING,
-    ENTRY,
-    FACE_UP,
-    MAX_LEVELS,
-    Config,
-    configure,
-    level_strengths,
-    pair_of,
-)
+from ferbl_env.cards import NUM_PAIRS, NUM_SUITS, PAIRS, POINTS
+from ferbl_env.core import BETTING, ENTRY, FACE_UP, MAX_LEVELS, Config, configure, pair_of
 from ferbl_env.jit import helper, inline, threaded_kernel
 from ferbl_env.layout import PHASES, VISO
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
 
 WIDTH = MAX_LEVELS  # holdings of either kind; the classes of two cards come first
 NUM_RIVALS = 3  # that are described one by one
-_STRENGTHS = (0.25, 0.5, 0.7, 0.85, 0.93)  # that a seat's face-up cards may grow to
 
 # Two cards are of one suit, of one rank or of neither, and each is low, a ten-pointer or an ace.
 _SUITS, _RANKS = PAIRS % NUM_SUITS, PAIRS // NUM_SUITS
-_SHAPES = (np.ptp(_SUITS, axis=1) == 0) + 2 * (np.ptp(_RANKS, axis=1) == 0)
+SHAPES = (np.ptp(_SUITS, axis=1) == 0) + 2 * (np.ptp(_RANKS, axis=1) == 0)
 _PAIR_POINTS = np.sort(np.array(POINTS)[_RANKS], axis=1)
 _HEIGHTS = np.sign(_PAIR_POINTS - 10) + 1
-PAIR_TYPES = np.unique(np.column_stack([_SHAPES, _HEIGHTS]), axis=0, return_inverse=True)[1]
+PAIR_TYPES = np.unique(np.column_stack([SHAPES, _HEIGHTS]), axis=0, return_inverse=True)[1]
 NUM_PAIR_TYPES = int(PAIR_TYPES.max()) + 1
 
 # Of the table. The number of bets in the round and the size of each bet follow, as ones and zeros.
@@ -64,9 +55,9 @@ IS_LAST_DEAL, PHASE = HAS_CARRIED + 1, HAS_CARRIED + 2
 BETS = PHASE + len(PHASES)
 # Of a seat. The bets that it made follow, and then its face-up cards.
 PRESENT, POSITION, IS_BEHIND, IS_FIRST, OWES, CHECKED_EARLY, CHECKED_LATE, BET_LAST, MADE = range(9)
-# Of two face-up cards. The chance of each of _STRENGTHS follows.
+# Of two face-up cards. The chance of each of STRENGTHS follows.
 SUITED, PAIRED, LOW_POINTS, HIGH_POINTS, HAS_ACE, CHANCES = range(6)
-_SHOWN_WIDTH = CHANCES + len(_STRENGTHS)
+_SHOWN_WIDTH = CHANCES + len(STRENGTHS)
 _TOP_CHANCE = CHANCES + 2
 
 
@@ -75,12 +66,6 @@ class PublicFeatures(NamedTuple):
     holdings: Ints  # [B]
     choices: Ints  # [B, 6]: the type of each pair that may now be turned up
     rivals: Ints  # [B]: the position of the most dangerous
-
-
-class _Deck(NamedTuple):
-    sets: PairSets
-    bars: Ints  # the least level of each of _STRENGTHS
-    class_of_pair: Ints
 
 
 class _Scratch(NamedTuple):
@@ -111,7 +96,8 @@ def public_features(
         np.empty((rules.players, _seat_width(rules)), np.float32),
         np.empty(rules.players),
     )
-    _write(configure(rules), _deck(rules), ranges, observations, scratch, out)
+    sets, class_of_pair = pair_sets(rules), hand_classes(rules).class_of_pair
+    _write(configure(rules), sets, class_of_pair, ranges, observations, scratch, out)
     return out
 
 
@@ -119,16 +105,11 @@ def _seat_width(rules: Rules) -> int:
     return MADE + rules.early_bets + rules.max_raises + _SHOWN_WIDTH * rules.face_up
 
 
-@functools.lru_cache(maxsize=16)
-def _deck(rules: Rules) -> _Deck:
-    bars = np.searchsorted(level_strengths(rules), _STRENGTHS)
-    return _Deck(pair_sets(rules), bars, hand_classes(rules).class_of_pair)
-
-
 @threaded_kernel
 def _write(
     configs: Array,
-    deck: _Deck,
+    sets: PairSets,
+    class_of_pair: Ints,
     ranges: ShownRanges,
     observations: Floats,
     scratch: _Scratch,
@@ -138,30 +119,24 @@ def _write(
     at = config.offsets
     for row in range(len(observations)):
         observation, features = observations[row], out.features[row]
-        position, early = (
-            hot_index(observation, at.position, config.players),
-            pair_at(observation, at.first_cards),
-        )
+        position, early = position_in(config, observation), pair_at(observation, at.first_cards)
         if on_two_cards(config, observation):
-            out.holdings[row] = deck.class_of_pair[early]
+            out.holdings[row] = class_of_pair[early]
         else:
-            out.holdings[row] = WIDTH + max(
-                config.levels[early, pair_at(observation, at.second_cards)], 0
-            )
+            level = config.levels[early, pair_at(observation, at.second_cards)]
+            out.holdings[row] = WIDTH + max(level, 0)
         if observation[at.phase + FACE_UP] > 0:
             _write_choices(config, observation, out.choices[row])
             continue
         size = 1
         if config.face_up and observation[at.phase + BETTING] > 0:
-            size = write_unseen(deck.sets, face_up_mask(config, observation), scratch.unseen)
-        board = Board(deck.sets, scratch.unseen, size, ranges, row)
-        _describe_seats(config, observation, position, board, deck.bars, scratch)
+            size = write_unseen(config, sets, observation, scratch.unseen)
+        board = Board(sets, scratch.unseen, size, ranges, row)
+        _describe_seats(config, observation, position, board, scratch)
         _write_table(config, observation, position, scratch.seats, features)
         scratch.dangers[position] = -np.inf
         out.rivals[row] = np.argmax(scratch.dangers)
-        _write_seats(
-            position, scratch, features[len(features) - (NUM_RIVALS + 2) * scratch.seats.shape[1] :]
-        )
+        _write_seats(position, scratch, features[-(NUM_RIVALS + 2) * scratch.seats.shape[1] :])
 
 
 @inline
@@ -192,13 +167,11 @@ def _opener(config: Config, observation: Floats, slot: int, otherwise: int) -> i
 
 @inline
 def _describe_seats(
-    config: Config, observation: Floats, position: int, board: Board, bars: Ints, scratch: _Scratch
+    config: Config, observation: Floats, position: int, board: Board, scratch: _Scratch
 ) -> None:
     at, players, slots = config.offsets, config.players, config.early_bets + config.max_raises
-    is_late, (opening, bets) = (
-        observation[at.phase + BETTING] > 0,
-        _round_slots(config, observation),
-    )
+    is_late = observation[at.phase + BETTING] > 0
+    opening, bets = _round_slots(config, observation)
     early_opener = _opener(config, observation, 0, players if is_late else position)
     late_opener = _opener(config, observation, config.early_bets, position * is_late)
     stake = observation[at.paid + position] + observation[at.to_call]
@@ -218,20 +191,19 @@ def _describe_seats(
         out[BET_LAST] = bets > 0 and out[MADE + opening + bets - 1] > 0
         if config.face_up and is_late:
             shown = out[MADE + slots :]
-            pair = pair_at(observation, at.face_up + seat * NUM_CARDS)
-            _write_shown(board, seat, pair, bars, shown)
+            _write_shown(board, seat, shown_by(config, observation, seat), shown)
             danger += shown[_TOP_CHANCE] / 8
         scratch.dangers[seat] = danger + 1000 * out[BET_LAST] - (seat - position) % players / 1000
 
 
 @helper
-def _write_shown(board: Board, seat: int, pair: int, bars: Ints, out: Floats) -> None:
+def _write_shown(board: Board, seat: int, pair: int, out: Floats) -> None:
     low, high = _PAIR_POINTS[pair]
-    out[SUITED], out[PAIRED] = _SHAPES[pair] == 1, _SHAPES[pair] == 2
+    out[SUITED], out[PAIRED] = SHAPES[pair] == 1, SHAPES[pair] == 2
     out[LOW_POINTS], out[HIGH_POINTS], out[HAS_ACE] = (low - 9) / 2, (high - 10) / 2, high > 10
-    for index in range(len(_STRENGTHS)):
-        chance = chance_of_reaching(board, seat, pair, bars[index])
-        out[CHANCES + index] = 4 * (math.sqrt(chance) - math.sqrt(1 - _STRENGTHS[index]))
+    for index in range(len(STRENGTHS)):
+        chance = chance_of_reaching(board, seat, pair, board.sets.bars[index])
+        out[CHANCES + index] = 4 * (math.sqrt(chance) - math.sqrt(1 - STRENGTHS[index]))
 
 
 @inline
@@ -247,10 +219,8 @@ def _write_table(
     out[PLAYERS], out[LIVE] = (players - 5) / 2, (ones_in(observation, at.live, players) - 3) / 1.5
     out[ENTERED] = (players - ones_in(observation, at.passed, players) - 4) / 2
     out[WAITING], out[IS_LAST] = waiting / 2, waiting == 0
-    out[POT], out[PRICE] = (
-        2 * math.log(max(visos(observation, at.pot), 1) / 8),
-        6 * observation[at.price],
-    )
+    out[POT] = 2 * math.log(max(visos(observation, at.pot), 1) / 8)
+    out[PRICE] = 6 * observation[at.price]
     out[OWED] = visos(observation, at.to_call) / 3
     out[CARRIED], out[HAS_CARRIED] = math.log1p(carried), carried > 0
     out[IS_LAST_DEAL] = config.deals > 1 and observation[at.deals_left] == 0

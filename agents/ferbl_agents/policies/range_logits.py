@@ -32,12 +32,8 @@ def logits_from(terms: Terms, hands: Hands, allowed: Bools) -> Floats:
     return logits
 
 
-def policies_from(terms: Terms, hands: Hands, allowed: Bools) -> Floats:
-    """Return the softmax [n, bets, H] over the `allowed` moves."""
-    return softmax(logits_from(terms, hands, allowed), allowed)
-
-
 def softmax(logits: Floats, allowed: Bools) -> Floats:
+    """Return the policies [n, bets, H] over the `allowed` moves."""
     policies = np.exp(logits)
     _normalise(allowed, np.empty(allowed.shape[2], np.float32), policies)
     return np.asarray(policies)

@@ -1,16 +1,17 @@
-"""A network that sees the hidden cards, and still gives the play of a whole range at once."""
+"""Networks whose layers read the public state alone, and so play a whole range at once."""
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ferbl_agents.policies.blockers import (
     POINT_KINDS,
-    face_up_blockers,
-    hidden_cards,
+    face_up_features,
     num_blockers,
+    num_strengths,
+    own_features,
 )
 from ferbl_agents.policies.dominated import own_undominated, undominated
 from ferbl_agents.policies.hidden_pairs import EVEN_RANGES, ShownRanges
@@ -21,22 +22,25 @@ from ferbl_agents.policies.networks import (
     read_layers,
     read_weights,
 )
-from ferbl_agents.policies.observations import distinct_boards, in_last_round
+from ferbl_agents.policies.observations import checked_inputs, distinct_boards, in_last_round
 from ferbl_agents.policies.public_features import (
     NUM_PAIR_TYPES,
     WIDTH,
     num_public_features,
     public_features,
 )
-from ferbl_agents.policies.range_logits import Hands, Terms, policies_from
+from ferbl_agents.policies.range_logits import Hands, Terms, logits_from, softmax
 from ferbl_agents.policies.showing import NUM_TURNS, shown_ranges, trembling_chances, turns_to_show
-from ferbl_agents.policies.strengths import face_up_strengths, num_strengths
+from ferbl_agents.policies.sure_winners import keep_in_answers
 from ferbl_agents.storage.container import Stored
-from ferbl_env.arrays import Array, Bools, Floats
+from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.cards import NUM_CARDS
 from ferbl_env.core import FIRST_RAISE, NO_CARD, Batch
 from ferbl_env.layout import observation_layout
 from ferbl_env.rules import Rules
+
+# Such hands are too rare for a network to tell apart, or to learn in long lines of raises.
+_NEARLY_SURE = 0.98
 
 
 class Inputs(NamedTuple):
@@ -48,16 +52,78 @@ class Inputs(NamedTuple):
     is_late: bool
 
 
-class RangeNetworkAgent(NetworkAgent):
+class _VectorNetwork(NetworkAgent):
     """The layers read the public state, and give a vector for each bet.
 
     A bet's logit is that vector's product with a description of the hand. That begins with a row of
     `holdings` [2 * WIDTH, K], for the class of two cards or the level of four. In the last round it
-    goes on with `face_up_strengths`, and with the hidden cards' points and `face_up_blockers`.
-    `showing` [turns, levels, types of pair] has the logits of turning a pair face up. The
-    strengths take the ranges that follow if all seats choose so, which is slow to learn otherwise.
+    goes on with `own_features`. `showing` has the logits of turning a pair face up.
+    """
 
-    The same weights play at each table size in `seats`. The agent makes no dominated move.
+    _PARTS: ClassVar[slice] = slice(None)  # of the `vector_parts`, those that it has
+
+    def __init__(
+        self, rules: Rules, layers: list[Layer], holdings: Floats, showing: Floats
+    ) -> None:
+        super().__init__(rules, layers)
+        self.holdings, self.showing = holdings, showing
+
+    def arrays(self) -> dict[str, Array]:
+        return super().arrays() | {"holdings": self.holdings, "showing": self.showing}
+
+    @classmethod
+    def _read(cls, stored: Stored, *turns: int) -> tuple[Rules, list[Layer], Floats, Floats]:
+        rules, holdings = stored.rules, read_weights(stored, "holdings", (2 * WIDTH, None))
+        outputs = num_bets(rules) * sum(vector_parts(rules, holdings.shape[1])[cls._PARTS])
+        layers = read_layers(stored, num_public_features(rules), outputs)
+        showing = read_weights(stored, "showing", (*turns, WIDTH, NUM_PAIR_TYPES))
+        return rules, layers, holdings, showing
+
+    def _vectors(self, features: Floats) -> Floats:
+        """Return [B, bets, the length of its `vector_parts`]."""
+        outputs, bets = self._forward(features), num_bets(self.rules)
+        return outputs.reshape(len(outputs), bets, outputs.shape[1] // bets)
+
+    def _logits(self, observations: Floats, ranges: ShownRanges, *turns: Ints) -> Floats:
+        public = public_features(self.rules, observations, ranges)
+        own = own_features(self.rules, observations, public, ranges)
+        description = np.hstack([self.holdings[public.holdings], *own][self._PARTS])
+        bets = np.einsum("bak,bk->ba", self._vectors(public.features), description)
+        choices = self.showing[*turns, public.holdings[:, None] % WIDTH, public.choices]
+        return np.hstack([bets, choices])[:, : self.rules.num_actions]
+
+
+class PublicNetworkAgent(_VectorNetwork):
+    """This one knows a hand by its holding and strengths alone, and `showing` is [levels, types].
+
+    It never passes four cards whose `win_chance` is 98% or more.
+    """
+
+    KIND = "public network"
+    plays_by_strength = True
+    _PARTS = slice(2)
+
+    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
+        observations, masks = checked_inputs(self.rules, observations, masks)
+        answers = super().probabilities(observations, masks)
+        chances = observations[:, observation_layout(self.rules).win_chance.start]
+        keep_in_answers(self.rules, observations, masks, answers, chances >= _NEARLY_SURE)
+        return answers
+
+    @classmethod
+    def from_stored(cls, stored: Stored) -> Self:
+        return cls(*cls._read(stored))
+
+    def _outputs(self, observations: Floats) -> Floats:
+        return self._logits(observations, EVEN_RANGES)
+
+
+class RangeNetworkAgent(_VectorNetwork):
+    """This one also sees the hidden cards, and `showing` is [turns, levels, types of pair].
+
+    The strengths take the ranges that follow if all seats choose their face-up cards so, which is
+    slow to learn otherwise. The same weights play at each table size in `seats`. The agent makes no
+    dominated move.
     """
 
     KIND = "range network"
@@ -71,8 +137,8 @@ class RangeNetworkAgent(NetworkAgent):
         showing: Floats,
         seats: Sequence[int],
     ) -> None:
-        super().__init__(rules, layers)
-        self.holdings, self.showing, self.seats = holdings, showing, tuple(seats)
+        super().__init__(rules, layers, holdings, showing)
+        self.seats = tuple(seats)
 
     def at_table_of(self, seats: int) -> Self:
         rules = with_seats(self.rules, seats)
@@ -93,7 +159,8 @@ class RangeNetworkAgent(NetworkAgent):
         all before the draw.
         """
         terms = self.terms(self.inputs_of(observations))
-        return policies_from(terms, hands, allowed_moves(self.rules, observations, masks, hands))
+        allowed = allowed_moves(self.rules, observations, masks, hands)
+        return softmax(logits_from(terms, hands, allowed), allowed)
 
     def inputs_of(self, observations: Floats) -> Inputs:
         rules, ranges = self.rules, self._ranges(observations)
@@ -101,12 +168,11 @@ class RangeNetworkAgent(NetworkAgent):
         firsts, boards = distinct_boards(rules, observations, rivals)
         levels, cards = (np.tile(np.arange(size), (len(firsts), 1)) for size in (WIDTH, NUM_CARDS))
         ranges = ranges._replace(boards=ranges.boards[firsts]) if rules.face_up else ranges
-        return Inputs(
-            features,
-            face_up_strengths(rules, observations[firsts], rivals[firsts], levels, ranges)[boards],
-            face_up_blockers(rules, observations[firsts], rivals[firsts], cards)[boards],
-            bool(in_last_round(rules, observations).any()),
+        strengths, blockers = face_up_features(
+            rules, observations[firsts], rivals[firsts], levels, cards, ranges
         )
+        is_late = bool(in_last_round(rules, observations).any())
+        return Inputs(features, strengths[boards], blockers[boards], is_late)
 
     def terms(self, inputs: Inputs) -> Terms:
         ends = np.cumsum(vector_parts(self.rules, self.holdings.shape[1]))[:-1]
@@ -120,16 +186,11 @@ class RangeNetworkAgent(NetworkAgent):
         return Terms(by_level, by_card)
 
     def arrays(self) -> dict[str, Array]:
-        own = {"holdings": self.holdings, "showing": self.showing, "seats": np.array(self.seats)}
-        return super().arrays() | own
+        return super().arrays() | {"seats": np.array(self.seats)}
 
     @classmethod
     def from_stored(cls, stored: Stored) -> Self:
-        rules, holdings = stored.rules, read_weights(stored, "holdings", (2 * WIDTH, None))
-        outputs = num_bets(rules) * sum(vector_parts(rules, holdings.shape[1]))
-        layers = read_layers(stored, num_public_features(rules), outputs)
-        showing = read_weights(stored, "showing", (NUM_TURNS, WIDTH, NUM_PAIR_TYPES))
-        return cls(rules, layers, holdings, showing, stored.array("seats", (None,), "i").tolist())
+        return cls(*cls._read(stored, NUM_TURNS), stored.array("seats", (None,), "i").tolist())
 
     @functools.cached_property
     def trembling_chances(self) -> Floats:
@@ -141,26 +202,11 @@ class RangeNetworkAgent(NetworkAgent):
             return EVEN_RANGES
         return shown_ranges(self.rules, self.trembling_chances, observations)
 
-    def _vectors(self, features: Floats) -> Floats:
-        """Return [B, bets, the length of all the `vector_parts`]."""
-        length = sum(vector_parts(self.rules, self.holdings.shape[1]))
-        return self._forward(features).reshape(len(features), num_bets(self.rules), length)
-
     def _outputs(self, observations: Floats) -> Floats:
-        rules, ranges = self.rules, self._ranges(observations)
-        features, holdings, choices, rivals = public_features(rules, observations, ranges)
-        levels, cards = holdings[:, None] % WIDTH, hidden_cards(rules, observations)
-        descriptions = (
-            self.holdings[holdings],
-            face_up_strengths(rules, observations, rivals, levels, ranges)[..., 0],
-            POINT_KINDS.T[cards].sum(axis=1) * in_last_round(rules, observations)[:, None],
-            face_up_blockers(rules, observations, rivals, cards).sum(axis=2),
-        )
-        bets = np.einsum("bak,bk->ba", self._vectors(features), np.hstack(descriptions))
-        at = observation_layout(rules)
+        at = observation_layout(self.rules)
         live = np.packbits(observations[:, at.live] > 0, axis=1, bitorder="little")[:, 0]
-        turns = turns_to_show(live, observations[:, at.position].argmax(axis=1))[:, None]
-        return np.hstack([bets, self.showing[turns, levels, choices]])[:, : rules.num_actions]
+        turns = turns_to_show(live, observations[:, at.position].argmax(axis=1))
+        return self._logits(observations, self._ranges(observations), turns[:, None])
 
 
 def num_bets(rules: Rules) -> int:

@@ -10,7 +10,7 @@ from ferbl_agents.policies.observations import (
     distinct_boards,
     face_up_mask,
     in_last_round,
-    pair_at,
+    shown_by,
 )
 from ferbl_agents.policies.public_features import NUM_PAIR_TYPES, PAIR_TYPES, WIDTH
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, hand_classes, pair_numbers
@@ -85,7 +85,7 @@ def _write(configs: Array, chances: Floats, boards: _Boards, unseen: Ints, out: 
             count += not PAIR_MASKS[pair] & gone
         for seat in range(config.players):
             if observation[config.offsets.live + seat] > 0:
-                pair = pair_at(observation, config.offsets.face_up + seat * NUM_CARDS)
+                pair = shown_by(config, observation, seat)
                 own = chances[boards.turns[board, seat], pair]
                 _write_reaching(config, own, pair, unseen[:count], out[board, seat])
 

@@ -12,17 +12,9 @@ from ferbl_agents.policies.buckets import BucketAgent, GuardedBucketAgent
 from ferbl_agents.policies.memory_network import MemoryNetwork
 from ferbl_agents.policies.mixtures import MixedAgent, is_mixture
 from ferbl_agents.policies.named import ANY_RULES, name_among
-from ferbl_agents.policies.networks import (
-    CardNetworkAgent,
-    GreedyCardNetworkAgent,
-    GreedyNetworkAgent,
-    NetworkAgent,
-    RawNetworkAgent,
-    RawTanhNetworkAgent,
-)
+from ferbl_agents.policies.networks import NETWORK_CLASSES, NetworkAgent
 from ferbl_agents.policies.onnx_network import OnnxAgent
-from ferbl_agents.policies.public_network import PublicNetworkAgent
-from ferbl_agents.policies.range_network import RangeNetworkAgent
+from ferbl_agents.policies.range_network import PublicNetworkAgent, RangeNetworkAgent
 from ferbl_agents.policies.table import OrderedTableAgent, TableAgent
 from ferbl_agents.storage import container
 from ferbl_agents.storage.files import PathLike, prepare_new_file
@@ -41,12 +33,7 @@ STORED_CLASSES: tuple[type[StoredAgent], ...] = (
     OrderedTableAgent,
     BucketAgent,
     GuardedBucketAgent,
-    NetworkAgent,
-    GreedyNetworkAgent,
-    CardNetworkAgent,
-    GreedyCardNetworkAgent,
-    RawNetworkAgent,
-    RawTanhNetworkAgent,
+    *NETWORK_CLASSES,
     PublicNetworkAgent,
     RangeNetworkAgent,
     OnnxAgent,
@@ -93,11 +80,13 @@ def files_of(path: Path) -> list[Path]:
 
 def open_agent(path: Path, rules: Rules | None) -> StoredAgent | MixedAgent | MemoryNetwork:
     """Return the player in a file, provided that it can play `rules`."""
-    made_for = own_rules(path)
-    if made_for and rules and not _learnt_at_many_sizes(path):
-        check_playable(str(path), made_for, rules)
     if onnx_files.is_onnx(path):
+        if (made_for := onnx_files.own_rules(path)) and rules:
+            check_playable(str(path), made_for, rules)
         return onnx_files.read(path, made_for or rules or as_rules(DEFAULT_RULES))
+    header = container.read(path, container.AGENT, with_arrays=False)
+    if rules and header.kind != RangeNetworkAgent.KIND:  # whose arrays list its sizes of table
+        check_playable(str(path), header.rules, rules)
     stored = container.read(path, container.AGENT)
     if stored.kind not in (*_KINDS, MixedAgent.KIND, MemoryNetwork.KIND):
         raise InputError(f"{path} holds an agent of the unknown kind {brief(stored.kind)}")
@@ -110,13 +99,6 @@ def open_agent(path: Path, rules: Rules | None) -> StoredAgent | MixedAgent | Me
         agent = agent.at_table_of(rules.players) if rules.players in agent.seats else agent
         check_playable(str(path), agent.rules, rules)
     return agent
-
-
-def _learnt_at_many_sizes(path: Path) -> bool:
-    """Return whether only the whole agent can tell which rules it plays."""
-    if onnx_files.is_onnx(path):
-        return False
-    return container.read(path, container.AGENT, with_arrays=False).kind == RangeNetworkAgent.KIND
 
 
 def as_stored(agent: Any, details: Mapping[str, Any]) -> container.Stored:

@@ -5,9 +5,8 @@ The solvers and the older networks keep to this. `dominated` has the wider guard
 
 import numpy as np
 
-from ferbl_agents.policies.blockers import hidden_cards
 from ferbl_agents.policies.dominated import face_up_outlooks
-from ferbl_agents.policies.observations import in_last_round
+from ferbl_agents.policies.observations import hidden_cards, in_last_round
 from ferbl_agents.tree.hand_classes import HandClasses, hand_classes
 from ferbl_agents.tree.public_tree import Tree
 from ferbl_env.arrays import Bools, Floats, Ints

@@ -9,13 +9,12 @@ import numpy as np
 from ferbl_agents.memory import free_memory
 from ferbl_agents.policies.dominated import replace_at_extremes, replace_in_tree
 from ferbl_agents.policies.heuristics import STYLES, Heuristic
-from ferbl_agents.policies.observations import checked_inputs, held_cards
+from ferbl_agents.policies.observations import checked_inputs, held_pairs, in_last_round
 from ferbl_agents.storage.container import Stored
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.match_tree import DealStart, tables_at
 from ferbl_agents.tree.public_tree import Tree, build_tree, first_state, states_below, tree_size
 from ferbl_env.arrays import Array, Bools, Floats, Ints
-from ferbl_env.cards import NUM_CARDS
 from ferbl_env.core import Batch, make_streams
 from ferbl_env.errors import InputError
 from ferbl_env.layout import VISO, observation_layout
@@ -137,14 +136,11 @@ class TableAgent:
         return places, self.index.keys[places] == keys
 
     def _columns(self, observations: Floats, widths: Ints) -> Ints:
-        classes, held = self._classes, held_cards(self.rules, observations)
-        cards = (held @ 2.0 ** np.arange(NUM_CARDS)).astype(np.int64)
-        early, columns = np.bitwise_count(cards) == 2, np.empty(len(cards), np.int64)
-        columns[early] = classes.pair_class(cards[early]).clip(0)
-        hands = classes.hand_class(cards[~early]).clip(0)
-        by_class = widths[~early] == len(classes.hands)
-        columns[~early] = np.where(by_class, hands, classes.level_columns[hands])
-        return columns
+        classes, (first, second) = self._classes, held_pairs(self.rules, observations)
+        hands = classes.class_of_pairs[first, second]
+        late = np.where(widths == len(classes.hands), hands, classes.level_columns[hands])
+        is_late = in_last_round(self.rules, observations)
+        return np.asarray(np.where(is_late, late, classes.class_of_pair[first]))
 
 
 class OrderedTableAgent(TableAgent):
@@ -205,14 +201,8 @@ def make_table(rules: Rules, parts: Iterable[Part]) -> TableAgent:
             continue
         firsts, width = tree.decisions["start"].astype(np.int64), weights.shape[1]
         counts, starts = tree.decisions["stop"] - firsts, offset + firsts * width
-        fields.append(
-            [
-                _keys_in(rules, tree, start, tree.states.rows),
-                starts,
-                counts,
-                np.full(len(firsts), width),
-            ]
-        )
+        keys = _keys_in(rules, tree, start, tree.states.rows)
+        fields.append(Index(keys, starts, counts, np.full(len(firsts), width)))
         blocks.append(weights.reshape(-1))
         offset += weights.size
         by_level |= bool(tree.root.drawn[0] and len(firsts)) and width != len(classes.hands)
