@@ -10,7 +10,7 @@ from ferbl_agents.learners.range_learning.carrying import Matches, new_matches
 from ferbl_agents.learners.range_learning.descent import Rounds, descend
 from ferbl_agents.learners.range_learning.draw import new_draw, new_evidence
 from ferbl_agents.learners.range_learning.learner import RangeLearner, RangeSettings
-from ferbl_agents.learners.range_learning.traversal import as_the_network, traverse
+from ferbl_agents.learners.range_learning.traversal import traverse
 from ferbl_agents.policies.public_features import public_features
 from ferbl_agents.policies.range_network import seen_in_true_suits
 from ferbl_agents.ranges.stages import early_stage, late_stage, shown_pairs
@@ -107,7 +107,7 @@ def test_traversals_give_the_values_of_the_real_game(rules, most_a_depth, monkey
     agent.showing[:] = 0
     for _ in range(8):
         matches = Matches(rules, new_matches(rules, 1500))
-        found += [traverse(agent, as_the_network, new_draw(rules, new_evidence()), matches, rng)]
+        found += [traverse(agent, None, new_evidence(), matches, rng)]
     positions, worth = (
         np.concatenate([getattr(f, n) for f in found]) for n in ("positions", "values")
     )

@@ -64,7 +64,7 @@ def from_state_values(played: Experience, values: Floats, trace: float) -> Estim
     `trace` is the lambda of Schulman et al. (2016), "High-Dimensional Continuous Control Using
     Generalized Advantage Estimation". There is no discount.
     """
-    errors = _traced(played, _next_values(played, values) - values, trace)
+    errors = _summed_onward(_next_values(played, values) - values, played.following, trace)
     advantages = np.zeros(played.masks.shape)
     advantages[np.arange(len(values)), played.actions] = errors
     return Estimates(advantages, values + errors)
@@ -81,7 +81,7 @@ def from_action_values(played: Experience, values: Floats, rivals: Ints, trace: 
     means = np.einsum("na,na->n", played.probabilities, values)
     luck = values[taken] - means
     targets = _next_values(played, means) + _until_next_turn(played, luck / rivals)
-    errors = _traced(played, targets - values[taken], trace)
+    errors = _summed_onward(targets - values[taken], played.following, trace)
     advantages = played.probabilities * (values - means[:, None])
     advantages[taken] += errors
     return Estimates(advantages, values[taken] + errors)
@@ -89,11 +89,6 @@ def from_action_values(played: Experience, values: Floats, rivals: Ints, trace: 
 
 def _next_values(played: Experience, values: Floats) -> Floats:
     return np.where(played.following == LAST, played.rewards, values[played.following])
-
-
-def _traced(played: Experience, errors: Floats, trace: float) -> Floats:
-    """Add to each of `errors` [n] the same seat's later ones, which count less and less."""
-    return _summed_onward(errors, played.following, trace)
 
 
 def _until_next_turn(played: Experience, amounts: Floats) -> Floats:
@@ -104,6 +99,7 @@ def _until_next_turn(played: Experience, amounts: Floats) -> Floats:
 
 
 def _summed_onward(amounts: Floats, following: Ints, factor: float) -> Floats:
+    """Add to each of `amounts` [n] those `following` it, which count less and less by `factor`."""
     sums = amounts.astype(np.float64)
     _add_onward(sums, following, factor)
     return sums

@@ -24,7 +24,6 @@ class NFSPSettings(DQNSettings):
     reuse: float = within(1.0, 0.01, 100)
     horizon: int = within(20_000_000, 1)
     exploration: float = within(0.1, 0, 1)  # of a seat that plays its best response
-    averaging: float = within(0.1, 0, 1)
     anticipation: float = within(0.2, 0.001, 1)  # the chance that a seat plays its best response
     temperature: float = within(0.04, 1e-6)  # of the best response's softmax over action values
     reservoir: int = within(1_000_000, 1, 50_000_000)  # best-response decisions remembered

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.learners.range_learning.decisions import Decisions
+from ferbl_agents.learners.range_learning.walk import Decisions
 from ferbl_agents.policies.range_network import RangeNetworkAgent, seen_in_true_suits
 from ferbl_agents.ranges.forest import TINY, Extent, Forest, Worth
 from ferbl_agents.ranges.leaves import Leaves, Sums, add_slopes, write_values
@@ -38,8 +38,19 @@ def descend(
     agent: RangeNetworkAgent, stage: Stage, rounds: Rounds, worth: Worth
 ) -> tuple[Decisions, float]:
     """Return the decisions with values that lower the loss, and the rounds' mean NashConv."""
-    forest = _grown(agent, stage, rounds)
-    tree, decisions = forest.tree, _decisions(forest, rounds.weights)
+
+    def policies(tables: Batch) -> Floats:
+        shown = shown_pairs(tables, tables.rows, tables.actors)
+        return agent.policies(*seen_in_true_suits(tables), stage.hands(shown))
+
+    extent = Extent(_LEAST_REACH, _MOST_A_DEPTH * len(rounds.tables))
+    masses = np.ones(rounds.rows.shape)
+    forest = Forest(rounds.tables, rounds.ranges[rounds.rows], masses, policies, extent)
+    tree, parents = forest.tree, forest.tree.decisions["parent"]
+    weights = rounds.weights[forest.roots[parents]] * forest.masses[parents]
+    ranges = forest.reach[parents] / forest.masses[parents, None]
+    decisions = Decisions.at(tree.states, weights, ranges)
+
     loss = _Loss(forest, stage, forest.leaves(rounds.tables.drawn, worth))
     gains = sum(loss.add_response(position) for position in range(agent.rules.players))
     slopes = back_up(tree.decisions, forest.policy, loss.slopes())
@@ -48,28 +59,6 @@ def descend(
     decisions.values[:] /= -visits[:, None, None]
     decisions.weights[:] *= visits
     return decisions, float(np.average(gains, weights=rounds.weights))
-
-
-def _grown(agent: RangeNetworkAgent, stage: Stage, rounds: Rounds) -> Forest:
-    def policies(tables: Batch) -> Floats:
-        shown = shown_pairs(tables, tables.rows, tables.actors)
-        return agent.policies(*seen_in_true_suits(tables), stage.hands(shown))
-
-    extent = Extent(_LEAST_REACH, _MOST_A_DEPTH * len(rounds.tables))
-    ranges, masses = rounds.ranges[rounds.rows], np.ones(rounds.rows.shape)
-    return Forest(rounds.tables, ranges, masses, policies, extent)
-
-
-def _decisions(forest: Forest, weights: Floats) -> Decisions:
-    """Return the forest's decisions, with room for their values. Its roots have these `weights`."""
-    tables, parents = forest.tree.states, forest.tree.decisions["parent"]
-    observations, masks = seen_in_true_suits(tables)
-    shown, masses = shown_pairs(tables, tables.rows, tables.actors), forest.masses[parents]
-    ranges = forest.reach[parents] / masses[:, None]
-    values = np.zeros((*masks.shape, ranges.shape[1]), np.float32)
-    return Decisions(
-        observations, masks, shown, weights[forest.roots[parents]] * masses, ranges, values
-    )
 
 
 class _Loss:

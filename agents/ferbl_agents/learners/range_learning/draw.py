@@ -1,29 +1,14 @@
 """The draw: from ranges over two cards to ranges over four, and values back again."""
 
-from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 
 from ferbl_agents.policies.observations import PAIR_MASKS
 from ferbl_agents.policies.public_features import NUM_PAIR_TYPES, PAIR_TYPES, WIDTH
-from ferbl_agents.policies.showing import (
-    NUM_TURNS,
-    trembling_chances,
-    turns_to_show,
-)
-from ferbl_agents.ranges.stages import (
-    early_stage,
-    growth,
-    late_stage,
-    shown_pairs,
-)
-from ferbl_agents.tree.hand_classes import (
-    DRAW_ORDERS,
-    NUM_ORDERS,
-    hand_classes,
-    pair_numbers,
-)
+from ferbl_agents.policies.showing import NUM_TURNS, trembling_chances, turns_to_show
+from ferbl_agents.ranges.stages import early_stage, growth, late_stage, shown_pairs
+from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, hand_classes, pair_numbers
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.cards import NUM_PAIRS, deck
 from ferbl_env.core import Batch
@@ -39,44 +24,19 @@ _LARGEST_LOGIT = 20
 WEIGHTS, GAINS = range(2)  # the rows of a `FaceUpDraw`'s evidence
 
 
-class Draw(ABC):
-    """Seats draw independently of each other, but for the cards that come to lie face up."""
+class HiddenDraw:
+    """Without face-up cards, all seats draw independently of each other."""
 
-    @abstractmethod
-    def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
-        """Put first the two cards that each seat turns up, if any: alike where `roots` are."""
-
-    @abstractmethod
-    def forward(self, tables: Batch, rows: Ints, positions: Ints, ranges: Floats) -> Floats:
-        """Turn the ranges [n, P] of `positions` at the tables `rows` into ranges [n, H].
-
-        A range's sum is how much likelier it makes the face-up cards than they were to be sampled.
-        """
-
-    @abstractmethod
-    def backward(self, tables: Batch, positions: Ints, values: Floats) -> Floats:
-        """Turn one position's values [tables, H] into [tables, P], as the transpose."""
-
-    @abstractmethod
-    def note(self, tables: Batch, positions: Ints, weights: Floats, gains: Floats) -> None:
-        """Learn from the `gains` [tables, H] over a showdown that any face-up cards led to."""
-
-
-class HiddenDraw(Draw):
     def __init__(self, rules: Rules) -> None:
         self._growth = growth(hand_classes(rules), late_stage(rules))
 
-    def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
-        pass
-
     def forward(self, tables: Batch, rows: Ints, positions: Ints, ranges: Floats) -> Floats:
+        """Turn the ranges [n, P] of `positions` at the tables `rows` into ranges [n, H]."""
         return np.asarray(ranges @ self._growth)
 
     def backward(self, tables: Batch, positions: Ints, values: Floats) -> Floats:
+        """Turn one position's values [tables, H] into [tables, P], as the transpose."""
         return np.asarray(values @ self._growth.T)
-
-    def note(self, tables: Batch, positions: Ints, weights: Floats, gains: Floats) -> None:
-        pass
 
 
 class _Hands(NamedTuple):
@@ -93,7 +53,7 @@ class _Boards(NamedTuple):
     seen: Ints  # a bit for each card that lies face up, or is not in the deck
 
 
-class FaceUpDraw(Draw):
+class FaceUpDraw:
     """A seat chooses a type of pair by its turn and its level, by smooth fictitious play.
 
     `evidence` [2, turns, levels, types] sums the weights of each choice, and what it gained.
@@ -107,6 +67,7 @@ class FaceUpDraw(Draw):
         self._hands = _Hands(classes.first_pairs_of_pairs, chances)
 
     def prepare(self, tables: Batch, roots: Ints, rng: np.random.Generator) -> None:
+        """Put first the two cards that each seat turns up: alike where `roots` are."""
         rows, positions = np.nonzero(tables.drawn[:, None] >> np.arange(tables.rules.players) & 1)
         draws = rng.random((roots.max(initial=0) + 1, tables.rules.players))[roots[rows], positions]
         orders = tables.cards[rows, positions][:, DRAW_ORDERS]
@@ -116,29 +77,27 @@ class FaceUpDraw(Draw):
         tables.cards[rows, positions] = orders[np.arange(len(orders)), chosen]
 
     def forward(self, tables: Batch, rows: Ints, positions: Ints, ranges: Floats) -> Floats:
+        """Here a range's sum is how much likelier it makes the face-up cards than the sampling."""
         out = np.zeros((len(rows), NUM_PAIRS), np.float32)
         _forward(self._hands, self._boards(tables, rows, positions), ranges / self._prior, out)
         return out
 
     def backward(self, tables: Batch, positions: Ints, values: Floats) -> Floats:
         out = np.zeros((len(tables), len(self._prior)), np.float32)
-        _backward(
-            self._hands, self._boards(tables, tables.rows, positions), values, self._prior, out
-        )
+        boards = self._boards(tables, tables.rows, positions)
+        _backward(self._hands, boards, values, self._prior, out)
         return out
 
     def note(self, tables: Batch, positions: Ints, weights: Floats, gains: Floats) -> None:
-        (pairs, turns, _, _), shape = (
-            self._boards(tables, tables.rows, positions),
-            self._evidence.shape,
-        )
+        """Learn from the `gains` [tables, H] over a showdown that the face-up cards led to."""
+        pairs, turns, _, _ = self._boards(tables, tables.rows, positions)
         levels = WIDTH * turns[:, None] + self._levels[pairs].clip(0)
         cells = (NUM_PAIR_TYPES * levels + PAIR_TYPES[pairs, None]).ravel()
         # A choice counts as if it were always made, or a rare one would never prove itself.
         weights = weights / self._hands.shown[turns, pairs]
         for row, amounts in ((WEIGHTS, weights), (GAINS, weights * gains)):
-            sums = np.bincount(cells, amounts.ravel(), np.prod(shape[1:]))
-            self._evidence[row] += sums.reshape(shape[1:])
+            sums = self._evidence[row]
+            sums += np.bincount(cells, amounts.ravel(), sums.size).reshape(sums.shape)
 
     def _boards(self, tables: Batch, rows: Ints, positions: Ints) -> _Boards:
         everyone = range(tables.rules.players)
@@ -149,6 +108,9 @@ class FaceUpDraw(Draw):
         drew = tables.drawn[rows] >> positions & 1 == 1
         pairs, seen = shown_pairs(tables, rows, positions), np.sum(masks, axis=0) | self._missing
         return _Boards(pairs, turns_to_show(tables.drawn[rows], positions), drew, seen)
+
+
+Draw = HiddenDraw | FaceUpDraw
 
 
 def new_evidence() -> Floats:

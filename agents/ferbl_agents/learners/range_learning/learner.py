@@ -17,17 +17,13 @@ from ferbl_agents.learners.base import Learner
 from ferbl_agents.learners.buffers import Samples
 from ferbl_agents.learners.range_learning import draw
 from ferbl_agents.learners.range_learning.carrying import Matches, new_matches
-from ferbl_agents.learners.range_learning.decisions import Decisions
 from ferbl_agents.learners.range_learning.descent import Rounds, descend
 from ferbl_agents.learners.range_learning.network import RangeNetwork
-from ferbl_agents.learners.range_learning.traversal import as_the_network, baselines, traverse
+from ferbl_agents.learners.range_learning.traversal import baselines, traverse
+from ferbl_agents.learners.range_learning.walk import Decisions
 from ferbl_agents.learners.settings import Settings, within
 from ferbl_agents.policies.range_logits import Terms, logits_from, slopes_of_terms, softmax
-from ferbl_agents.policies.range_network import (
-    RangeNetworkAgent,
-    allowed_moves,
-    with_seats,
-)
+from ferbl_agents.policies.range_network import RangeNetworkAgent, allowed_moves, with_seats
 from ferbl_agents.ranges.stages import Stage, early_stage, late_stage
 from ferbl_agents.runs.logs import Metrics
 from ferbl_agents.runs.stopping import DivergenceError
@@ -113,15 +109,13 @@ class RangeLearner(Learner[RangeSettings]):
         """Play, add up the gradients, and return the NashConv of the last rounds, if any came."""
         rules, settings = agent.rules, self.settings
         early, late = early_stage(rules), late_stage(rules)
-        played = traverse(
-            agent, as_the_network, draw.new_draw(rules, self.evidence), matches, self.rng
-        )
+        played = traverse(agent, None, self.evidence, matches, self.rng)
         self._learn(agent, early, self._tempered(played.early, 1), settings.magnet)
         self._learn(agent, late, self._tempered(played.late, settings.self_play), settings.magnet)
         if settings.sparring:
             rivals, any_pair = baselines(rules, _SPARRED, self.rng), draw.new_evidence()
             apart = Matches(rules, new_matches(rules, _SPARRED))
-            sparred = traverse(agent, rivals, draw.new_draw(rules, any_pair), apart, self.rng)
+            sparred = traverse(agent, rivals, any_pair, apart, self.rng)
             self._learn(agent, early, self._tempered(sparred.early, settings.sparring))
             self._learn(agent, late, self._tempered(sparred.late, settings.sparring))
         rounds = self._some_rounds(played.rounds)

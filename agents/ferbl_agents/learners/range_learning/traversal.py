@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.learners.range_learning.carrying import Matches
-from ferbl_agents.learners.range_learning.decisions import Decisions
 from ferbl_agents.learners.range_learning.descent import Rounds
-from ferbl_agents.learners.range_learning.draw import Draw
-from ferbl_agents.learners.range_learning.walk import NO_RANGE, Nodes, Rivals, Walk
+from ferbl_agents.learners.range_learning.draw import Draw, FaceUpDraw, new_draw
+from ferbl_agents.learners.range_learning.walk import NO_RANGE, Decisions, Nodes, Rivals, Walk
 from ferbl_agents.policies.baselines import CallAgent, PassAgent, RaiseAgent
 from ferbl_agents.policies.range_network import RangeNetworkAgent, num_bets
 from ferbl_agents.ranges.stages import early_stage, growth, kinds_stage, late_stage
@@ -29,28 +28,30 @@ class Traversed(NamedTuple):
     values: Floats  # [matches]: what each deal was worth to its traverser, with the forced payments
 
 
-def as_the_network(tables: Batch, roots: Ints, policy: Floats) -> Floats:
-    """These are the `Rivals` of self-play."""
-    return policy
-
-
 def baselines(rules: Rules, count: int, rng: np.random.Generator) -> Rivals:
     """Return rivals that are each a baseline for a whole deal, and so lead to crowded pots."""
     agents: list[Agent] = [RandomAgent(), CallAgent(), RaiseAgent(), PassAgent()]
     lineup = rng.integers(len(agents), size=(count, rules.players))
 
-    def play(tables: Batch, roots: Ints, policy: Floats) -> Floats:
+    def play(tables: Batch, roots: Ints) -> Floats:
         answers = np.array([agent.probabilities(*tables.observe(tables.rows)) for agent in agents])
-        return answers[lineup[roots, tables.actors], tables.rows, : policy.shape[1], None]
+        return answers[lineup[roots, tables.actors], tables.rows, : num_bets(rules), None]
 
     return play
 
 
 def traverse(
-    agent: RangeNetworkAgent, rivals: Rivals, draw: Draw, matches: Matches, rng: np.random.Generator
+    agent: RangeNetworkAgent,
+    rivals: Rivals,
+    evidence: Floats,
+    matches: Matches,
+    rng: np.random.Generator,
 ) -> Traversed:
-    """Traverse the present deal of each of the `matches`, and move those on to the next."""
-    rules, players = agent.rules, (agent, rivals, matches)
+    """Traverse the present deal of each of the `matches`, and move those on to the next.
+
+    All seats choose any face-up cards by the `evidence`, which grows.
+    """
+    rules, players, draw = agent.rules, (agent, rivals, matches), new_draw(agent.rules, evidence)
     first, prior = _first_nodes(rules, matches, rng), early_stage(rules).prior
     paid = first.tables.paid[first.roots, first.positions]
     early = Walk(*players, early_stage(rules), first, np.tile(prior, (2, 1)), rng)
@@ -61,7 +62,7 @@ def traverse(
     tables, positions = nodes.tables, nodes.positions
     chances = nodes.weights * (tables.live >> positions & 1)
     own = ranges[nodes.rows[tables.rows, positions]]
-    if rules.face_up:
+    if isinstance(draw, FaceUpDraw):
         # Only the gains over a showdown are sampled with the board, which leaves far less noise.
         gains = values - late.showdowns(nodes)
         draw.note(tables, positions, chances[:, None] * own, gains)
@@ -72,11 +73,8 @@ def traverse(
 
     worth = values @ prior - paid
     if rules.can_carry:
-        matches.go_on(
-            first.positions,
-            worth,
-            _leftovers(Nodes.joined([early.ends, late.ends]), len(worth), rng),
-        )
+        leftovers = _leftovers(Nodes.joined([early.ends, late.ends]), len(worth), rng)
+        matches.go_on(first.positions, worth, leftovers)
     # Each live seat can be the traverser who comes to a round.
     rounds = Rounds(tables, nodes.rows, ranges, chances / np.bitwise_count(tables.live))
     return Traversed(early_decisions, late_decisions, rounds, first.positions, worth)
@@ -97,7 +95,8 @@ def _after_draw(early: Walk, draw: Draw, rng: np.random.Generator) -> tuple[Node
     """
     nodes = early.drawn.take(early.drawn.tables.rows)
     tables, rules = nodes.tables, nodes.tables.rules
-    draw.prepare(tables, nodes.roots, rng)
+    if isinstance(draw, FaceUpDraw):
+        draw.prepare(tables, nodes.roots, rng)
     while len(showing := np.flatnonzero(tables.phases == FACE_UP)):
         tables.act(showing, np.full(len(showing), num_bets(rules)))
     with_ranges = tables.drawn | 1 << nodes.positions

@@ -5,16 +5,15 @@ what is still to be won less what is still to be paid. It is counterfactual: it 
 holding's *mass*, which is how much likelier the rivals' play is, given that holding.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ferbl_agents.learners.range_learning.carrying import Matches
-from ferbl_agents.learners.range_learning.decisions import Decisions, decide
-from ferbl_agents.policies.range_network import RangeNetworkAgent
+from ferbl_agents.policies.range_network import RangeNetworkAgent, seen_in_true_suits
 from ferbl_agents.ranges.forest import Rows, has_a_stake
-from ferbl_agents.ranges.stages import Stage, early_stage
+from ferbl_agents.ranges.stages import Stage, early_stage, shown_pairs
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.core import CARRIED, OVER, Batch
 from ferbl_env.jit import vector_kernel
@@ -26,8 +25,34 @@ _MOST_A_DEPTH = 40  # decisions for each traversal, in the mean; of more, a samp
 _TREMBLE = np.float32(5e-4)  # so that every action leaves a range
 NO_RANGE = 0  # the row of a position that is out of the stage, whose mass is 1
 
-# Takes the rivals' tables, their roots and the network's policy there. Returns how they play.
-Rivals = Callable[[Batch, Ints, Floats], Floats]
+# Takes the rivals' tables and their roots, and returns how they play. None stands for self-play.
+Rivals = Callable[[Batch, Ints], Floats] | None
+
+
+class Decisions(NamedTuple):
+    """Some decisions of one stage, with the value of each action for every holding."""
+
+    observations: Floats
+    masks: Bools
+    shown: Ints  # the actor's face-up pair
+    weights: Floats  # how likely each is to come up
+    ranges: Floats  # [n, H]: the actor's, with a sum of one
+    values: Floats  # [n, bets, H]
+
+    @classmethod
+    def at(cls, tables: Batch, weights: Floats, ranges: Floats) -> "Decisions":
+        """Return the decisions at `tables`, with room for their values."""
+        observations, masks = seen_in_true_suits(tables)
+        shown = shown_pairs(tables, tables.rows, tables.actors)
+        values = np.zeros((*masks.shape, ranges.shape[1]), np.float32)
+        return cls(observations, masks, shown, weights, ranges, values)
+
+    def take(self, rows: Ints | slice) -> "Decisions":
+        return Decisions._make(column[rows] for column in self)
+
+    @classmethod
+    def joined(cls, several: Iterable["Decisions"]) -> "Decisions":
+        return cls(*map(np.concatenate, zip(*several, strict=True)))
 
 
 class Nodes(NamedTuple):
@@ -133,10 +158,8 @@ class Walk:
         """Return what the nodes pay at once, less the `costs` of the last step, and which end."""
         tables, sure = nodes.tables, -costs
         is_over, is_live = tables.phases == OVER, tables.live >> nodes.positions & 1 == 1
-        is_carried, is_alone = (
-            is_over & (tables.outcomes == CARRIED),
-            tables.live == 1 << nodes.positions,
-        )
+        is_carried = is_over & (tables.outcomes == CARRIED)
+        is_alone = tables.live == 1 << nodes.positions
         rows = np.flatnonzero(is_carried)
         left = tables.deal_numbers[rows], nodes.positions[rows], tables.pots[rows]
         sure[rows] += self._matches.worth(*left)
@@ -160,10 +183,10 @@ class Walk:
         asked = nodes.take(np.concatenate([own, others]))
         tables, theirs = asked.tables, np.arange(len(own), len(rows))
         ranges = self.ranges.array[asked.rows[tables.rows, tables.actors]]
-        met, policy = decide(self._agent, self._stage, tables, asked.weights, ranges)
-        policy[len(own) :] = self._rivals(
-            tables.take(theirs), asked.roots[theirs], policy[len(own) :]
-        )
+        met = Decisions.at(tables, asked.weights, ranges)
+        policy = self._agent.policies(met.observations, met.masks, self._stage.hands(met.shown))
+        if self._rivals:
+            policy[len(own) :] = self._rivals(tables.take(theirs), asked.roots[theirs])
         steps = _steps(met, policy, asked.draws[theirs, tables.actors[theirs]])
         kept = met.take(slice(len(own))), policy[: len(own)]
         self._layers.append(_Layer(values, drawn, own, others, *kept, steps.ratios, thinning))
