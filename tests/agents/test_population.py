@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load, values
-from ferbl_agents.adaptation.population import members_probabilities
+from ferbl_agents.adaptation.population import Members
 from ferbl_agents.adaptation.traits import HELD_OUT, SIZE, TRAINING, all_traits
 from ferbl_env import CALL, PASS, Game, InputError, Rules, Tables, random_actions
 from ferbl_env.core import Batch
@@ -48,7 +48,7 @@ def test_every_member_answers_soundly_under_any_rules_alone_or_among_others(seed
     rules = random_rules(random.Random(seed))
     observations, masks = decisions(rules)
     numbers = np.arange(len(masks)) % SIZE
-    answers = members_probabilities(rules, numbers, observations, masks)
+    answers = Members(rules, numbers).probabilities(observations, masks)
     assert answers.min() >= 0
     np.testing.assert_allclose((answers * masks).sum(axis=1), 1, atol=1e-6)
     np.testing.assert_allclose(answers.sum(axis=1), 1, atol=1e-6)
@@ -85,7 +85,7 @@ def test_no_two_members_are_alike_but_by_chance_and_none_is_held_out_in_name_onl
 def test_version_1_of_the_population_never_changes():
     assert hashlib.sha256(all_traits().tobytes()).hexdigest()[:16] == "307fc976c7120275"
     observations, masks = decisions(Rules())
-    answers = members_probabilities(Rules(), np.arange(len(masks)) % SIZE, observations, masks)
+    answers = Members(Rules(), np.arange(len(masks)) % SIZE).probabilities(observations, masks)
     assert answers.sum(axis=0).tolist() == pytest.approx(
         [1324.99, 1441.77, 94.41, 138.82], abs=0.01
     )

@@ -7,10 +7,10 @@ that gains on the strong agent's choice.
 
 import numpy as np
 
-from ferbl_agents.adaptation.beliefs import Beliefs, Scratch, learn
+from ferbl_agents.adaptation.beliefs import SCRATCH, Beliefs, learn
 from ferbl_agents.adaptation.prior import BLUEPRINT, prior_for
 from ferbl_agents.adaptation.readings import Reading, reading_of
-from ferbl_agents.adaptation.response import Search, write_values
+from ferbl_agents.adaptation.response import SEARCH, write_values
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.batched_bots import BatchedBot, Seat
 from ferbl_env.arrays import Bools, Floats, Ints
@@ -68,22 +68,22 @@ class AdaptiveSeat(Seat):
     def end_deal(self, rewards: Floats) -> None:
         if self._rules.deals > 1:
             prior, self._beliefs = prior_for(self._rules), self._known()
-            ends, scratch = redact_ends(self._batch, self._tables), Scratch.of(self._rules, prior)
-            learn(self._batch.config, prior, ends, self._watched, self._beliefs, scratch)
+            ends = redact_ends(self._batch, self._tables)
+            learn(self._batch.config, prior, ends, self._watched, self._beliefs, SCRATCH)
 
     def action_values(self, rows: Ints) -> Floats:
         """Return what the deal is worth [rows, A] after each action, or NaN if that is illegal."""
         batch, prior, matches = self._batch, prior_for(self._rules), self._matches(rows)
-        turns, search = redact_turns(batch, rows), Search.of(self._rules, prior)
+        turns = redact_turns(batch, rows)
         values = np.full((len(rows), self._rules.num_actions), np.nan)
-        write_values(batch.config, prior, turns, matches, self._known(), search, values)
+        write_values(batch.config, prior, turns, matches, self._known(), SEARCH, values)
         return values
 
     def readings(self, row: int) -> dict[int, Reading]:
         """Return what it believes of each other seat at a table."""
         (match,), prior = self._matches(np.array([row])), prior_for(self._rules)
         seats, watched = self._known().seats[match], np.flatnonzero(self._watched[match]).tolist()
-        return {seat: reading_of(self._rules, prior, seats[seat : seat + 1]) for seat in watched}
+        return {seat: reading_of(self._rules, prior, seats[seat]) for seat in watched}
 
     def _matches(self, rows: Ints) -> Ints:
         return np.searchsorted(self._tables, rows)

@@ -5,32 +5,32 @@ made for this seat from counts of its moves. So a rival need not be like any typ
 After each deal a little weight returns to the prior, so that a rival who changes is noticed.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from ferbl_agents.adaptation.evidence import (
-    EARLY,
-    LATE,
-    MOVES_SEEN,
-    face_up_cards,
-    replay,
-    weigh_levels,
-)
 from ferbl_agents.adaptation.fitting import ROUND_SEEN, refit, weigh_by_fit
 from ferbl_agents.adaptation.prior import HABITS, MEMBERS, Prior
 from ferbl_agents.adaptation.situations import (
     BUCKETS,
+    EARLY,
     GROUP_OF,
     GROUPS,
     HIGH,
+    LATE,
     LOW,
     MOVES,
+    MOVES_SEEN,
+    POSITIONS,
+    face_up_cards,
+    replay,
     shown_pair,
     write_buckets,
 )
-from ferbl_env.arrays import Array, Bools, Floats, Ints
+from ferbl_agents.policies.observations import PAIR_MASKS
+from ferbl_env.arrays import Array, Bools, Floats
 from ferbl_env.core import (
+    MAX_LEVELS,
     NO_PAIR,
     SHOWDOWN,
     STATE,
@@ -63,36 +63,25 @@ BELIEF = np.dtype(
 )
 
 
-class Scratch(NamedTuple):
-    table: Array  # of one state
-    seen: Array  # [positions, rounds] of MOVES_SEEN
-    reach: Floats  # [rounds, buckets, types]: the chance of a position's moves
-    fitted_reach: Floats  # [rounds, buckets]
-    likelihoods: Floats  # [types]
-    later: Floats  # the same, for the moves on four cards
-    joint: Floats  # [buckets, buckets]: of two cards and of four
-    levels: Floats
-    buckets: Ints  # [levels]
-    row: Floats  # [buckets]
-    bases: Floats  # [groups, moves, buckets]
-    counts: Floats  # the same
-
-    @classmethod
-    def of(cls, rules: Rules, prior: Prior) -> Self:
-        levels = prior.draws.shape[1]
-        return cls(
-            np.zeros(1, STATE),
-            np.zeros((rules.players, 2), MOVES_SEEN),
-            np.zeros((2, BUCKETS, FITTED + 1), np.float32),
-            np.zeros((2, BUCKETS), np.float32),
-            np.zeros(FITTED + 1, np.float32),
-            np.zeros(FITTED + 1, np.float32),
-            np.zeros((BUCKETS, BUCKETS), np.float32),
-            np.zeros(levels, np.float32),
-            np.zeros(levels, np.int64),
-            np.zeros(BUCKETS, np.float32),
-            *np.zeros((2, GROUPS, MOVES, BUCKETS), np.float32),
-        )
+_SCRATCH = np.dtype(
+    [
+        ("table", STATE),
+        ("seen", MOVES_SEEN, (POSITIONS, 2)),  # by round
+        ("reach", np.float32, (2, BUCKETS, FITTED + 1)),  # the chance of a round's moves, by type
+        ("fitted_reach", np.float32, (2, BUCKETS)),
+        ("likelihoods", np.float32, (FITTED + 1,)),
+        ("later", np.float32, (FITTED + 1,)),  # the same, for the moves on four cards
+        ("joint", np.float32, (BUCKETS, BUCKETS)),  # of two cards and of four
+        ("levels", np.float32, (MAX_LEVELS,)),
+        ("buckets", np.int64, (MAX_LEVELS,)),
+        ("row", np.float32, (BUCKETS,)),
+        ("bases", np.float32, (GROUPS, MOVES, BUCKETS)),
+        ("counts", np.float32, (GROUPS, MOVES, BUCKETS)),
+    ],
+    align=True,
+)
+Scratch: TypeAlias = Any
+SCRATCH: Scratch = np.zeros(1, _SCRATCH)[0]  # one serves all threads, since `learn` holds the GIL
 
 
 class Beliefs(NamedTuple):
@@ -120,7 +109,7 @@ def learn(
     """Update the beliefs about the `watched` seats [tables, seats] from each table's last deal."""
     config = configs[0]
     for row in range(len(ends)):
-        end, table = ends[row], scratch.table[0]
+        end, table = ends[row], scratch.table
         replay(config, end, table, scratch.seen)
         for position in range(config.players):
             seat, seen = seat_of(config, end, position), scratch.seen[position]
@@ -139,7 +128,8 @@ def learn(
 @helper
 def write_types_mean(prior: Prior, belief: State, situation: int, out: Floats) -> None:
     """Write [moves, buckets]: how the likely types play in a situation."""
-    out[:], copies = 0, 0
+    clear(out.flat)
+    copies = 0
     for draw in range(_DRAWS):
         likely, copies = belief.likely[draw], copies + 1
         if draw + 1 == _DRAWS or belief.likely[draw + 1] != likely:
@@ -159,6 +149,26 @@ def write_play(prior: Prior, belief: State, situation: int, out: Floats) -> None
             out[move, bucket] += share * (fitted[move, bucket] - out[move, bucket])
 
 
+@helper
+def weigh_levels(
+    config: Config, prior: Prior, habits: Floats, pair: int, seen_cards: int, out: Floats
+) -> None:
+    """Write how well each level fits a face-up `pair`, its owner's `habits` and the cards seen."""
+    for level in range(prior.levels):
+        out[level] = pair == NO_PAIR
+    if pair == NO_PAIR:
+        return
+    for hidden in range(len(PAIR_MASKS)):
+        if not PAIR_MASKS[hidden] & seen_cards and config.below[hidden, prior.levels] > 0:
+            out[config.levels[pair, hidden]] += 1
+    for level in range(prior.levels):
+        if out[level]:
+            shown = 0.0
+            for habit in range(HABITS):
+                shown += habits[habit] * prior.habits[habit, pair, level]
+            out[level] *= shown / (config.below[pair, level + 1] - config.below[pair, level])
+
+
 @inline
 def _write_joint(
     config: Config,
@@ -171,20 +181,19 @@ def _write_joint(
 ) -> None:
     """Write the chance of each pair of buckets, from the cards that the position has shown."""
     joint, cards, pair = scratch.joint, end.cards[position], shown_pair(end, position)
-    joint[:] = 0
-    write_buckets(config, end, position, drawn, scratch.buckets)
+    clear(joint.flat)
+    write_buckets(config, end, position, drawn, scratch.buckets[: prior.levels])
     if end.outcome == SHOWDOWN and has(end.live, position):
         level = config.levels[pair_of(cards[0], cards[1]), pair_of(cards[2], cards[3])]
         for one, other in FACE_UP_PAIRS:
-            joint[
-                prior.pair_buckets[pair_of(cards[one], cards[other])], scratch.buckets[level]
-            ] += 1
+            early = prior.pair_buckets[pair_of(cards[one], cards[other])]
+            joint[early, scratch.buckets[level]] += 1
         if pair != NO_PAIR:
             _weigh_habits(prior, pair, level, belief.habits)
         return
     weigh_levels(config, prior, belief.habits, pair, face_up_cards(config, end), scratch.levels)
     for bucket in range(BUCKETS):
-        for level in range(len(scratch.levels)):
+        for level in range(prior.levels):
             chance = prior.bucket_chances[bucket] * prior.draws[bucket, level]
             joint[bucket, scratch.buckets[level]] += chance * scratch.levels[level]
 
@@ -279,7 +288,7 @@ def _keep(seen: Array, belief: State, kept: Array, scratch: Scratch) -> None:
             record = kept[belief.rounds % len(kept)]
             belief.rounds += 1
             record.seen = moves
-            record.buckets[:] = 0
+            clear(record.buckets)
             for bucket in range(BUCKETS):
                 for rest in range(BUCKETS):
                     early, late = (bucket, rest) if round_ == EARLY else (rest, bucket)

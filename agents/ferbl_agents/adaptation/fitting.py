@@ -6,10 +6,9 @@ expectation maximisation over the rounds that are kept.
 
 import numpy as np
 
-from ferbl_agents.adaptation.evidence import MOVES_SEEN
-from ferbl_agents.adaptation.situations import BUCKETS, GROUP_OF, GROUPS, MOVES
+from ferbl_agents.adaptation.situations import BUCKETS, GROUP_OF, GROUPS, MOVES, MOVES_SEEN
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.core import State, has
+from ferbl_env.core import State, clear, has
 from ferbl_env.jit import helper, inline
 
 # `buckets` are the chances of the hand before these moves are taken into account.
@@ -46,7 +45,7 @@ def refit(
     kept: Array, rounds: int, bases: Floats, counts: Floats, hand: Floats, fitted: Floats
 ) -> None:
     """Improve `fitted` [groups, moves, buckets] by the latest of so many `rounds`, in a ring."""
-    counts[:] = 0
+    clear(counts.flat)
     weight = 1.0
     for age in range(min(rounds, len(kept))):
         _count(kept[(rounds - 1 - age) % len(kept)], weight, fitted, hand, counts)

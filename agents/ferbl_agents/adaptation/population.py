@@ -63,7 +63,7 @@ class Member:
         return f"<{POPULATION}-{self.number}, {self}>"
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        return members_probabilities(self.rules, np.array([self.number]), observations, masks)
+        return Members(self.rules, np.array([self.number])).probabilities(observations, masks)
 
 
 class Population(BatchedBot, Pool):
@@ -79,7 +79,7 @@ class Population(BatchedBot, Pool):
         return MembersSeat(batch, np.array(self.members)[keys % len(self.members)])
 
     def agent_for(self, members: Ints) -> Agent:
-        return _Members(self.rules, members)
+        return Members(self.rules, members)
 
 
 class MembersSeat(Seat):
@@ -90,15 +90,35 @@ class MembersSeat(Seat):
 
     def probabilities(self, rows: Ints) -> Floats:
         members = self._members[rows, self._batch.seats(rows)]
-        return self._batch.ask(_Members(self._batch.rules, members), rows)
+        return self._batch.ask(Members(self._batch.rules, members), rows)
 
 
-class _Members(NamedTuple):
+class Members(NamedTuple):
+    """This agent is the members with these `numbers`: one for each row, or one for all."""
+
     rules: Rules
     numbers: Ints
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        return members_probabilities(self.rules, self.numbers, observations, masks)
+        rules, numbers = self
+        observations, masks = checked_inputs(rules, observations, masks)
+        traits, answers = all_traits()[numbers], np.zeros(masks.shape)
+        is_expert = np.broadcast_to(traits["is_expert"], len(masks))
+        if is_expert.any():
+            expert = _expert(rules)
+            answers[is_expert] = expert.probabilities(observations[is_expert], masks[is_expert])
+        is_turning = observations[:, observation_layout(rules).phase.start + FACE_UP] > 0
+        for shows_strength in (False, True):
+            if (
+                rows := is_turning & ~is_expert & (traits["shows_strength"] == shows_strength)
+            ).any():
+                turner = turning_up(rules, shows_strength)
+                answers[rows] = turner.probabilities(observations[rows], masks[rows])
+        rows, bets = np.flatnonzero(~is_turning), slice(FIRST_RAISE + rules.max_raise)
+        traits = traits[rows] if len(numbers) > 1 else traits
+        facts = _facts(rules, traits, observations[rows], masks[rows, bets], answers[rows, bets])
+        answers[rows, bets] = tendencies(traits, facts)
+        return answers
 
 
 @kernel
@@ -109,28 +129,6 @@ def _write_keys(configs: Array, states: Array, keys: Array) -> None:
         start = stream_before(config, states[row], states[row].deal + 1)
         for seat in range(config.players):
             keys[row, seat] = hashed_with(hashed_with(~start, 0), seat)
-
-
-def members_probabilities(
-    rules: Rules, numbers: Ints, observations: Floats, masks: Bools
-) -> Floats:
-    """Return the probabilities [B, A] of members, with `numbers` for each row or for all."""
-    observations, masks = checked_inputs(rules, observations, masks)
-    traits, answers = all_traits()[numbers], np.zeros(masks.shape)
-    is_expert = np.broadcast_to(traits["is_expert"], len(masks))
-    if is_expert.any():
-        expert = _expert(rules)
-        answers[is_expert] = expert.probabilities(observations[is_expert], masks[is_expert])
-    is_turning = observations[:, observation_layout(rules).phase.start + FACE_UP] > 0
-    for shows_strength in (False, True):
-        if (rows := is_turning & ~is_expert & (traits["shows_strength"] == shows_strength)).any():
-            turner = turning_up(rules, shows_strength)
-            answers[rows] = turner.probabilities(observations[rows], masks[rows])
-    rows, bets = np.flatnonzero(~is_turning), slice(FIRST_RAISE + rules.max_raise)
-    traits = traits[rows] if len(numbers) > 1 else traits
-    facts = _facts(rules, traits, observations[rows], masks[rows, bets], answers[rows, bets])
-    answers[rows, bets] = tendencies(traits, facts)
-    return answers
 
 
 @functools.cache

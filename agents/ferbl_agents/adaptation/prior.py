@@ -5,7 +5,7 @@ simulated deals. The others are the first members of the population, none of whi
 """
 
 import functools
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,11 +27,12 @@ from ferbl_agents.expert.blueprints import blueprint_for
 from ferbl_agents.policies.heuristics import turning_up
 from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
 from ferbl_env.arrays import Array, Floats, Ints
-from ferbl_env.cards import NUM_CARDS, NUM_SUITS, PAIRS
+from ferbl_env.cards import NUM_CARDS, NUM_PAIRS, NUM_SUITS, PAIRS
 from ferbl_env.core import (
     BETTING,
     FACE_UP,
     FIRST_RAISE,
+    MAX_LEVELS,
     NO_PAIR,
     OVER,
     Batch,
@@ -61,14 +62,21 @@ _SMOOTHING = 0.05  # a bucket's weight in that of its neighbour
 _RANDOM_HABIT_DEALS = 2.0  # how many a habit is taken to have played at random, for each level
 
 
-class Prior(NamedTuple):
-    types: Floats  # [situations, moves, types, buckets]
-    by_type: Floats  # the same as [situations, moves, buckets, types], to weigh them all at once
-    chances: Floats  # [types]
-    pair_buckets: Ints  # [pairs]
-    bucket_chances: Floats  # [buckets], of two cards
-    draws: Floats  # [buckets, levels]: the chance that two cards grow into each level
-    habits: Floats  # [habits, pairs, levels]: the chance of turning up this pair, with this level
+_TYPES, _TABLE = 1 + len(MEMBERS), (len(SITUATIONS), MOVES)
+_PRIOR = np.dtype(
+    [
+        ("levels", np.int64),  # how many the ranking has
+        ("types", np.float32, (*_TABLE, _TYPES, BUCKETS)),
+        ("by_type", np.float32, (*_TABLE, BUCKETS, _TYPES)),  # the same, to weigh them all at once
+        ("chances", np.float32, (_TYPES,)),
+        ("pair_buckets", np.int64, (NUM_PAIRS,)),
+        ("bucket_chances", np.float32, (BUCKETS,)),  # of two cards
+        ("draws", np.float32, (BUCKETS, MAX_LEVELS)),  # the chance that two cards grow into a level
+        ("habits", np.float32, (HABITS, NUM_PAIRS, MAX_LEVELS)),  # that a level turns up a pair
+    ],
+    align=True,
+)
+Prior: TypeAlias = Any  # one record of those fields
 
 
 @functools.lru_cache(maxsize=4)
@@ -84,18 +92,15 @@ def prior_for(rules: Rules) -> Prior:
     bucket_chances = by_bucket.sum(axis=1)
 
     survey = _Survey(rules, pair_buckets, joint / np.maximum(joint.sum(axis=0), 1e-30))
-    chances = np.full(1 + len(MEMBERS), (1 - _BLUEPRINT_CHANCE) / len(MEMBERS), np.float32)
-    chances[BLUEPRINT] = _BLUEPRINT_CHANCE
-    types = _types(rules, survey.moves, pair_buckets)
-    return Prior(
-        types=types,
-        by_type=np.ascontiguousarray(types.swapaxes(2, 3)),
-        chances=chances,
-        pair_buckets=pair_buckets,
-        bucket_chances=bucket_chances.astype(np.float32),
-        draws=(by_bucket / np.maximum(bucket_chances, 1e-30)[:, None]).astype(np.float32),
-        habits=survey.habits(),
-    )
+    prior = np.zeros(1, _PRIOR).view(np.recarray)[0]
+    prior.levels, prior.pair_buckets, prior.bucket_chances = levels, pair_buckets, bucket_chances
+    prior.types = _types(rules, survey.moves, pair_buckets)
+    prior.by_type = prior.types.swapaxes(2, 3)
+    prior.chances = (1 - _BLUEPRINT_CHANCE) / len(MEMBERS)
+    prior.chances[BLUEPRINT] = _BLUEPRINT_CHANCE
+    prior.draws[:, :levels] = by_bucket / np.maximum(bucket_chances, 1e-30)[:, None]
+    prior.habits[..., :levels] = survey.habits()
+    return prior
 
 
 class _Survey:
@@ -128,7 +133,7 @@ class _Survey:
                 np.add.at(shown, places, chances[:, action])
 
     def habits(self) -> Floats:
-        """Return `Prior.habits`. Pairs that differ only in their suits share what was seen."""
+        """Return `habits`. Pairs that differ only in their suits share what was seen."""
         ranks, suits = np.divmod(PAIRS, NUM_SUITS)
         kinds = np.column_stack([ranks, suits[:, 0] == suits[:, 1]])
         alike = (kinds[:, None] == kinds).all(axis=2) & self._at_random.any(axis=1)
@@ -160,7 +165,7 @@ def _add_moves(
 
 
 def _types(rules: Rules, surveyed: Floats, pair_buckets: Ints) -> Floats:
-    """Return `Prior.types`, from the sums of the blueprint's moves [situations, buckets, moves]."""
+    """Return `types`, from the sums of the blueprint's moves [situations, buckets, moves]."""
     apart = np.abs(np.subtract.outer(*2 * [np.arange(BUCKETS)]))
     facts, sums = _grid(rules), _SMOOTHING**apart @ surveyed
     same_group = np.equal.outer(situations.GROUP_OF, situations.GROUP_OF)
@@ -174,7 +179,7 @@ def _types(rules: Rules, surveyed: Floats, pair_buckets: Ints) -> Floats:
         tables.append(tendencies(traits[number : number + 1], facts._replace(overrated=overrated)))
     types = (1 - _SLIPS) * np.array(tables) + _SLIPS * _normalised(facts.masks * 1.0)
     by_situation = types.reshape(len(tables), len(SITUATIONS), BUCKETS, MOVES)
-    return np.ascontiguousarray(by_situation.transpose(1, 3, 0, 2), np.float32)
+    return np.asarray(by_situation.transpose(1, 3, 0, 2))
 
 
 def _shares_of_kinds(rules: Rules, pair_buckets: Ints) -> Floats:

@@ -16,7 +16,8 @@ from ferbl_agents.adaptation.situations import (
     SITUATIONS,
     Situation,
 )
-from ferbl_env.arrays import Array, Floats
+from ferbl_env.arrays import Floats
+from ferbl_env.core import State
 from ferbl_env.jit import kernel
 from ferbl_env.rules import CALL, PASS, Rules
 
@@ -46,8 +47,8 @@ class Reading(NamedTuple):
         )
 
 
-def reading_of(rules: Rules, prior: Prior, belief: Array) -> Reading:
-    """Return the reading of an array with one BELIEF record."""
+def reading_of(rules: Rules, prior: Prior, belief: State) -> Reading:
+    """Return the reading of one BELIEF record."""
     entering, opening, answering = plays = np.zeros((3, MOVES, BUCKETS), np.float32)
     for situation, play in zip((_ENTERING, _OPENING, _ANSWERING), plays, strict=True):
         _write_play(prior, belief, situation, play)
@@ -55,8 +56,8 @@ def reading_of(rules: Rules, prior: Prior, belief: Array) -> Reading:
     weak, strong = widths * (EDGES <= _WEAK), widths * (EDGES - widths / 2 > _STRONG)
     enters = float(entering[CALL:].sum(axis=0) @ prior.bucket_chances)
     return Reading(
-        float(belief["chances"][0, BLUEPRINT]),
-        float(belief["chances"][0, FITTED]),
+        float(belief["chances"][BLUEPRINT]),
+        float(belief["chances"][FITTED]),
         None if rules.entry == "none" else enters,
         *(
             float(np.average(chances, weights=hands))
@@ -67,5 +68,5 @@ def reading_of(rules: Rules, prior: Prior, belief: Array) -> Reading:
 
 
 @kernel
-def _write_play(prior: Prior, belief: Array, situation: int, out: Floats) -> None:
-    write_play(prior, belief[0], situation, out)
+def _write_play(prior: Prior, belief: State, situation: int, out: Floats) -> None:
+    write_play(prior, belief, situation, out)

@@ -1,5 +1,5 @@
-"""How `adaptive` groups what it sees: decisions into situations, hands into buckets, and actions
-into four moves, which are a pass, a call, the smallest bet and the largest.
+"""What `adaptive` sees of a deal. It groups decisions into situations, hands into buckets, and
+actions into four moves, which are a pass, a call, the smallest bet and the largest.
 """
 
 import itertools
@@ -7,23 +7,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_env.arrays import Ints
+from ferbl_agents.policies.observations import PAIR_MASKS
+from ferbl_env.arrays import Array, Ints
+from ferbl_env.cards import HAND_SIZE
 from ferbl_env.core import (
     BETTING,
     ENTRY,
+    FACE_UP,
     FIRST_RAISE,
     NO_CARD,
     NO_PAIR,
     Config,
     State,
+    act,
+    begin_deal,
     count,
     has,
     pair_of,
 )
 from ferbl_env.jit import helper, inline
-from ferbl_env.rules import CALL, PASS
+from ferbl_env.rules import CALL, PASS, RANGES
 
 LOW, HIGH, MOVES = 2, 3, 4  # after PASS and CALL
+POSITIONS = RANGES["players"][1]
 
 # The scores at which buckets end. They are closer among good hands, where most bets are made.
 EDGES = np.array([8, 16, 24, 32, 40, 48, 56, 63, 70, 76, 82, 87, 91, 95, 98, 100]) / 100
@@ -61,15 +67,55 @@ GROUPS = int(GROUP_OF.max()) + 1
 _NUMBERS = np.zeros(_SHAPE, np.int64)
 _NUMBERS[tuple(np.transpose(SITUATIONS))] = np.arange(len(SITUATIONS))
 
+EARLY, LATE = range(2)  # on two cards, entry included, and on four
+MOST_MOVES = 7  # of one position in one round; any later ones are passed over
+
+# A position's moves in one round. Each has a situation, and a bit for each move that it can be.
+MOVES_SEEN = np.dtype(
+    [
+        ("count", np.int16),
+        ("situations", np.int16, (MOST_MOVES,)),
+        ("moves", np.int16, (MOST_MOVES,)),
+    ],
+    align=True,
+)
+
+
+@helper
+def replay(config: Config, known: State, table: State, seen: Array) -> None:
+    """Play a deal's public moves again at `table`, and note them in `seen` [positions, rounds].
+
+    The cards at `table` are stand-ins, since cards never decide who acts.
+    """
+    carried = known.pot
+    for position in range(config.players):
+        carried -= known.paid[position]
+        seen[position, EARLY].count = seen[position, LATE].count = 0
+        for place in range(HAND_SIZE):
+            table.cards[position, place] = config.deck[place]
+    begin_deal(config, table, known.deal, carried)
+    for number in range(known.decisions):
+        action = known.actions[number]
+        moves = seen[table.actor, LATE if table.phase == BETTING else EARLY]
+        if table.phase != FACE_UP and moves.count < MOST_MOVES:
+            moves.situations[moves.count] = situation_of(config, table)
+            moves.moves[moves.count] = moves_behind(table.legal, action)
+            moves.count += 1
+        play(config, table, action)
+
+
+@helper
+def play(config: Config, table: State, action: int) -> None:
+    """Do as `act`, which is large, and here is compiled once for all its callers."""
+    act(config, table, action)
+
 
 @helper
 def situation_of(config: Config, state: State) -> int:
     """Return the place in SITUATIONS of a decision to enter or to bet."""
     if state.phase == ENTRY:
-        entered, behind = (
-            count(state.live & (1 << state.actor) - 1),
-            config.players - 1 - state.actor,
-        )
+        entered = count(state.live & (1 << state.actor) - 1)
+        behind = config.players - 1 - state.actor
         return int(_NUMBERS[AT_ENTRY, min(entered, _MOST), min(behind, _MOST), 0, 0])
     stage = ON_TWO_CARDS
     if state.phase == BETTING:
@@ -127,3 +173,13 @@ def write_buckets(config: Config, state: State, position: int, rivals: int, out:
 def shown_pair(state: State, position: int) -> int:
     low, high = state.up[position, 0], state.up[position, 1]
     return NO_PAIR if low == NO_CARD else pair_of(low, high)
+
+
+@helper
+def face_up_cards(config: Config, known: State) -> int:
+    """Return a bit for each card that lies face up."""
+    cards = 0
+    for position in range(config.players):
+        if known.up[position, 0] != NO_CARD:
+            cards |= PAIR_MASKS[shown_pair(known, position)]
+    return cards

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.adaptation.traits import Family
+from ferbl_agents.policies.baselines import highest_legal
 from ferbl_env.arrays import Array, Bools, Floats
 from ferbl_env.core import FIRST_RAISE
 from ferbl_env.rules import CALL, PASS
@@ -47,7 +48,7 @@ class _Moves(NamedTuple):
 
     @classmethod
     def of(cls, masks: Bools) -> "_Moves":
-        surely, highest = np.eye(masks.shape[1]), masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+        surely, highest = np.eye(masks.shape[1]), highest_legal(masks)
         return cls(
             surely[np.where(masks[:, PASS], PASS, CALL)],
             surely[np.where(masks[:, CALL], CALL, FIRST_RAISE)],

@@ -140,16 +140,10 @@ class AdaptationScorecard(Tabular):
             ]
             for score in self.games
         ]
-        headers = [
-            "game",
-            "held out",
-            "over expert-v2",
-            "share of gap",
-            "against expert-v2",
-            "NashConv",
-        ]
+        headers = ["game", "held out", "over expert-v2", "share of gap", "against expert-v2"]
+        headers += ["NashConv", "faults"]
         subject = f"{self.agent} on adaptation suite {self.suite_version}, {self.matches:,} matches"
-        return PaperTable([*headers, "faults"], rows, note_on(subject, self.seed, self.versions))
+        return PaperTable(headers, rows, note_on(subject, self.seed, self.versions))
 
 
 def _figure(estimate: Estimate) -> Figure:
