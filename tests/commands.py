@@ -11,16 +11,18 @@ from typing import NamedTuple
 
 from ferbl_agents.evaluation import costs
 from ferbl_experiments.cli.main import main
+from ferbl_experiments.training import assessment
 
 COMMAND = [sys.executable, __file__]
 
 
 def use_few_samples():
-    """Shrink the default work of a measurement, whose precision few tests need.
+    """Shrink the default work of measurements and assessments, whose precision few tests need.
 
-    This is the one default that the tests change. test_defaults.py runs without it.
+    These are the only defaults that the tests change. test_defaults.py runs without that.
     """
     costs.DEFAULT_SECONDS = 2.0
+    assessment.DEALS = assessment.DEALS_WITH_BOTS = 200
 
 
 def hide_compiling():

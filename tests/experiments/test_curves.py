@@ -12,16 +12,11 @@ import pytest
 from commands import ferbl
 from ferbl_env import InputError, Rules
 from ferbl_experiments import train, train_seeds
-from ferbl_experiments.training import assessment, runner
+from ferbl_experiments.training import runner
 
 TINY = Rules.preset("heads-up", max_raise=1, max_raises=1, ranks=3)
 SMALL = {"tables": 32, "hidden": [8]}
 FLAGS = "--rules heads-up --set max_raise=1 --set max_raises=1 --set ranks=3 --setting tables=32"
-
-
-@pytest.fixture(autouse=True)
-def _few_deals(monkeypatch):
-    monkeypatch.setattr(assessment, "DEALS", 100)
 
 
 def trained(out, steps, **options):

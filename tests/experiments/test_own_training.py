@@ -27,11 +27,6 @@ SEEN = Tables(TINY, 200, seed=0).reset()[:2]
 STILL = {"learning_rate": 0, "tables": 64}
 
 
-@pytest.fixture(autouse=True)
-def _few_deals(monkeypatch):
-    monkeypatch.setattr(assessment, "DEALS", 200)
-
-
 def same(first, second):
     arrays, others = (as_stored(run.agent, {}).arrays for run in (first, second))
     return arrays.keys() == others.keys() and all(

@@ -19,7 +19,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from commands import ferbl, ferbl_apart
 from ferbl_agents import load
 from ferbl_agents.runs.folder import locked
-from ferbl_experiments.training import assessment
 
 TINY = "--rules heads-up --set max_raise=1 --set max_raises=2 --set ranks=4"
 QUICK = f"{TINY} --setting tables=64 --setting minibatch=64 --setting hidden=16"
@@ -33,8 +32,31 @@ RANGE = (
     f"{TINY} --set face_up=true --set all_check=carry --set deals=2 --setting hidden=16 "
     "--setting seats=3 --setting traversals=8 --setting sparring=0.1"
 )
+HALF_SOLVED = {  # in iterations
+    TINY: 25,
+    "--players 3 --set ranks=5 --set max_raise=1": 55,
+    "--set max_raise=1 --set max_raises=1": 25,
+    f"{TINY} --set all_check=carry --set deals=3": 25,
+    f"{TINY} --method sampled --seed 3": 1,
+}
+TESTS = Path(__file__).parents[1]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
+# Several commands, one after another.
+IN_TURN = """
+import json, sys
+from commands import ferbl, use_few_samples
+use_few_samples()
+print(json.dumps([ferbl(line).json for line in sys.argv[1:]]))
+"""
+# Another process, which holds a run's lock until its input ends.
+HOLDER = """
+import pathlib, sys
+from ferbl_agents.runs.folder import locked
+with locked(pathlib.Path("run")):
+    print(flush=True)
+    sys.stdin.read()
+"""
 # The command, but saving a checkpoint after every update.
 EAGER = """
 import signal, sys
@@ -46,22 +68,46 @@ sys.exit(main())
 """
 
 
-@pytest.fixture(autouse=True)
-def _few_deals(monkeypatch):
-    monkeypatch.setattr(assessment, "DEALS", 200)
-
-
 def assert_same_arrays(one, other):
     np.testing.assert_equal(load_file(one), load_file(other))
 
 
+def resumed_apart(folder, runs):
+    """Return by name each run's folder, and its results: whole, halfway, and resumed from there.
+
+    `runs` has a command with its limit left open, the flags that begin it, and half that limit.
+    One new process resumes them all, since starting it takes far longer than the runs do.
+    """
+    begun, lines = [], []
+    for number, (command, flags, half) in enumerate(runs.values()):
+        (own := folder / str(number)).mkdir()
+        whole = ferbl(f"{command} {2 * half} {flags} --out {own}/whole --json").json
+        begun.append(
+            (own, whole, ferbl(f"{command} {half} {flags} --out {own}/halves --json").json)
+        )
+        lines.append(f"{command} {2 * half} --out {own}/halves --resume --json")
+    printed = subprocess.check_output([sys.executable, "-c", IN_TURN, *lines], cwd=TESTS)
+    results = zip(runs, begun, json.loads(printed), strict=True)
+    return {name: (*first, resumed) for name, first, resumed in results}
+
+
+@pytest.fixture(scope="module")
+def training_runs(tmp_path_factory):
+    flags = {learner: f"{QUICK} {extra}" for learner, extra in EXTRAS.items()} | {"range": RANGE}
+    runs = {name: (f"train {name} --steps", f"{flags[name]} --seed 5", 3000) for name in flags}
+    return resumed_apart(tmp_path_factory.mktemp("training"), runs)
+
+
+@pytest.fixture(scope="module")
+def solving_runs(tmp_path_factory):
+    runs = {rules: ("solve --iterations", rules, half) for rules, half in HALF_SOLVED.items()}
+    return resumed_apart(tmp_path_factory.mktemp("solving"), runs)
+
+
 @pytest.mark.parametrize("learner", [*EXTRAS, "range"])
-def test_a_resumed_run_equals_an_unbroken_one(learner):
-    flags = RANGE if learner == "range" else f"{QUICK} {EXTRAS[learner]}"
-    start = f"train {learner} {flags} --seed 5 --json"
-    whole = ferbl(f"{start} --steps 6000 --out whole").json
-    half = ferbl(f"{start} --steps 3000 --out halves").json
-    resumed = ferbl_apart(f"train {learner} --steps 6000 --out halves --resume --json").json
+def test_a_resumed_run_equals_an_unbroken_one(learner, training_runs, monkeypatch):
+    folder, whole, half, resumed = training_runs[learner]
+    monkeypatch.chdir(folder)
     assert half["steps"] < resumed["steps"] == whole["steps"]
     assert_same_arrays("whole/checkpoint.safetensors", "halves/checkpoint.safetensors")
     assert (
@@ -70,20 +116,10 @@ def test_a_resumed_run_equals_an_unbroken_one(learner):
     )
 
 
-@pytest.mark.parametrize(
-    ("rules", "half"),
-    [
-        (TINY, 25),
-        ("--players 3 --set ranks=5 --set max_raise=1", 55),
-        ("--set max_raise=1 --set max_raises=1", 25),
-        (f"{TINY} --set all_check=carry --set deals=3", 25),
-        (f"{TINY} --method sampled --seed 3", 1),
-    ],
-)
-def test_a_resumed_solver_equals_an_unbroken_one(rules, half):
-    whole = ferbl(f"solve {rules} --iterations {2 * half} --out whole --json").json
-    ferbl(f"solve {rules} --iterations {half} --out halves")
-    resumed = ferbl_apart(f"solve --iterations {2 * half} --out halves --resume --json").json
+@pytest.mark.parametrize("rules", HALF_SOLVED)
+def test_a_resumed_solver_equals_an_unbroken_one(rules, solving_runs, monkeypatch):
+    folder, whole, _, resumed = solving_runs[rules]
+    monkeypatch.chdir(folder)
     assert resumed["nash_conv"] == whole["nash_conv"]
     assert resumed["nash_conv_bounds"] == whole["nash_conv_bounds"]
     assert_same_arrays("whole.run/checkpoint.safetensors", "halves.run/checkpoint.safetensors")
@@ -144,8 +180,10 @@ def test_a_run_is_never_changed_unasked(line, message):
 
 def test_two_processes_cannot_write_one_run():
     ferbl(f"train ppo {QUICK} --steps 100 --out run")
-    with locked(Path("run")):
-        refused = ferbl_apart("train ppo --steps 900 --out run --resume")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", HOLDER], **pipes) as holder:
+        assert holder.stdout.readline()
+        refused = ferbl("train ppo --steps 900 --out run --resume")
     assert refused.status == 2
     assert refused.err.startswith("ferbl: another process is writing run")
 
