@@ -4,25 +4,45 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ferbl_agents.bots.faults import BotLimits as BotLimits
-    from ferbl_experiments.adaptation.runner import benchmark_adaptation as benchmark_adaptation
-    from ferbl_experiments.adaptation.scorecard import AdaptationScorecard as AdaptationScorecard
-    from ferbl_experiments.app.grading.result import Grade as Grade
-    from ferbl_experiments.app.grading.runner import grade as grade
-    from ferbl_experiments.app.grading.runner import grade_history as grade_history
-    from ferbl_experiments.histories.arrays import Decisions as Decisions
-    from ferbl_experiments.histories.arrays import read_decisions as read_decisions
-    from ferbl_experiments.ranking.result import Ranking as Ranking
-    from ferbl_experiments.ranking.runner import rank as rank
-    from ferbl_experiments.tournaments.benchmark import benchmark as benchmark
-    from ferbl_experiments.tournaments.results import TournamentResult as TournamentResult
-    from ferbl_experiments.tournaments.runner import tournament as tournament
-    from ferbl_experiments.tournaments.scorecard import Scorecard as Scorecard
-    from ferbl_experiments.tournaments.standings import Standing as Standing
-    from ferbl_experiments.tournaments.terms import read_competition as read_competition
-    from ferbl_experiments.training.result import TrainingResult as TrainingResult
-    from ferbl_experiments.training.runner import train as train
-    from ferbl_experiments.training.seeds import train_seeds as train_seeds
+    from ferbl_agents.bots.faults import BotLimits
+    from ferbl_experiments.adaptation.runner import benchmark_adaptation
+    from ferbl_experiments.adaptation.scorecard import AdaptationScorecard
+    from ferbl_experiments.app.grading.result import Grade
+    from ferbl_experiments.app.grading.runner import grade, grade_history
+    from ferbl_experiments.histories.arrays import Decisions, read_decisions
+    from ferbl_experiments.ranking.result import Ranking
+    from ferbl_experiments.ranking.runner import rank
+    from ferbl_experiments.tournaments.benchmark import benchmark
+    from ferbl_experiments.tournaments.results import TournamentResult
+    from ferbl_experiments.tournaments.runner import tournament
+    from ferbl_experiments.tournaments.scorecard import Scorecard
+    from ferbl_experiments.tournaments.standings import Standing
+    from ferbl_experiments.tournaments.terms import read_competition
+    from ferbl_experiments.training.result import TrainingResult
+    from ferbl_experiments.training.runner import train
+    from ferbl_experiments.training.seeds import train_seeds
+
+__all__ = [
+    "AdaptationScorecard",
+    "BotLimits",
+    "Decisions",
+    "Grade",
+    "Ranking",
+    "Scorecard",
+    "Standing",
+    "TournamentResult",
+    "TrainingResult",
+    "benchmark",
+    "benchmark_adaptation",
+    "grade",
+    "grade_history",
+    "rank",
+    "read_competition",
+    "read_decisions",
+    "tournament",
+    "train",
+    "train_seeds",
+]
 
 # Imported on first use, so that `ferbl --help` does not wait for numba.
 _HOMES = {
@@ -46,7 +66,6 @@ _HOMES = {
     "train": "training.runner",
     "train_seeds": "training.seeds",
 }
-__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
