@@ -9,7 +9,7 @@ import pytest
 from commands import ferbl
 from ferbl_agents import exploit, load, values
 from ferbl_agents.evaluation import leaks
-from ferbl_agents.evaluation.methods import choose, exact_face_up, face_up_leaks, search
+from ferbl_agents.evaluation.methods import choose, exact_face_up, face_up_sums, search
 from ferbl_agents.evaluation.request import Request
 from ferbl_env import InputError, Rules
 from ferbl_env.cards import deck
@@ -131,7 +131,7 @@ def test_a_network_answers_for_all_hands_as_it_does_for_each(rules):
 
 
 def test_the_leaks_of_bets_and_of_face_up_cards_add_up_to_the_gains(monkeypatch):
-    for module in (leaks, face_up_leaks):
+    for module in (leaks, face_up_sums):
         monkeypatch.setattr(module, "NUM_LEAKS", 10_000)
     result = exploit(Quirky(1), TINY.replace(ranks=5))
     costs = [sum(leak.cost for leak in result.leaks if leak.seat == seat) for seat in range(2)]

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 from ferbl_agents import exploit, load, solve
-from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.methods import search
 from ferbl_agents.evaluation.methods.pace import Pace
 from ferbl_agents.evaluation.methods.planning.match import Planning
 from ferbl_agents.evaluation.methods.planning.plan import Planned
+from ferbl_agents.evaluation.methods.planning.responder import Askers
 from ferbl_agents.evaluation.request import Request
 from ferbl_agents.evaluation.seating import Seating
 from ferbl_agents.progress import silent
-from ferbl_agents.ranges.asking import Askers
 from ferbl_agents.ranges.stages import kinds_stage, late_stage
 from ferbl_env import CALL, Rules, observation_layout
 from ferbl_env.core import FACE_UP
@@ -24,11 +23,11 @@ SMALL = {"max_raise": 1, "max_raises": 1}
 
 def planned_gains(agents, rules, seconds, episodes):
     """Return what the plans alone gain in real play, and the leaks that they found."""
-    seating, rng = Seating(rules, agents), np.random.default_rng(0)
-    planning = Planning(seating, agents, seconds, costs.DEFAULT_MEMORY, rng)
+    request, rng = Request(rules, agents, 0), np.random.default_rng(0)
+    planning = Planning(request, seconds, rng)
     plans = planning.plans(silent, lambda: False)
     responses = {seat: Planned(rules, agent, plans[seat]) for seat, agent in enumerate(agents)}
-    return seating.score(responses, episodes, rng)[1], planning.leaks.costliest()
+    return request.seating.score(responses, episodes, rng)[1], planning.leaks.costliest()
 
 
 @pytest.mark.parametrize(
@@ -102,8 +101,8 @@ def test_the_search_chooses_its_face_up_cards_and_its_early_bets():
 
 def test_a_plan_that_counts_on_searches_too_large_to_make_is_dropped():
     rules = Rules(players=8, max_raise=16, max_raises=8, raising="anyone", face_up=True)
-    seating, agents = Seating(rules, [tight := load("tight", rules)] * 8), [tight] * 8
-    given = Request(rules, agents, 0), seating, {}, Pace(2e-5, 1e-5), 8, np.random.default_rng(0)
+    agents = [load("tight", rules)] * 8
+    given = Request(rules, agents, 0), {}, Pace(2e-5, 1e-5), 8, np.random.default_rng(0)
     assert planned_gains(agents, rules, 2, 2000)[0].mean[-1] < 0
     assert search._planned(*given) == ({}, ())
 
@@ -111,7 +110,7 @@ def test_a_plan_that_counts_on_searches_too_large_to_make_is_dropped():
 def test_a_plan_shows_the_pair_that_the_rival_fears():
     rules = Rules.preset("austrian", players=2, ranks=4, early_betting="none", **SMALL)
     agents, rng = [Telltale(rules)] * 2, np.random.default_rng(0)
-    planning = Planning(Seating(rules, agents), agents, 2, costs.DEFAULT_MEMORY, rng)
+    planning = Planning(Request(rules, agents, 0), 2, rng)
     response = Planned(rules, agents[0], planning.plans(silent, lambda: False)[0])
     tables = Seating(rules, agents).new_tables(2000, rng)
     assert (tables.phases == FACE_UP).all()

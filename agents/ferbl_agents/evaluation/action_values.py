@@ -129,17 +129,17 @@ class SpotValues:
         """Value each group of hands. Any playouts make about so many `moves` in all."""
         tree = self._on_tree
         means = [tree.mean(group) if tree else None for group in groups]
-        found = [self._worths(m, tree.deals) if tree and m is not None else None for m in means]
-        if missing := [group for group, each in zip(groups, found, strict=True) if each is None]:
-            table = self._line.table
-            a_deal = int(table.legal[0]).bit_count() * len(table.live_positions(0))
-            deals = max(moves // (a_deal * costs.MOVES_A_LIVE_SEAT), BATCHES)
-            played = played_values(
-                self._line, self._agent, missing, self._leftover_values, deals, self._seed
-            )
-            others = (self._worths(each, deals / len(missing)) for each in played)
-            return [next(others) if each is None else each for each in found]
-        return [each for each in found if each is not None]
+        missing = [group for group, mean in zip(groups, means, strict=True) if mean is None]
+        played = iter(self._played(missing, moves) if missing else ())
+        deals = tree.deals if tree else 0
+        return [next(played) if mean is None else self._worths(mean, deals) for mean in means]
+
+    def _played(self, groups: Sequence[Hands], moves: int) -> list[Worths]:
+        line, table = self._line, self._line.table
+        a_deal = int(table.legal[0]).bit_count() * len(table.live_positions(0))
+        deals = max(moves // (a_deal * costs.MOVES_A_LIVE_SEAT), BATCHES)
+        found = played_values(line, self._agent, groups, self._leftover_values, deals, self._seed)
+        return [self._worths(each, deals / len(groups)) for each in found]
 
     def _worths(self, batches: Floats, deals: float) -> Worths:
         table = self._line.table

@@ -177,6 +177,10 @@ def gigabytes(size: float) -> str:
     return f"{rounded(size / GIGABYTE)} GB"
 
 
+def above_limit(needed: float, limit: float) -> str:
+    return f"{gigabytes(needed)}, above the limit of {gigabytes(limit)}"
+
+
 def minutes(seconds: float) -> str:
     """Return about how long so much work takes, in words."""
     return f"{math.ceil(seconds / 60 / PLANNED_THREADS):,} min"

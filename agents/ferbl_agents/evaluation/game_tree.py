@@ -13,8 +13,14 @@ from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.methods.exact import MAX_SEATS
 from ferbl_agents.evaluation.result import BOUNDS, EXACT
-from ferbl_agents.evaluation.strategies import GivenArrays, Strategy, asked_policy, put_decisions
-from ferbl_agents.evaluation.strategy_values import METHODS, MODEL, StrategyValues
+from ferbl_agents.evaluation.strategies import (
+    METHODS,
+    MODEL,
+    GivenArrays,
+    Strategy,
+    StrategyValues,
+    asked_policy,
+)
 from ferbl_agents.memory import GIGABYTE, free_memory, usable_memory
 from ferbl_agents.policies.table import BYTES_PER_SEQUENCE, Part, make_table
 from ferbl_agents.ranges.tree_reach import Profile
@@ -82,9 +88,7 @@ class GameTree:
         listed = DecisionList(self._match)
         self.decisions: tuple[Decision, ...] = tuple(listed.decisions)
         self._blocks = [block for block in listed.blocks.values() if len(block.tree.decisions)]
-        self._values = StrategyValues(
-            self._match, listed, self.method, samples, self._seed, self._dtype
-        )
+        self._values = StrategyValues(listed, self.method, samples, self._seed, self._dtype)
 
     def __repr__(self) -> str:
         return (
@@ -111,13 +115,9 @@ class GameTree:
         profile = Profile(self._match, [each.agent for each in seats if each.agent], np.float64)
         arrays: list[Any] = [None] * len(self.decisions)
         for block in self._blocks:
-            for position in self._positions(block):
-                put_decisions(
-                    block,
-                    position,
-                    asked_policy(profile, block, position).astype(self._dtype),
-                    arrays,
-                )
+            for position in block.tree.deciders:
+                policy = asked_policy(profile, block, position)
+                block.put(position, policy.astype(self._dtype), arrays)
         return arrays
 
     def agent(self, strategy: Strategy) -> Agent:
@@ -152,20 +152,17 @@ class GameTree:
         That is its chance under `strategy`. On four cards, it is the mean over the six ways in
         which a hand can have begun.
         """
-        given, arrays = (
-            GivenArrays(strategy, self.decisions),
-            list[Any]([None] * len(self.decisions)),
-        )
+        given = GivenArrays(strategy, self.decisions)
+        arrays: list[Any] = [None] * len(self.decisions)
         on_two = functools.cache(functools.partial(self._values.early_reach, given))
 
         def fill(job: tuple[Block, Floats]) -> None:
             block, early = job
-            for position in self._positions(block):
+            for position in block.tree.deciders:
                 decisions = block.tree.own_decisions[position]
                 if block.leaf == EARLY:
-                    found = early[block.tree.rows[position]][decisions["parent"]].astype(
-                        self._dtype
-                    )
+                    rows = early[block.tree.rows[position]].astype(self._dtype)
+                    found = rows[decisions["parent"]]
                 else:
                     shape = block.tree.count_of(position), self._width(block)
                     rows = np.empty(shape, self._dtype)
@@ -232,9 +229,6 @@ class GameTree:
 
     def _checked(self, position: int) -> int:
         return whole_number("position", position, 0, self.rules.players - 1)
-
-    def _positions(self, block: Block) -> list[int]:
-        return [position for position, own in enumerate(block.tree.numbers) if len(own)]
 
     def _width(self, block: Block) -> int:
         return len(self.decisions[block.first].hands)

@@ -140,9 +140,8 @@ class Induction:
             own = np.einsum("kc,c->k", answer.values[self._own], ranges[task.position])
             values[self._own, early.rows[task.position].start, 0] += own
             if answer.slack is not None:
-                self._slack[seat_in(start, task.position, players)] += (
-                    answer.slack @ ranges[task.position]
-                )
+                seat = seat_in(start, task.position, players)
+                self._slack[seat] += answer.slack @ ranges[task.position]
             if answer.choices is not None:
                 self._keep(task.subgame, start, task.leaf, task.position, answer.choices)
             self._leaks.add(mistakes)
@@ -192,9 +191,7 @@ class Induction:
 
     def _work(self, task: Task) -> tuple[Task, Floats, Answer, list[Mistake]]:
         answer = self._subgames.answer(task)
-        on_pairs = np.array(
-            [self._classes.project(row) for row in answer.values[: self._own.start]]
-        )
+        on_pairs = np.array(list(map(self._classes.project, answer.values[: self._own.start])))
         mistakes = []
         if answer.backed_up is not None:
             subgame = task.subgame

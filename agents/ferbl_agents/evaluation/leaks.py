@@ -201,10 +201,8 @@ def costly_hands(rules: Rules, cards: Ints, costs: Floats) -> tuple[str, ...]:
             name = group_value(pair, rules.ranking).name
             totals[name] = totals.get(name, 0) + cost
         return tuple(sorted(totals, key=lambda name: -totals[name]))
-    by_level, names = (
-        np.bincount(hand_levels(rules.ranking, cards), costs),
-        ranking_table(rules.ranking).names,
-    )
+    by_level = np.bincount(hand_levels(rules.ranking, cards), costs)
+    names = ranking_table(rules.ranking).names
     low, high = np.searchsorted(by_level.cumsum() / costs.sum(), [_TAIL, 1 - _TAIL])
     return tuple(names[level] for level in range(low, high + 1) if by_level[level])
 

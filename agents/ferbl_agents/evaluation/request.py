@@ -3,13 +3,14 @@
 import functools
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.induction import Observer, start_chances
 from ferbl_agents.evaluation.result import AUTO
+from ferbl_agents.evaluation.seating import Seating
 from ferbl_agents.evaluation.statistics import MISS_RATE
 from ferbl_agents.memory import GIGABYTE, usable_memory
 from ferbl_agents.progress import Report, silent
@@ -20,6 +21,8 @@ from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
 MIN_DEALS, MAX_DEALS = 100, 10**9  # that a user may ask for
+
+Plan = TypeVar("Plan")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,10 @@ class Request:
         return cast(Sequence[Agent], self.players)
 
     @functools.cached_property
+    def seating(self) -> Seating:
+        return Seating(self.rules, self.players)
+
+    @functools.cached_property
     def start_chances(self) -> dict[DealStart, float]:
         """About how often the agents come to each start of a deal, which takes play to find."""
         return start_chances(match_tree(self.rules), self.agents)
@@ -89,6 +96,15 @@ class MemoryShortageError(InputError):
 class Shortage(NamedTuple):
     free: float  # bytes, rounded down so that a user can type them
     words: str
+
+    def replan(self, plan_within: Callable[[float], Plan], noun: str) -> tuple[Plan, str]:
+        """Return the plan for the bytes that are free, and a sentence that calls it `noun`."""
+        try:
+            plan = plan_within(self.free)
+        except InputError:
+            advice = "free some, or lower max_raise or deals"
+            raise MemoryShortageError(f"{self.words}; {advice}") from None
+        return plan, f"{self.words}; this is the {noun} of --memory {self.free / GIGABYTE:g}"
 
 
 def shortage_of(needed: float, purpose: str) -> Shortage | None:

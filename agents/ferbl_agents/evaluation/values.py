@@ -11,7 +11,7 @@ from ferbl_agents.entrants import EntrantLike, resolve_seats, versions_of
 from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.methods import exact
 from ferbl_agents.evaluation.request import Request, checked_deals
-from ferbl_agents.evaluation.seating import Seating, episodes_for, estimate_of
+from ferbl_agents.evaluation.seating import episodes_for, estimate_of
 from ferbl_agents.evaluation.statistics import Interval
 from ferbl_env import provenance
 from ferbl_env.bots.contract import Player
@@ -88,9 +88,7 @@ def values(
             points = tuple((mean, mean) for mean in means)
             return Values(rules, names, True, means, points, versions=about)
         episodes = episodes_for(deals or default_deals(request.players), rules)
-        results = Seating(rules, request.players).score({}, episodes, np.random.default_rng(seed))[
-            0
-        ]
+        results, _ = request.seating.score({}, episodes, np.random.default_rng(seed))
     means, intervals = tuple(results.mean.tolist()), estimate_of(results, rules).intervals()
     played = episodes * rules.deals
     return Values(rules, names, False, means, intervals, played, seed, about, shortage)

@@ -6,7 +6,6 @@ change the betting, so it serves every board.
 
 import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,15 +21,20 @@ from ferbl_agents.policies.declarations import (
 from ferbl_agents.policies.range_network import num_bets
 from ferbl_agents.policies.showing import showing_chances, turns_to_show
 from ferbl_agents.ranges.line import in_every_order
-from ferbl_agents.ranges.tree_reach import Profile, weights_of
-from ferbl_agents.tree.hand_classes import NUM_ORDERS, hand_classes, pair_numbers
+from ferbl_agents.ranges.tree_reach import Profile, TreeAsker
+from ferbl_agents.tree.hand_classes import (
+    NUM_ORDERS,
+    hand_classes,
+    pair_numbers,
+    renamings_of_pairs,
+)
 from ferbl_agents.tree.holdings import face_up_holdings
 from ferbl_agents.tree.match_tree import DealStart, tables_at
 from ferbl_agents.tree.public_tree import Tree, build_tree
 from ferbl_agents.tree.sequence_form import reach_of
 from ferbl_agents.tree.subgame import Subgame
 from ferbl_env.arrays import Floats, Ints
-from ferbl_env.cards import HAND_SIZE, NUM_SUITS, PAIRS, deck
+from ferbl_env.cards import HAND_SIZE, PAIRS, deck
 from ferbl_env.core import Batch
 from ferbl_env.hand_arrays import card_sets
 from ferbl_env.policy import Agent
@@ -47,16 +51,6 @@ class FirstPair(NamedTuple):
     renamings: Ints  # [n, pairs]: those that leave it as it is
     seconds: Ints  # the second position's pairs
     second_copies: Ints
-
-
-@functools.cache
-def renamings_of_pairs(suits: int) -> Ints:
-    """Return [renamings, pairs]: what each pair becomes under each renaming of the suits."""
-    names = np.array(
-        [(*each, *range(suits, NUM_SUITS)) for each in itertools.permutations(range(suits))]
-    )
-    ranks, held = np.divmod(PAIRS.astype(np.int64), NUM_SUITS)
-    return pair_numbers(NUM_SUITS * ranks + names[:, held])
 
 
 @functools.cache
@@ -82,7 +76,7 @@ class Boards:
     """Gives the subgame of each board, in the deal `start` of a profile."""
 
     def __init__(self, profile: Profile, start: DealStart) -> None:
-        self._profile, self._start, match = profile, start, profile.match
+        match, self._askers = profile.match, [profile.asker(start, at) for at in range(SEATS)]
         self._rules, self.leaves = match.rules, np.flatnonzero(match.leaves.drawn)
         self.turns = [tables_at(match.leaves, self.leaves, start)]  # to show, by position
         for _ in range(SEATS):
@@ -91,7 +85,7 @@ class Boards:
         self.forest = build_tree(self.turns.pop())
         sequences = match.early.terminals["sequences"][self.leaves, :SEATS]
         self._early = profile.early(start)[sequences.T]  # [positions, leaves, P]
-        self._showing = [self._showing_table(profile.agent(start, at), at) for at in range(SEATS)]
+        self._showing = [self._showing_table(each.agent, each.position) for each in self._askers]
 
     def subgame(self, first: int, second: int) -> Subgame:
         """Return a subgame whose reach begins with each leaf's range, and the choice of the pair.
@@ -108,10 +102,9 @@ class Boards:
         forest = dataclasses.replace(forest, states=forest.states.with_cards_of(last))
         reach, rng = [], np.random.default_rng(0)
         for position, turn in enumerate(turns):
-            agent, hands = self._profile.agent(self._start, position), holdings.cards[position]
-            orders = in_every_order(hands)
-            ranges = self._ranges(agent, position, turn, orders, rng)
-            reach.append(self._asked_reach(agent, forest, position, orders, ranges, rng))
+            asker = self._askers[position]._replace(rng=rng)  # several threads call this at once
+            orders = in_every_order(holdings.cards[position])
+            reach.append(_asked_reach(asker, forest, orders, self._ranges(asker, turn, orders)))
         return Subgame(self.forest, holdings, np.ones((SEATS, len(ones))), np.vstack(reach))
 
     def _showing_table(self, agent: Agent, position: int) -> Floats | None:
@@ -131,10 +124,9 @@ class Boards:
             table.act(table.rows, [num_bets(self._rules)])
         yield table
 
-    def _ranges(
-        self, agent: Agent, position: int, turn: Batch, orders: Ints, rng: np.random.Generator
-    ) -> Floats:
+    def _ranges(self, asker: TreeAsker, turn: Batch, orders: Ints) -> Floats:
         """Return [orders, leaves, H]: the chance of that order, the play so far, and the pair."""
+        agent, _, position, rng = asker
         classes = hand_classes(self._rules).class_of_pair[pair_numbers(orders[..., :2])]
         ranges = self._early[position][:, classes].swapaxes(0, 1) / NUM_ORDERS
         pair, hidden = orders[0, 0, :2], orders[0, :, 2:]
@@ -149,23 +141,18 @@ class Boards:
             ranges[possible] *= _chances_of_showing(tables, answers, halves, pair)
         return np.asarray(ranges)
 
-    def _asked_reach(
-        self,
-        agent: Agent,
-        forest: Tree,
-        position: int,
-        orders: Ints,
-        ranges: Floats,
-        rng: np.random.Generator,
-    ) -> Floats:
-        if dependence_of(agent, self._rules) is not Dependence.DRAW_ORDER:
-            orders, ranges = orders[:1], ranges.sum(axis=0, keepdims=True)
-        reach = np.zeros((forest.count_of(position), orders.shape[1]))
-        for hands, first in zip(orders, ranges, strict=True):
-            if len(held := np.flatnonzero(first.any(axis=0))):
-                weights = weights_of(agent, forest, self._start, position, hands[held], rng)
-                reach[:, held] += _reach(forest, position, weights, first[:, held])
-        return reach
+
+def _asked_reach(asker: TreeAsker, forest: Tree, orders: Ints, ranges: Floats) -> Floats:
+    """Return a position's reach, if its empty sequences have `ranges` [orders, leaves, H]."""
+    if dependence_of(asker.agent, forest.rules) is not Dependence.DRAW_ORDER:
+        orders, ranges = orders[:1], ranges.sum(axis=0, keepdims=True)
+    decisions, empty = forest.own_decisions[asker.position], forest.root.rows
+    reach = np.zeros((forest.count_of(asker.position), orders.shape[1]))
+    for hands, first in zip(orders, ranges, strict=True):
+        if len(held := np.flatnonzero(first.any(axis=0))):
+            weights = asker.weights(forest, hands[held])
+            reach[:, held] += reach_of(decisions, weights, weights, empty, first=first[:, held])
+    return reach
 
 
 def _chances_of_showing(tables: Batch, answers: Floats, halves: Ints, pair: Ints) -> Floats:
@@ -185,10 +172,3 @@ def _chances_of_showing(tables: Batch, answers: Floats, halves: Ints, pair: Ints
         totals[rows] += answers[rows, tables.take(rows).actions_turning_up(PAIRS[other])]
         counts[rows] += 1
     return np.asarray(totals / counts)
-
-
-def _reach(forest: Tree, position: int, weights: Floats, ranges: Floats) -> Floats:
-    """Return a position's reach, if its empty sequences have `ranges` [leaves, H]."""
-    return reach_of(
-        forest.own_decisions[position], weights, weights, forest.root.rows, first=ranges
-    )

@@ -1,8 +1,6 @@
 """Ranges along one line of play, which is the sequence of decisions that led to one table."""
 
 import abc
-import functools
-import itertools
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -16,11 +14,11 @@ from ferbl_agents.policies.declarations import (
     shows_by_table,
 )
 from ferbl_agents.progress import Report, silent
-from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, HandClasses, hand_classes
+from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, hand_classes
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.bots.contract import Player
-from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, NUM_SUITS, deck
+from ferbl_env.cards import HAND_SIZE, deck
 from ferbl_env.core import FACE_UP, NO_CARD, Batch
 from ferbl_env.hand_arrays import PAIR_NUMBERS, card_masks, card_sets
 from ferbl_env.policy import Agent
@@ -174,8 +172,7 @@ class _AgentAsker(_Asker):
         stage = bool(table.drawn[0]), bool(table.phases[0] == FACE_UP)
         if stage not in self._distinct:
             keys = _keys(self._agent, table, self.hands, self._in_order)
-            every = np.arange(len(self.hands))
-            self._distinct[stage] = (every, every) if keys is None else _distinct(keys)
+            self._distinct[stage] = np.unique(keys, return_index=True, return_inverse=True)[1:]
         firsts, rows = self._distinct[stage]
         tables = table.take(np.zeros(len(firsts), np.int64))
         tables.give(self.position, self.hands[firsts])
@@ -210,17 +207,11 @@ class _BotAsker(_Asker):
         return _Answers(tables, np.concatenate(answers), tables.rows)
 
 
-def _distinct(keys: Ints) -> tuple[Ints, Ints]:
-    """Return where each distinct key first stands, and for every key which of those it is."""
-    return np.unique(keys, return_index=True, return_inverse=True)[1:]
-
-
-def _keys(agent: Agent, table: Batch, hands: Ints, in_order: bool) -> Ints | None:
+def _keys(agent: Agent, table: Batch, hands: Ints, in_order: bool) -> Ints:
     """Number `hands` [n, 4] so that the agent plays all those with one number alike.
 
     An observation hides the names of the suits, and an agent may declare that it uses less still.
-    The result is None where it can tell every hand from every other, as it must when it shows cards
-    and the answers are wanted `in_order`.
+    Every hand has its own number when the agent shows cards and the answers are wanted `in_order`.
     """
     classes, dependence = hand_classes(table.rules), dependence_of(agent, table.rules)
     first = PAIR_NUMBERS[hands[:, 0], hands[:, 1]]
@@ -229,24 +220,8 @@ def _keys(agent: Agent, table: Batch, hands: Ints, in_order: bool) -> Ints | Non
     if table.rules.face_up:
         by_order = table.phases[0] == FACE_UP and (in_order or not shows_by_table(agent))
         by_order |= dependence is Dependence.DRAW_ORDER
-        return None if by_order else card_masks(hands)
-    dealt = dealt_classes(classes, hands)
+        return np.arange(len(hands)) if by_order else card_masks(hands)
+    dealt = classes.dealt_classes(hands)
     if dependence is Dependence.STRENGTH:
         return classes.level_columns[dealt // NUM_ORDERS]
     return np.asarray(dealt if dependence is Dependence.DRAW_ORDER else dealt // NUM_ORDERS)
-
-
-def dealt_classes(classes: HandClasses, hands: Ints) -> Ints:
-    """Return six times the class of each of `hands` [n, 4], plus its order of dealing."""
-    a, b, c, d = hands.T
-    return np.asarray(_dealt_classes(classes)[PAIR_NUMBERS[a, b], PAIR_NUMBERS[c, d]])
-
-
-@functools.cache
-def _dealt_classes(classes: HandClasses) -> Ints:
-    ranks, suits = np.divmod(classes.hands[:, DRAW_ORDERS].reshape(-1, HAND_SIZE).T, NUM_SUITS)
-    table = np.zeros((NUM_PAIRS, NUM_PAIRS), np.uint16)
-    for renaming in itertools.permutations(range(NUM_SUITS)):
-        a, b, c, d = NUM_SUITS * ranks + np.array(renaming)[suits]
-        table[PAIR_NUMBERS[a, b], PAIR_NUMBERS[c, d]] = np.arange(len(a))
-    return table

@@ -90,10 +90,8 @@ class Kinds(Stage):
         self.prior = np.bincount(kinds, chances).astype(np.float32)
         self._hands = Hands(levels[None, firsts], cards[firsts, : size * (size == HAND_SIZE)])
         shares = np.eye(self.width, dtype=np.float32)[kinds] * chances[:, None] / self.prior
-        shares, renamed = (
-            shares.astype(np.float32),
-            renamed_cards(cards, classes.suits).astype("u4"),
-        )
+        shares = shares.astype(np.float32)
+        renamed = renamed_cards(cards, classes.suits).astype(np.uint32)
         apart = sum((renamed[:, :1] & each == 0).view(np.uint8) for each in renamed.T)
         deck = classes.deck_size
         usual = math.comb(deck - size, size) / math.comb(deck, size) * renamed.shape[1]

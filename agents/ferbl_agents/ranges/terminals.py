@@ -1,13 +1,11 @@
 """The terminal values below a spot, for the seat to act: exact, or in batches of sampled deals."""
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ferbl_agents.ranges.hidden_cards import deal_apart
-from ferbl_agents.ranges.line import Line
 from ferbl_agents.ranges.move_values import BATCHES
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.holdings import class_holdings
@@ -15,16 +13,11 @@ from ferbl_agents.tree.public_tree import Tree, build_tree
 from ferbl_agents.tree.sampled_deals import SampledDeals, given_values
 from ferbl_agents.tree.sequence_form import reach_of
 from ferbl_agents.tree.shared_cards import SharedCards
-from ferbl_agents.tree.subgame import Payoffs, Subgame, TerminalValues, unit_payoffs
+from ferbl_agents.tree.subgame import Payoffs, Subgame, unit_payoffs
 from ferbl_agents.tree.two_rivals import exact_terminal_values
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.hand_arrays import card_masks
-from ferbl_env.rules import Rules
 from ferbl_env.threads import Scratch, in_order
-
-# Takes the payoffs of each batch, or of them all. Returns the values [batches, own sequences, H],
-# and [batches, H]: what those would add up to under any play, if every terminal paid one.
-Valuer = Callable[[Sequence[Payoffs]], tuple[Floats, Floats]]
 
 EARLY_DEALS = 50_000  # in all the batches together
 _LATE_DEALS = 240_000  # on the smallest tree
@@ -35,14 +28,33 @@ _LEAST_DEALS = 4  # for a leaf that is reached, in each batch
 _OWN_FLOOR = 0.1  # the seat's own rare lines get at least this share of the usual deals
 
 
-def at_spot(line: Line, subgame: Subgame, is_exact: bool, rng: np.random.Generator) -> Valuer:
-    """Return the valuer of a subgame on four cards, whose ranges are those of `line`."""
-    rules, position = line.rules, int(line.table.actors[0])
+def at_spot(
+    subgame: Subgame,
+    position: int,
+    payoffs: Sequence[Payoffs],
+    is_exact: bool,
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Value a subgame on four cards, with the `payoffs` of each batch or of them all.
+
+    Return the values [batches, own sequences, H], and [batches, H]: what those would add up to
+    under any play, if every terminal paid one.
+    """
+    rules, scratch = subgame.tree.rules, Scratch()
     if rules.face_up and rules.players > 2:
-        return functools.partial(_beside_face_up_cards, subgame, position, is_exact, rng)
+        return _beside_face_up_cards(subgame, position, payoffs, None if is_exact else rng)
     if is_exact:
-        return functools.partial(_summed, exact_terminal_values(rules), subgame, position)
-    return functools.partial(_sampled, subgame, position, rng)
+        sums, root = exact_terminal_values(rules), subgame.unplayed()
+        chances = sums.values(root, position, unit_payoffs(root.tree)).repeat(len(payoffs), axis=0)
+        return np.array([sums.values(subgame, position, each) for each in payoffs]), chances
+
+    def batch(job: tuple[Payoffs, np.random.Generator]) -> tuple[Floats, Floats]:
+        deals = deal_apart(subgame, position, late_deals(subgame.tree) // BATCHES, job[1])
+        return given_values(subgame, position, job[0], deals, int(job[1].integers(2**63)), scratch)
+
+    jobs = zip(itertools.cycle(payoffs), rng.spawn(BATCHES), strict=False)
+    values, chances = map(np.array, zip(*in_order(batch, jobs), strict=True))
+    return values, chances
 
 
 def late_deals(tree: Tree) -> int:
@@ -50,36 +62,13 @@ def late_deals(tree: Tree) -> int:
     return int(_LATE_DEALS / (1 + len(tree.decisions) / _HALVING_DECISIONS))
 
 
-def _summed(
-    sums: TerminalValues, subgame: Subgame, position: int, payoffs: Sequence[Payoffs]
-) -> tuple[Floats, Floats]:
-    values = np.array([sums.values(subgame, position, each) for each in payoffs])
-    root = subgame.unplayed()
-    return values, sums.values(root, position, unit_payoffs(root.tree)).repeat(len(payoffs), axis=0)
-
-
-def _sampled(
-    subgame: Subgame, position: int, rng: np.random.Generator, payoffs: Sequence[Payoffs]
-) -> tuple[Floats, Floats]:
-    scratch = Scratch()
-
-    def batch(job: tuple[Payoffs, np.random.Generator]) -> tuple[Floats, Floats]:
-        deals = deal_apart(subgame, position, late_deals(subgame.tree) // BATCHES, job[1])
-        return given_values(subgame, position, job[0], deals, int(job[1].integers(2**63)), scratch)
-
-    jobs = zip(itertools.cycle(payoffs), rng.spawn(BATCHES), strict=False)
-    values, chances = zip(*in_order(batch, jobs), strict=True)
-    return np.array(values), np.array(chances)
-
-
 def _beside_face_up_cards(
-    subgame: Subgame,
-    position: int,
-    is_exact: bool,
-    rng: np.random.Generator,
-    payoffs: Sequence[Payoffs],
+    subgame: Subgame, position: int, payoffs: Sequence[Payoffs], rng: np.random.Generator | None
 ) -> tuple[Floats, Floats]:
-    """Fix the hidden pairs of all the rivals but one, for whom the shared-cards model is exact."""
+    """Fix the hidden pairs of all the rivals but one, for whom the shared-cards model is exact.
+
+    Without `rng`, sum over all those pairs.
+    """
     model, root = SharedCards(), subgame.unplayed()
     live = subgame.tree.root.live_positions(0)
     *fixed, last = sorted(set(range(len(subgame.ranges))) - {position}, key=live.__contains__)
@@ -96,7 +85,7 @@ def _beside_face_up_cards(
     def batch(job: tuple[Payoffs, tuple[Ints, Floats]]) -> Floats:
         return np.asarray(sum(given(*deal, job[0]) for deal in zip(*job[1], strict=True)))
 
-    if is_exact:
+    if rng is None:
         parts = np.array_split(np.arange(masks.shape[1]), min(_PARTS, masks.shape[1]))
         every = [(part[:, None], subgame.ranges[fixed[0], part]) for part in parts]
         sums = [sum(in_order(batch, [(paid, part) for part in every])) for paid in payoffs]
@@ -129,23 +118,18 @@ class Leaves:
 
     def __init__(
         self,
-        rules: Rules,
+        early: Tree,
         position: int,
         ranges: Floats,
         policy: Floats,
-        early: Tree,
         is_exact: bool,
         rng: np.random.Generator,
     ) -> None:
-        self._rules, self._position, self._early = rules, position, early
-        self._sums = exact_terminal_values(rules) if is_exact else None
-        self.dtype, self.batches = (
-            np.float64 if is_exact else np.float32,
-            1 if is_exact else BATCHES,
-        )
+        self._position, self._early = position, early
+        self._sums = exact_terminal_values(early.rules) if is_exact else None
+        self.dtype, self.batches = (np.float64, 1) if is_exact else (np.float32, BATCHES)
         self._seeds, self._scratch = rng.integers(2**63, size=(len(ranges) + 1, BATCHES)), Scratch()
-        classes = hand_classes(rules)
-        masses = np.delete(ranges, position, axis=1) @ classes.pair_chances
+        masses = np.delete(ranges, position, axis=1) @ hand_classes(early.rules).pair_chances
         self._masses = masses.prod(axis=1)
         own = reach_of(early.own_decisions[position][1:], policy, np.ones(policy.shape)).max(axis=1)
         rows = early.terminals["sequences"][:, position] - early.rows[position].start
@@ -158,32 +142,24 @@ class Leaves:
 
     def values(self, leaf: int, subgame: Subgame, payoffs: Sequence[Payoffs]) -> list[Floats]:
         """Return each batch's values [own sequences, C]. Several threads may call this at once."""
-        if self._sums:
-            return [self._sums.values(subgame, self._position, payoffs[0])]
-        return self._sample(int(self._deals[leaf]), self._seeds[leaf], subgame, payoffs)
+        return self._batches(int(self._deals[leaf]), self._seeds[leaf], subgame, payoffs)
 
     def chances(self, ranges: Floats) -> list[Floats]:
         """Return each batch's [C]: the chance of a hand, and that the rivals come to the spot."""
-        classes, tree = hand_classes(self._rules), _at_once(self._early)
+        classes, any_leaf = hand_classes(self._early.rules), np.zeros(1, np.int64)
+        tree = build_tree(self._early.terminal_states().take(any_leaf), until_draw=True)
         holdings, lifted = class_holdings(classes, self.dtype), classes.lift(ranges)
         reach = np.ones((tree.num_sequences, lifted.shape[1]), self.dtype)
         root = Subgame(tree, holdings, lifted.astype(self.dtype), reach, ranges)
-        if self._sums:
-            return [self._sums.values(root, self._position, unit_payoffs(tree))[0]]
-        deals = EARLY_DEALS // 4 // BATCHES
-        return [
-            each[0] for each in self._sample(deals, self._seeds[-1], root, [unit_payoffs(tree)])
-        ]
+        deals, units = EARLY_DEALS // 4 // BATCHES, [unit_payoffs(tree)]
+        return [each[0] for each in self._batches(deals, self._seeds[-1], root, units)]
 
-    def _sample(
+    def _batches(
         self, deals: int, seeds: Ints, subgame: Subgame, payoffs: Sequence[Payoffs]
     ) -> list[Floats]:
+        if self._sums:
+            return [self._sums.values(subgame, self._position, payoffs[0])]
         return [
             SampledDeals(deals, seed, self._scratch).values(subgame, self._position, paid)
             for seed, paid in zip(seeds.tolist(), itertools.cycle(payoffs), strict=False)
         ]
-
-
-def _at_once(early: Tree) -> Tree:
-    """Return a tree without decisions."""
-    return build_tree(early.terminal_states().take(np.zeros(1, np.int64)), until_draw=True)

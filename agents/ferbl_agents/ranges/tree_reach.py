@@ -3,7 +3,8 @@
 `Profile` covers a whole match without face-up cards. `subgame_at` covers what is left of one deal.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -39,6 +40,91 @@ _ENTRIES = 100_000  # decisions times hands, for which a range network answers a
 _SAFE_IN_THREADS = (OnnxAgent, RawNetworkAgent, RawTanhNetworkAgent)
 
 
+class TreeAsker(NamedTuple):
+    """Asks an agent about one position's decisions, on any tree of the deal `start`.
+
+    Answers have a row for each of that position's sequences. They have a column for each of the
+    hands [n, 4] that it is dealt, except that a table gives its own columns.
+    """
+
+    agent: Agent
+    start: DealStart
+    position: int
+    rng: np.random.Generator  # picks the answers that are checked
+
+    def weights(self, tree: Tree, hands: Ints, prunes: bool = True) -> Floats:
+        """Return each action's weight. If it `prunes`, that is 0 where the agent never comes."""
+        agent, weights = self.agent, None
+        if isinstance(agent, TableAgent) and type(agent) in STORED_CLASSES:
+            weights = agent.weights_in(tree, self.start, self.position)
+        return self.asked(tree, hands, prunes) if weights is None else weights
+
+    def reach(self, tree: Tree, hands: Ints) -> Floats:
+        weights = self.weights(tree, hands)
+        return reach_of(tree.own_decisions[self.position], weights, weights)
+
+    def late_reach(self, tree: Tree, hands: Ints, ranges: Floats) -> Floats:
+        """Return the mean reach over the six DRAW_ORDERS of `hands`, whose `ranges` are [6, n].
+
+        That loses nothing, even when the agent tells the six apart: the rivals and the showdown see
+        only the four cards.
+        """
+        if dependence_of(self.agent, tree.rules) is not Dependence.DRAW_ORDER:
+            return self.reach(tree, self.distinct(tree, hands))
+        totals = ranges.sum(axis=0)
+        shares = np.where(totals > 0, ranges / np.where(totals > 0, totals, 1), 1 / len(ranges))
+        # Each order has its own generator, so that the threads' timing cannot change a later draw.
+        each = in_order if type(self.agent) in _SAFE_IN_THREADS else map
+        reaches = each(
+            lambda job: self._replace(rng=job[1]).reach(tree, hands[:, job[0]]),
+            zip(DRAW_ORDERS, self.rng.spawn(len(DRAW_ORDERS)), strict=True),
+        )
+        reach = np.zeros((tree.count_of(self.position), len(hands)))
+        for share, own in zip(shares, reaches, strict=True):
+            reach += share * own
+        return reach
+
+    def distinct(self, tree: Tree, hands: Ints) -> Ints:
+        """Return `hands`, or one hand of each level if the agent plays by strength."""
+        by_level = dependence_of(self.agent, tree.rules) is Dependence.STRENGTH
+        return level_holdings(hand_classes(tree.rules), np.float64).cards[0] if by_level else hands
+
+    def asked(self, tree: Tree, hands: Ints, prunes: bool = True) -> Floats:
+        """Do as `weights`, but ask even a table about each hand."""
+        agent, start, position, rng = self
+        if answers_for_all_hands(agent) and tree.root.drawn[0]:
+            return self._answered_at_once(agent, tree, hands)
+        decisions, numbers = tree.own_decisions[position], tree.numbers[position]
+        actions = tree.actions[tree.rows[position]]
+        weights, step = np.zeros((len(actions), len(hands))), max(_CHUNK // len(hands), 1)
+        possible = np.ones(weights.shape, np.bool_)  # until an earlier answer rules a holding out
+        for first in range(0, len(numbers), step):
+            some = decisions[first : first + step]
+            asked, holdings = np.nonzero(possible[some["parent"]])
+            answers = np.zeros((len(some), len(hands), tree.rules.num_actions))
+            if len(asked):
+                tables = tables_at(tree.states, numbers[first + asked], start)
+                tables.give(position, hands[holdings])
+                answers[asked, holdings] = ask_checked(agent, tables, rng)
+            rows = slice(some["start"][0], some["stop"][-1])
+            owners = np.arange(len(some)).repeat(some["stop"] - some["start"])
+            weights[rows] = answers[owners, :, actions[rows]]
+            possible[rows] = weights[rows] > 0 if prunes else True
+        return weights
+
+    def _answered_at_once(self, agent: RangeNetworkAgent, tree: Tree, cards: Ints) -> Floats:
+        _, start, position, _ = self
+        decisions, numbers = tree.own_decisions[position], tree.numbers[position]
+        weights = np.zeros((tree.count_of(position), len(cards)))
+        hidden = cards[~np.isin(cards, tree.states.face_up[:1, position])].reshape(len(cards), -1)
+        hands = Hands(hand_levels(tree.rules.ranking, cards)[None], hidden)
+        for first in range(0, len(numbers), step := max(_ENTRIES // len(cards), 1)):
+            some = decisions[first : first + step]
+            seen, masks = seen_in_true_suits(tables_at(tree.states, numbers[first:][:step], start))
+            weights[some["start"][0] : some["stop"][-1]] = agent.policies(seen, masks, hands)[masks]
+        return weights
+
+
 class Profile:
     """A strategy profile: the reach of `agents`, by seat, on the trees of a match.
 
@@ -46,21 +132,21 @@ class Profile:
     """
 
     def __init__(self, match: MatchTree, agents: Sequence[Agent], dtype: DTypeLike) -> None:
-        self.match, self._agents, self._dtype = match, agents, dtype
+        self.match, self.agents, self._dtype = match, agents, dtype
         self._classes = hand_classes(match.rules)
         self._early: dict[DealStart, Floats] = {}
         self._on_pairs: dict[tuple[int, DealStart, int], Floats] = {}  # by the agent's id
         self._rng = np.random.default_rng(0)
 
-    def agent(self, start: DealStart, position: int) -> Agent:
-        return self._agents[seat_in(start, position, len(self._agents))]
+    def asker(self, start: DealStart, position: int) -> TreeAsker:
+        agent = self.agents[seat_in(start, position, len(self.agents))]
+        return TreeAsker(agent, start, position, self._rng)
 
     def early(self, start: DealStart) -> Floats:
         """Return the reach on two cards, [sequences, P]."""
         if start not in self._early:
-            positions = range(len(self._agents))
-            blocks = [self._early_reach(self.agent(start, at), start, at) for at in positions]
-            self._early[start] = np.vstack(blocks)
+            askers = (self.asker(start, position) for position in range(len(self.agents)))
+            self._early[start] = np.vstack([self._early_reach(asker) for asker in askers])
         return self._early[start]
 
     def subgame(self, start: DealStart, leaf: int, tree: Tree) -> Subgame:
@@ -69,77 +155,60 @@ class Profile:
         Its reach is by level or by kind where the agents tell no more hands apart.
         """
         classes, pairs = self._classes, self.early(start)[self.match.leaf_sequences(leaf)]
-        ranges = classes.lift(pairs)
-        blocks = {
-            position: self._late_reach(self.agent(start, position), tree, start, leaf, position)
-            for position, numbers in enumerate(tree.numbers)
-            if len(numbers)
-        }
-        width = max((block.shape[1] for block in blocks.values()), default=classes.num_levels)
-        reach = np.ones((tree.num_sequences, width), self._dtype)
-        for position, block in blocks.items():
-            reach[tree.rows[position]] = classes.widened(block, width)
+        blocks = {at: self.late(self.asker(start, at), leaf, tree) for at in tree.deciders}
+        reach = stacked(tree, blocks, classes.num_levels, self._dtype)
         holdings = class_holdings(classes, reach.dtype)
-        return Subgame(tree, holdings, ranges.astype(self._dtype), reach, pairs)
+        return Subgame(tree, holdings, classes.lift(pairs).astype(self._dtype), reach, pairs)
 
-    def late(self, start: DealStart, leaf: int, tree: Tree, position: int) -> Floats:
-        """Return one position's reach from a leaf on, [its sequences, C]."""
-        reach = self._late_reach(self.agent(start, position), tree, start, leaf, position)
-        return self._classes.widened(reach, len(self._classes.hands))
+    def late(self, asker: TreeAsker, leaf: int, tree: Tree) -> Floats:
+        """Return one position's reach from a leaf on, [its sequences, C, kinds or levels]."""
+        classes = self._classes
+        if is_mixture(asker.agent):
+            return self._mixed_reach(asker, leaf, tree)
+        if answers_for_all_hands(asker.agent):
+            return asker.reach(tree, classes.hands[classes.kind_samples])
+        ranges = self._range(asker, leaf)[classes.first_pairs.T]
+        return asker.late_reach(tree, classes.hands, ranges)
 
-    def _early_reach(self, agent: Agent, start: DealStart, position: int) -> Floats:
-        if (key := (id(agent), start, position)) in self._on_pairs:
+    def _early_reach(self, asker: TreeAsker) -> Floats:
+        if (key := (id(asker.agent), asker.start, asker.position)) in self._on_pairs:
             return self._on_pairs[key]
-        if is_mixture(agent):
-            members = members_of(agent)
-            reach = np.sum([w * self._early_reach(m, start, position) for m, w in members], axis=0)
-        else:
-            cards = np.tile(self._classes.pairs, 2)  # the last two are not dealt yet
-            reach = self._reach(agent, self.match.early, start, position, cards)
+        if is_mixture(asker.agent):
+            reach = np.sum([w * self._early_reach(each) for each, w in _members(asker)], axis=0)
+        else:  # the last two cards are not dealt yet
+            reach = asker.reach(self.match.early, np.tile(self._classes.pairs, 2))
         return self._on_pairs.setdefault(key, reach)
 
-    def _range(self, agent: Agent, start: DealStart, leaf: int, position: int) -> Floats:
+    def _range(self, asker: TreeAsker, leaf: int) -> Floats:
         """Return the agent's reach [P] at a leaf."""
-        row = self.match.leaf_sequences(leaf)[position] - self.match.early.rows[position].start
-        return np.asarray(self._early_reach(agent, start, position)[row])
+        row = self.match.leaf_sequences(leaf) - self.match.early.first_rows[:-1]
+        return np.asarray(self._early_reach(asker)[row[asker.position]])
 
-    def _late_reach(
-        self, agent: Agent, tree: Tree, start: DealStart, leaf: int, position: int
-    ) -> Floats:
-        classes, dependence = self._classes, dependence_of(agent, tree.rules)
-        if is_mixture(agent):
-            return self._mixed_reach(agent, tree, start, leaf, position)
-        if dependence is Dependence.DRAW_ORDER:
-            weights = self._range(agent, start, leaf, position)[classes.first_pairs.T]
-            return mean_reach(agent, tree, start, position, classes.hands, weights, self._rng)
-        cards = (
-            classes.hands[classes.kind_samples] if answers_for_all_hands(agent) else classes.hands
-        )
-        if dependence is Dependence.STRENGTH:
-            cards = level_holdings(classes, np.float64).cards[0]
-        return self._reach(agent, tree, start, position, cards)
-
-    def _mixed_reach(
-        self, mixture: Agent, tree: Tree, start: DealStart, leaf: int, position: int
-    ) -> Floats:
+    def _mixed_reach(self, asker: TreeAsker, leaf: int, tree: Tree) -> Floats:
         """Weigh the members by their ranges, which spares playing each deal again for them."""
-        classes, members = self._classes, members_of(mixture)
+        classes, members = self._classes, _members(asker)
         weights = np.array([[weight] for _, weight in members])
-        pairs = np.array([self._range(member, start, leaf, position) for member, _ in members])
+        pairs = np.array([self._range(member, leaf) for member, _ in members])
         shares = weights * pairs[:, classes.first_pairs].sum(axis=2)
         shares = np.where(shares.any(axis=0), shares, weights)
-        reach = np.zeros((len(tree.actions[tree.rows[position]]), len(classes.hands)))
+        reach = np.zeros((tree.count_of(asker.position), len(classes.hands)))
         for (member, _), share in zip(members, shares / shares.sum(axis=0), strict=True):
             if share.any():
-                own = self._late_reach(member, tree, start, leaf, position)
-                reach += share * classes.widened(own, len(share))
+                reach += share * classes.widened(self.late(member, leaf, tree), len(share))
         return reach
 
-    def _reach(
-        self, agent: Agent, tree: Tree, start: DealStart, position: int, cards: Ints
-    ) -> Floats:
-        weights = weights_of(agent, tree, start, position, cards, self._rng)
-        return reach_of(tree.own_decisions[position], weights, weights)
+
+def _members(asker: TreeAsker) -> list[tuple[TreeAsker, float]]:
+    return [(asker._replace(agent=member), weight) for member, weight in members_of(asker.agent)]
+
+
+def stacked(tree: Tree, blocks: Mapping[int, Floats], width: int, dtype: DTypeLike) -> Floats:
+    """Return a tree's reach from some positions' `blocks`: as wide as the widest, or `width`."""
+    width = max((block.shape[1] for block in blocks.values()), default=width)
+    reach = np.ones((tree.num_sequences, width), dtype)
+    for position, block in blocks.items():
+        reach[tree.rows[position]] = hand_classes(tree.rules).widened(block, width)
+    return reach
 
 
 def subgame_at(
@@ -150,23 +219,20 @@ def subgame_at(
     The ranges and reach rest on public facts alone. A position that has passed has a flat range.
     Agents that are `late` play the last round just as `agents` do, and are quicker to ask.
     """
-    rules, tree, classes = table.rules, build_tree(table), hand_classes(table.rules)
-    start = DealStart.of(table)
+    rules, tree, start, late = table.rules, build_tree(table), DealStart.of(table), late or agents
     holdings, line, live = holdings_at(table, np.float64), Line(table), table.live_positions(0)
-    late = late or agents
     by_level = all(dependence_of(late[position], rules) is Dependence.STRENGTH for position in live)
-    ranges = np.ones((rules.players, len(holdings.chances)))
-    reach = np.ones((tree.num_sequences, classes.num_levels if by_level else ranges.shape[1]))
+    ranges, blocks = np.ones((rules.players, len(holdings.chances))), {}
     for position in live:
         agent, hands = late[position], hands_of(holdings, position)
-        weights = line.reach(agents[position], position, in_every_order(hands))
-        ranges[position], rows = weights.mean(axis=0), tree.rows[position]
-        if dependence_of(agent, rules) is Dependence.DRAW_ORDER:
-            reach[rows] = mean_reach(agent, tree, start, position, hands, weights, rng)
+        by_order = line.reach(agents[position], position, in_every_order(hands))
+        ranges[position] = by_order.mean(axis=0)
+        if by_level or dependence_of(agent, rules) is Dependence.DRAW_ORDER:
+            asker = TreeAsker(agent, start, position, rng)
+            blocks[position] = asker.late_reach(tree, hands, by_order)
         else:
-            hands = level_holdings(classes, np.float64).cards[0] if by_level else hands
-            reach[rows] = asked_reach(agent, tree, start, position, hands, rng)
-    return Subgame(tree, holdings, ranges, reach)
+            blocks[position] = asked_reach(agent, tree, start, position, hands, rng)
+    return Subgame(tree, holdings, ranges, stacked(tree, blocks, ranges.shape[1], np.float64))
 
 
 def holdings_at(table: Batch, dtype: type) -> Holdings:
@@ -191,98 +257,5 @@ def asked_reach(
     agent: Agent, tree: Tree, start: DealStart, position: int, cards: Ints, rng: np.random.Generator
 ) -> Floats:
     """Return an agent's reach, [a position's sequences, n], if it is dealt `cards` [n, 4]."""
-    weights = _asked(agent, tree, start, position, cards, rng, prunes=True)
+    weights = TreeAsker(agent, start, position, rng).asked(tree, cards)
     return reach_of(tree.own_decisions[position], weights, weights)
-
-
-def weights_of(
-    agent: Agent,
-    tree: Tree,
-    start: DealStart,
-    position: int,
-    cards: Ints,
-    rng: np.random.Generator,
-    prunes: bool = True,
-) -> Floats:
-    """Return the weight of each of a position's sequences for `cards`, or for a table's columns.
-
-    If it `prunes`, the agent is not asked where its own play never leads.
-    """
-    if isinstance(agent, TableAgent) and type(agent) in STORED_CLASSES:
-        weights = agent.weights_in(tree, start, position)
-        if weights is not None:
-            return weights
-    return _asked(agent, tree, start, position, cards, rng, prunes)
-
-
-def _asked(
-    agent: Agent,
-    tree: Tree,
-    start: DealStart,
-    position: int,
-    cards: Ints,
-    rng: np.random.Generator,
-    prunes: bool,
-) -> Floats:
-    if answers_for_all_hands(agent) and tree.root.drawn[0]:
-        return _answered_at_once(agent, tree, start, position, cards)
-    decisions, numbers = tree.own_decisions[position], tree.numbers[position]
-    actions = tree.actions[tree.rows[position]]
-    weights, step = np.zeros((len(actions), len(cards))), max(_CHUNK // len(cards), 1)
-    possible = np.ones(weights.shape, np.bool_)  # until an earlier answer rules a holding out
-    for first in range(0, len(numbers), step):
-        some = decisions[first : first + step]
-        asked, holdings = np.nonzero(possible[some["parent"]])
-        answers = np.zeros((len(some), len(cards), tree.rules.num_actions))
-        if len(asked):
-            tables = tables_at(tree.states, numbers[first + asked], start)
-            tables.give(position, cards[holdings])
-            answers[asked, holdings] = ask_checked(agent, tables, rng)
-        rows = slice(some["start"][0], some["stop"][-1])
-        weights[rows] = answers[
-            np.arange(len(some)).repeat(some["stop"] - some["start"]), :, actions[rows]
-        ]
-        possible[rows] = weights[rows] > 0 if prunes else True
-    return weights
-
-
-def _answered_at_once(
-    agent: RangeNetworkAgent, tree: Tree, start: DealStart, position: int, cards: Ints
-) -> Floats:
-    decisions, numbers = tree.own_decisions[position], tree.numbers[position]
-    weights = np.zeros((tree.count_of(position), len(cards)))
-    hidden = cards[~np.isin(cards, tree.states.face_up[:1, position])].reshape(len(cards), -1)
-    hands = Hands(hand_levels(tree.rules.ranking, cards)[None], hidden)
-    for first in range(0, len(numbers), step := max(_ENTRIES // len(cards), 1)):
-        some = decisions[first : first + step]
-        seen, masks = seen_in_true_suits(tables_at(tree.states, numbers[first:][:step], start))
-        weights[some["start"][0] : some["stop"][-1]] = agent.policies(seen, masks, hands)[masks]
-    return weights
-
-
-def mean_reach(
-    agent: Agent,
-    tree: Tree,
-    start: DealStart,
-    position: int,
-    hands: Ints,
-    weights: Floats,
-    rng: np.random.Generator,
-) -> Floats:
-    """Return the mean reach over the six DRAW_ORDERS of `hands`, whose ranges are `weights` [6, n].
-
-    That loses nothing, even when the agent tells the six apart: the rivals and the showdown see
-    only the four cards.
-    """
-    totals = weights.sum(axis=0)
-    shares = np.where(totals > 0, weights / np.where(totals > 0, totals, 1), 1 / len(weights))
-    reach = np.zeros((len(tree.actions[tree.rows[position]]), len(hands)))
-    # Each order has its own generator, so that the threads' timing cannot change any later draw.
-    each = in_order if type(agent) in _SAFE_IN_THREADS else map
-    reaches = each(
-        lambda job: asked_reach(agent, tree, start, position, hands[:, job[0]], job[1]),
-        zip(DRAW_ORDERS, rng.spawn(len(DRAW_ORDERS)), strict=True),
-    )
-    for share, own in zip(shares, reaches, strict=True):
-        reach += share * own
-    return reach

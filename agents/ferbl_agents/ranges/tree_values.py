@@ -14,14 +14,14 @@ import numpy as np
 from ferbl_agents.policies.declarations import Dependence, dependence_of
 from ferbl_agents.ranges import terminals
 from ferbl_agents.ranges.hidden_cards import DOUBT
-from ferbl_agents.ranges.line import Line, dealt_classes, in_every_order
+from ferbl_agents.ranges.line import Line, in_every_order
 from ferbl_agents.ranges.move_values import Hands, LeftoverValues, ratios
-from ferbl_agents.ranges.tree_reach import hands_of, holdings_at, mean_reach, weights_of
+from ferbl_agents.ranges.tree_reach import TreeAsker, hands_of, holdings_at, stacked
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, NUM_ORDERS, hand_classes, pair_numbers
-from ferbl_agents.tree.holdings import Holdings, class_holdings, level_holdings
+from ferbl_agents.tree.holdings import Holdings, class_holdings
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.public_tree import Tree, build_tree
-from ferbl_agents.tree.sequence_form import back_up, reach_of
+from ferbl_agents.tree.sequence_form import back_up
 from ferbl_agents.tree.subgame import Payoffs, Subgame, payoffs_by_row
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS
@@ -73,10 +73,10 @@ class _Spot:
     ) -> None:
         table, self._rules, self._classes = line.table, line.rules, hand_classes(line.rules)
         self._line, self._agent, self._leftover_values = line, agent, leftover_values
-        self._start = DealStart.of(table)
         self._position, self._rng = int(table.actors[0]), np.random.default_rng(seed)
-        self._rivals = [at for at in range(self._rules.players) if at != self._position]
-        self._dependence = dependence_of(agent, self._rules)
+        start, positions = DealStart.of(table), range(self._rules.players)
+        self._rivals = [at for at in positions if at != self._position]
+        self._askers = [TreeAsker(agent, start, at, self._rng) for at in positions]
 
     def on_four_cards(self, is_exact: bool) -> TreeValues:
         table, own = self._line.table, self._position
@@ -85,8 +85,7 @@ class _Spot:
         subgame, policies = self._subgame(tree, holdings, by_order)
         if not is_exact and not self._rules.face_up:
             subgame = subgame._replace(pair_ranges=self._ranges_on_two())
-        value = terminals.at_spot(self._line, subgame, is_exact, self._rng)
-        found, chances = value(self._payoffs(tree))
+        found, chances = terminals.at_spot(subgame, own, self._payoffs(tree), is_exact, self._rng)
         sums = [[self._backed_up(tree, each, policy) for policy in policies] for each in found]
         first = tree.own_decisions[own][0]
         sums_at_root = np.array(sums)[:, :, first["start"] : first["stop"]] / holdings.chances
@@ -100,10 +99,10 @@ class _Spot:
         early, cards = build_tree(line.table, until_draw=True), np.tile(classes.pairs, 2)
         reach, ranges = np.ones((early.num_sequences, len(cards))), self._ranges_on_two()
         for rival in self._rivals:
-            reach[early.rows[rival]] = ranges[rival] * self._reach(early, rival, cards)
-        policy = weights_of(self._agent, early, self._start, own, cards, self._rng, prunes=False)
+            reach[early.rows[rival]] = ranges[rival] * self._askers[rival].reach(early, cards)
+        policy = self._askers[own].weights(early, cards, prunes=False)
         last = early.terminals["sequences"][:, : self._rules.players]
-        leaves = terminals.Leaves(self._rules, own, reach[last], policy, early, is_exact, self._rng)
+        leaves = terminals.Leaves(early, own, reach[last], policy, is_exact, self._rng)
 
         def work(job: tuple[int, Subgame, list[Floats], list[Payoffs]]) -> tuple[int, Floats]:
             leaf, subgame, policies, payoffs = job
@@ -143,49 +142,24 @@ class _Spot:
         self, tree: Tree, holdings: Holdings, by_order: dict[int, Floats]
     ) -> tuple[Subgame, list[Floats]]:
         """Return the rivals' play on a tree, and the seat's policy for each order of dealing."""
-        dtype, blocks = holdings.chances.dtype, {}
-        ranges = np.ones((self._rules.players, len(holdings.chances)), dtype)
+        ranges = np.ones((self._rules.players, len(holdings.chances)), holdings.chances.dtype)
+        blocks, width, own = {}, ranges.shape[1], self._askers[self._position]
         for rival, weights in by_order.items():
-            ranges[rival], hands = weights.mean(axis=0), self._asked_hands(holdings, rival)
-            if not len(tree.numbers[rival]):
-                continue
-            if self._dependence is Dependence.DRAW_ORDER:
-                asked = self._agent, tree, self._start, rival, hands, weights, self._rng
-                blocks[rival] = mean_reach(*asked)
-            else:
-                blocks[rival] = self._reach(tree, rival, hands)
-        width = max((block.shape[1] for block in blocks.values()), default=ranges.shape[1])
-        reach = np.ones((tree.num_sequences, width), dtype)
-        for rival, block in blocks.items():
-            reach[tree.rows[rival]] = self._classes.widened(block, width)
+            ranges[rival], hands = weights.mean(axis=0), hands_of(holdings, rival)
+            if rival in tree.deciders:
+                blocks[rival] = self._askers[rival].late_reach(tree, hands, weights)
+        subgame = Subgame(tree, holdings, ranges, stacked(tree, blocks, width, ranges.dtype))
 
-        own, hands = self._position, self._asked_hands(holdings, self._position)
-        by_order_too = self._dependence is Dependence.DRAW_ORDER
-        policies = [
-            weights_of(
-                self._agent, tree, self._start, own, hands[:, order], self._rng, prunes=False
-            )
-            for order in DRAW_ORDERS[: None if by_order_too else 1]
-        ]
-        policies = [self._classes.widened(policy, ranges.shape[1]) for policy in policies]
-        return Subgame(tree, holdings, ranges, reach), policies
-
-    def _asked_hands(self, holdings: Holdings, position: int) -> Ints:
-        is_by_level = self._dependence is Dependence.STRENGTH
-        return hands_of(
-            level_holdings(self._classes, np.float64) if is_by_level else holdings, position
-        )
-
-    def _reach(self, tree: Tree, position: int, cards: Ints) -> Floats:
-        weights = weights_of(self._agent, tree, self._start, position, cards, self._rng)
-        return reach_of(tree.own_decisions[position], weights, weights)
+        hands = own.distinct(tree, hands_of(holdings, self._position))
+        by_order_too = dependence_of(self._agent, self._rules) is Dependence.DRAW_ORDER
+        orders = DRAW_ORDERS if by_order_too else DRAW_ORDERS[:1]
+        policies = (own.weights(tree, hands[:, order], prunes=False) for order in orders)
+        return subgame, [self._classes.widened(policy, width) for policy in policies]
 
     def _ranges_on_two(self) -> Floats:
         """Return [positions, P], which is flat for the seat itself and for those who have drawn."""
-        ranges, pairs = (
-            np.ones((self._rules.players, len(self._classes.pairs))),
-            self._classes.pairs,
-        )
+        pairs = self._classes.pairs
+        ranges = np.ones((self._rules.players, len(pairs)))
         for rival in self._rivals:
             if not self._line.table.drawn[0] >> rival & 1:
                 ranges[rival] = _scaled(self._line.reach(self._agent, rival, pairs, DOUBT))
@@ -225,7 +199,7 @@ class _Spot:
 
     def _places_on_four(self, holdings: Holdings, hands: Ints) -> tuple[Ints, Ints]:
         if not self._rules.face_up:
-            return np.divmod(dealt_classes(self._classes, hands).astype(np.int64), NUM_ORDERS)[::-1]
+            return np.divmod(self._classes.dealt_classes(hands).astype(np.int64), NUM_ORDERS)[::-1]
         listed = in_every_order(hands_of(holdings, self._position))
         known, wanted = (_dealt_keys(each) for each in (listed.reshape(-1, HAND_SIZE), hands))
         order = np.argsort(known)

@@ -100,7 +100,7 @@ class VectorCFR:
         self._order = self.match.largest_first
         # [starts, positions]: the mean value from there to the end of the match.
         self._ahead = np.zeros((len(self.match.starts), rules.players))
-        self._numbers = {start: number for number, start in enumerate(self.match.starts)}
+        self._ahead_of = dict(zip(self.match.starts, self._ahead, strict=True))  # its rows
         self._unplayed = functools.cache(self.match.unplayed)
         is_small = rules.players == 3 and self._classes.deck_size <= _SMALL_DECK
         self._exact = TwoRivals(rules) if is_small else None
@@ -128,15 +128,12 @@ class VectorCFR:
     def agent(self) -> TableAgent:
         """Return the average strategy. Beyond three seats or one deal, it is kept in 16 bits."""
         small = self.rules.players <= 3 and self.rules.deals == 1
+        dtype = np.float32 if small else np.uint16
 
         def part(place: tuple[DealStart, int]) -> Part:
             policy = self._policy(self.blocks[place])
-            weights = (
-                policy.astype(np.float32)
-                if small
-                else np.rint(policy * _LARGEST_WEIGHT).astype(np.uint16)
-            )
-            return Part(self.blocks[place].tree, place[0], weights)
+            weights = policy if small else np.rint(policy * _LARGEST_WEIGHT)
+            return Part(self.blocks[place].tree, place[0], weights.astype(dtype))
 
         deciding = [place for place, block in self.blocks.items() if len(block.tree.decisions)]
         return make_table(self.rules, in_order(part, deciding, self._threads))
@@ -236,7 +233,8 @@ class VectorCFR:
 
         own = play_of(1.0, self)
         plays = [own if rival == (1.0, self) else play_of(*rival) for rival in rivals]
-        turn = _Turn(start, position, factors, own, plays, self._leftover_values(start, position))
+        worth = self.match.leftover_values(start, position, self._ahead_of)
+        turn = _Turn(start, position, factors, own, plays, worth)
         rows = early.tree.rows[position]
         values = np.zeros(own.pairs[rows].shape)
         found = in_order(functools.partial(self._update_subgame, turn), self._order, self._threads)
@@ -244,8 +242,9 @@ class VectorCFR:
             values[self.match.leaf_sequences(leaf)[position] - rows.start] += on_pairs
         ranges = np.ones_like(own.pairs[0])
         root = early.update(position, values.astype(self.dtype), ranges, own.pairs, factors)
-        value = root.sum(dtype=np.float64) + self._value_ahead(DealStart(start.deal + 1), position)
-        mean = self._ahead[self._numbers[start]]
+        value, mean = root.sum(dtype=np.float64), self._ahead_of[start]
+        if start.deal + 1 < self.rules.deals:  # the seat's position then falls by one
+            value += self._ahead_of[DealStart(start.deal + 1)][position - 1]
         mean[position] += (value - mean[position]) * 3 / (self.iterations + 2)
 
     def _update_subgame(self, turn: _Turn, leaf: int) -> Floats | float:
@@ -300,17 +299,9 @@ class VectorCFR:
         """Return the tree that matters to a position, or None if it is paid nothing there."""
         tree = self.match.late(leaf)
         if leftover_values is None:
-            leftover_values = self._leftover_values(DealStart(self.rules.deals - 1, carried), 0)
+            last = DealStart(self.rules.deals - 1, carried)
+            leftover_values = self.match.leftover_values(last, position, {})
         payoffs = terminal_payoffs(tree, position, carried, leftover_values)
-        if len(tree.numbers[position]) or not payoffs.is_constant():
+        if position in tree.deciders or not payoffs.is_constant():
             return tree, payoffs
         return self._unplayed(leaf) if payoffs.sure[0] else None, payoffs.at_once()
-
-    def _leftover_values(self, start: DealStart, position: int) -> Floats:
-        return self.match.leftover_values(start, lambda later: self._value_ahead(later, position))
-
-    def _value_ahead(self, start: DealStart, position: int) -> float:
-        """Return what `start` is worth to the seat that had `position` in the deal before."""
-        if start.deal == self.rules.deals:
-            return 0.0
-        return float(self._ahead[self._numbers[start], position - 1])

@@ -16,18 +16,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.hash_table import NO_ROW, add_keys, find_or_add_row
+from ferbl_agents.hash_table import NO_ROW, HashTable, add_keys, find_or_add_row, new_table
 from ferbl_agents.policies.abstraction import FULL, SUMMARY, abstract_actions, bucket_key
 from ferbl_agents.policies.buckets import BucketAgent
 from ferbl_agents.policies.observations import NUM_FACE_UP_CHOICES
-from ferbl_agents.solvers.buckets import Buckets, new_buckets
 from ferbl_agents.storage.container import Stored
+from ferbl_agents.tree.dealer import draw
 from ferbl_agents.tree.public_tree import tree_size
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.core import (
     FIRST_RAISE,
-    FRACTION_BITS,
-    GAMMA,
     MAX_DECISIONS,
     OVER,
     STATE,
@@ -38,7 +36,6 @@ from ferbl_env.core import (
     carried_on,
     configure,
     deal_value,
-    fraction,
     is_last_deal,
     make_streams,
     shuffle,
@@ -54,6 +51,25 @@ MAX_FULL_HISTORIES = 20_000  # larger public trees are summarised
 # The fixed play of the other seats in the averaging pass, as weights. The other actions share 1.
 _FIXED_PASS, _FIXED_CALL = 1.5, 2.0
 DEAL, CARRIED = range(2)  # in `Traversal.episode`
+
+
+class Buckets(NamedTuple):
+    """A row for each bucket met so far. Those that find it full share NO_ROW, which stays zero."""
+
+    table: HashTable
+    regrets: Floats  # [rows, A]
+    average: Floats  # [rows, A]
+
+
+def new_buckets(capacity: int, actions: int) -> Buckets:
+    """Return an empty table for up to `capacity` buckets. It takes memory only as it fills."""
+    shape = capacity + 1, actions
+    return Buckets(new_table(capacity), np.zeros(shape), np.zeros(shape))
+
+
+def bytes_per_row(actions: int) -> int:
+    """Return the most memory that a bucket takes: four slots, a key, regrets and averages."""
+    return 4 * 4 + 8 + 2 * 8 * actions
 
 
 class Traversal(NamedTuple):
@@ -159,12 +175,6 @@ def _iterate(configs: Array, setting: Setting, buckets: Buckets, walk: Traversal
             decisions += _play_on(config, setting, buckets, walk)
 
 
-@inline
-def _draw(walk: Traversal) -> float:
-    walk.streams[0] += GAMMA
-    return float(fraction(walk.streams[0]) / (1 << FRACTION_BITS))
-
-
 @helper
 def _deal(config: Config, walk: Traversal) -> None:
     root = walk.states[0]
@@ -200,7 +210,7 @@ def _look_up(
 
 @inline
 def _play_sample(config: Config, walk: Traversal, level: int) -> None:
-    action = weighted_choice(walk.strategies[level], _draw(walk))
+    action = weighted_choice(walk.strategies[level], draw(walk.streams))
     _play(config, walk.states[level], walk.real[level, action])
 
 
@@ -283,7 +293,7 @@ def _update_average(
     state, strategy, decisions = walk.states[0], walk.strategies[0], 0
     while state.phase != OVER:
         if state.actor != seat:
-            _play(config, state, _fixed_action(state, strategy, _draw(walk)))
+            _play(config, state, _fixed_action(state, strategy, draw(walk.streams)))
             continue
         _look_up(config, setting, buckets, walk, 0)
         decisions += 1
@@ -294,9 +304,9 @@ def _update_average(
 
 
 @inline
-def _fixed_action(state: State, weights: Floats, draw: float) -> int:
+def _fixed_action(state: State, weights: Floats, chance: float) -> int:
     for action in range(len(weights)):
         weights[action] = (state.legal >> action & 1) / (len(weights) - FIRST_RAISE)
     weights[PASS] = _FIXED_PASS * (state.legal >> PASS & 1)
     weights[CALL] = _FIXED_CALL * (state.legal >> CALL & 1)
-    return weighted_choice(weights, draw)
+    return weighted_choice(weights, chance)

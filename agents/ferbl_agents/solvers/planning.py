@@ -14,9 +14,8 @@ from ferbl_agents.evaluation.methods import sampled
 from ferbl_agents.evaluation.methods.exact import MAX_SEATS
 from ferbl_agents.evaluation.request import Request, shortage_of
 from ferbl_agents.evaluation.result import AUTO, BOUNDS, EXACT, SAMPLED
-from ferbl_agents.memory import GIGABYTE
-from ferbl_agents.solvers.buckets import bytes_per_row
 from ferbl_agents.solvers.cfr import widths_of
+from ferbl_agents.solvers.mccfr import bytes_per_row
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.match_tree import match_tree
 from ferbl_agents.tree.public_tree import tree_size
@@ -53,11 +52,7 @@ def plan_solver(
     usual = _plan(method, rules, memory, is_restricted)
     if (shortage := shortage_of(usual.needed_bytes, "the usual solver")) is None:
         return usual
-    try:
-        plan = _plan(method, rules, shortage.free, is_restricted)
-    except InputError:
-        raise InputError(f"{shortage.words}; free some, or lower max_raise or deals") from None
-    words = f"{shortage.words}; this is the solver of --memory {shortage.free / GIGABYTE:g}"
+    plan, words = shortage.replan(lambda free: _plan(method, rules, free, is_restricted), "solver")
     return plan._replace(memory_shortage=words)
 
 

@@ -114,10 +114,6 @@ def setup_of_run(out: Path | None) -> SolverSetup:
 
 
 def _checked_belief(belief: object) -> float:
-    if (
-        isinstance(belief, bool)
-        or not isinstance(belief, numbers.Real)
-        or not 0 <= float(belief) <= 1
-    ):
-        raise InputError(f"belief must be a chance from 0 to 1, not {brief(belief)}")
-    return float(belief)
+    if isinstance(belief, numbers.Real) and type(belief) is not bool and 0 <= float(belief) <= 1:
+        return float(belief)
+    raise InputError(f"belief must be a chance from 0 to 1, not {brief(belief)}")

@@ -133,9 +133,8 @@ def _with_restriction(solution: Solution, setup: SolverSetup, rival: Entrant | N
     if not rival or not setup.rival:
         return solution
     deals, shortage = payoffs.default_deals(setup.rules, [solution.agent, rival.player], 1)
-    won, margin = payoffs.Scoring(setup.rules, deals, setup.seed).alone(
-        solution.agent, rival.player
-    )
+    scoring = payoffs.Scoring(setup.rules, deals, setup.seed)
+    won, margin = scoring.alone(solution.agent, rival.player)
     return dataclasses.replace(
         solution,
         restriction=Restriction(rival.name, setup.rival.belief, won, (won - margin, won + margin)),

@@ -6,10 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.tree.hand_classes import HandClasses
+from ferbl_agents.tree.hand_classes import HandClasses, renamed_cards
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS, PAIRS, deck
-from ferbl_env.core import FRACTION_BITS, GAMMA, fraction, has, pair_of, weighted_choice
+from ferbl_env.core import (
+    FRACTION_BITS,
+    GAMMA,
+    fraction,
+    has,
+    make_streams,
+    pair_of,
+    weighted_choice,
+)
 from ferbl_env.jit import helper, inline, unsigned
 from ferbl_env.rules import Rules
 
@@ -38,9 +46,9 @@ class Dealer(NamedTuple):
 
 
 def new_dealer(
-    rules: Rules, classes: HandClasses, pair_ranges: Floats, drawn: int, position: int, seed: Array
+    rules: Rules, classes: HandClasses, pair_ranges: Floats, drawn: int, position: int, seed: int
 ) -> Dealer:
-    """Return a dealer for all but `position`, which draws from the stream `seed` [1]."""
+    """Return a dealer for all but `position`, whose deals the `seed` fixes."""
     pair_weights = np.zeros((rules.players, NUM_CARDS, NUM_CARDS), np.float32)
     low, high = PAIRS.T
     pair_weights[:, low, high] = pair_weights[:, high, low] = pair_ranges[:, classes.class_of_pair]
@@ -56,7 +64,7 @@ def new_dealer(
         class_of_pairs=classes.class_of_pairs,
         level_columns=classes.level_columns,
         suit_ranks=_suit_ranks(classes),
-        stream=seed.copy(),
+        stream=make_streams(seed, 1),
         free=in_deck.copy(),
         first_pairs=np.zeros(rules.players, np.int64),
         hands=np.zeros(rules.players, np.int64),
@@ -69,10 +77,8 @@ def new_dealer(
 @functools.cache
 def symmetries(classes: HandClasses) -> Ints:
     """Return [C]: how many renamings of suits leave each class's hand as it is."""
-    ranks = _suit_ranks(classes)
-    return np.asarray(
-        (np.tril((ranks.T[:, :, None] == ranks.T[:, None]).astype(int))).sum(2).prod(1)
-    )
+    renamed = renamed_cards(classes.hands, NUM_SUITS)
+    return np.asarray((renamed == renamed[:, :1]).sum(axis=1))
 
 
 @functools.cache
@@ -83,10 +89,10 @@ def _suit_ranks(classes: HandClasses) -> Array:
 
 
 @inline
-def draw(dealer: Dealer) -> float:
-    """Return the next uniform number below 1."""
-    dealer.stream[0] += GAMMA
-    return float(fraction(dealer.stream[0]) / (1 << FRACTION_BITS))
+def draw(stream: Array) -> float:
+    """Return the next uniform number below 1 from a `stream` [1]."""
+    stream[0] += GAMMA
+    return float(fraction(stream[0]) / (1 << FRACTION_BITS))
 
 
 @helper
@@ -128,10 +134,10 @@ def _deal_first_pair(dealer: Dealer, rival: int) -> float:
     for card in range(NUM_CARDS):
         weights[card] *= free[card]
         total += weights[card]
-    first = weighted_choice(weights, draw(dealer))
+    first = weighted_choice(weights, draw(dealer.stream))
     for card in range(NUM_CARDS):
         weights[card] = table[first, card] * free[card]
-    second = weighted_choice(weights, draw(dealer))
+    second = weighted_choice(weights, draw(dealer.stream))
     free[first] = free[second] = 0
     dealer.first_pairs[rival] = pair_of(first, second)
     return total
@@ -140,7 +146,7 @@ def _deal_first_pair(dealer: Dealer, rival: int) -> float:
 @inline
 def _take_any(dealer: Dealer) -> int:
     while True:
-        card = int(draw(dealer) * NUM_CARDS)
+        card = int(draw(dealer.stream) * NUM_CARDS)
         if dealer.free[card]:
             dealer.free[card] = 0
             return card

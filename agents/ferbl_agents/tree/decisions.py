@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,12 +60,19 @@ class Block(NamedTuple):
     def numbers(self, position: int) -> list[int]:
         return [self.first + number for number in self.tree.numbers[position].tolist()]
 
+    def put(self, position: int, rows: Floats, arrays: list[Any]) -> None:
+        """Cut `rows` [a position's sequences, hands] into its decisions' entries of `arrays`."""
+        decisions = self.tree.own_decisions[position]
+        spans = decisions["start"].tolist(), decisions["stop"].tolist()
+        for number, first, stop in zip(self.numbers(position), *spans, strict=True):
+            arrays[number] = rows[first:stop]
+
 
 class DecisionList:
     """Numbers the decisions of a match so that each comes after all that lead to it."""
 
     def __init__(self, match: MatchTree) -> None:
-        self.decisions: list[Decision] = []
+        self.match, self.decisions = match, list[Decision]()
         self.blocks: dict[tuple[DealStart, int], Block] = {}
         classes = hand_classes(match.rules)
         pairs = tuple(map(card_names, classes.pairs)), classes.pair_chances.copy()

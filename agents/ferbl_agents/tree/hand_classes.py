@@ -18,7 +18,7 @@ from ferbl_env.cards import (
     POINTS,
     deck,
 )
-from ferbl_env.hand_arrays import card_masks
+from ferbl_env.hand_arrays import PAIR_NUMBERS, card_masks
 from ferbl_env.hands import ranking_table
 from ferbl_env.jit import unsigned, vector_kernel
 from ferbl_env.rules import FACE_UP_PAIRS, Rules
@@ -141,13 +141,19 @@ class HandClasses:
     @functools.cached_property
     def class_of_pairs(self) -> Ints:
         """[NUM_PAIRS, NUM_PAIRS]: the class of the hand that two pairs make, or 0 if none."""
-        is_hand = np.bitwise_count(self.sets) == HAND_SIZE
-        halves = pair_numbers(
-            _cards(self.sets[is_hand])[:, DRAW_ORDERS].reshape(-1, NUM_ORDERS, 2, 2)
-        )
+        return self._dealt // NUM_ORDERS
+
+    def dealt_classes(self, hands: Ints) -> Ints:
+        """Return six times the class of each of `hands` [n, 4], plus its order of dealing."""
+        a, b, c, d = hands.T
+        return np.asarray(self._dealt[PAIR_NUMBERS[a, b], PAIR_NUMBERS[c, d]])
+
+    @functools.cached_property
+    def _dealt(self) -> Ints:
+        firsts, seconds = pair_numbers(self.hands[:, DRAW_ORDERS].reshape(-1, 2, 2)).T
         table = np.zeros((NUM_PAIRS, NUM_PAIRS), np.uint16)
-        first_hand = len(self.samples) - len(self.hands)
-        table[halves[..., 0], halves[..., 1]] = self.class_of_set[is_hand, None] - first_hand
+        for renamed in renamings_of_pairs(self.suits):
+            table[renamed[firsts], renamed[seconds]] = np.arange(len(firsts))
         return table
 
     @functools.cached_property
@@ -173,15 +179,11 @@ class HandClasses:
         totals = np.add.reduceat(self.hand_chances, self.level_starts[:-1])
         return np.asarray((on_levels / totals)[self.level_columns] * self.hand_chances)
 
-    def lookup(self, masks: Ints) -> Ints:
-        """Return the set class of each bit mask."""
-        return _lookup(self.samples, masks)
-
     def pair_class(self, masks: Ints) -> Ints:
-        return self.lookup(masks) - int(np.argmax(np.bitwise_count(self.samples) == 2))
+        return _lookup(self.samples, masks) - int(np.argmax(np.bitwise_count(self.samples) == 2))
 
     def hand_class(self, masks: Ints) -> Ints:
-        return self.lookup(masks) - (len(self.samples) - len(self.hands))
+        return _lookup(self.samples, masks) - (len(self.samples) - len(self.hands))
 
 
 @functools.cache
@@ -195,6 +197,14 @@ def renamed_cards(cards: Ints, suits: int) -> Ints:
     ranks, held = np.divmod(cards, NUM_SUITS)
     renamings = np.array(list(itertools.permutations(range(suits))))
     return np.ascontiguousarray(card_masks(NUM_SUITS * ranks + renamings[:, held]).T)
+
+
+@functools.cache
+def renamings_of_pairs(suits: int) -> Ints:
+    """Return [renamings, pairs]: what each pair becomes under each renaming of the suits."""
+    names = [(*each, *range(suits, NUM_SUITS)) for each in itertools.permutations(range(suits))]
+    ranks, held = np.divmod(PAIRS.astype(np.int64), NUM_SUITS)
+    return pair_numbers(NUM_SUITS * ranks + np.array(names)[:, held])
 
 
 def pair_numbers(cards: Ints) -> Ints:

@@ -8,7 +8,7 @@ With face-up cards, `late` and `late_sequences` do not apply: see `ranges.boards
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -81,15 +81,18 @@ class MatchTree:
         remainders = range(self.rules.players if self.rules.ties == "split" else 1)
         return sorted({*remainders, *(carried + pot for pot in self._carried_pots)})
 
-    def leftover_values(self, start: DealStart, ahead: Callable[[DealStart], float]) -> Floats:
-        """Return [visos]: what a pot that the deal leaves is worth to a seat, against none.
+    def leftover_values(
+        self, start: DealStart, position: int, ahead: Mapping[DealStart, Floats]
+    ) -> Floats:
+        """Return [visos]: what a pot that the deal leaves is worth to a position, against none.
 
-        `ahead` gives that seat's value at a start of the next deal. The last pot is shared equally.
+        `ahead` has the values [positions] at each later start. The last pot is shared equally.
         """
         leftovers, players = self.leftovers(start.carried), self.rules.players
         values = np.arange(max(*leftovers, players) + 1) / players
         if start.deal + 1 < self.rules.deals:
-            later = [ahead(DealStart(start.deal + 1, pot)) for pot in leftovers]
+            # A seat's position falls by one with each deal.
+            later = [ahead[DealStart(start.deal + 1, pot)][position - 1] for pot in leftovers]
             values[leftovers] = np.subtract(later, later[0])
         return values
 

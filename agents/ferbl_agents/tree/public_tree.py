@@ -83,6 +83,11 @@ class Tree:
         return tuple(np.flatnonzero(owners == position) for position in range(len(self.rows)))
 
     @functools.cached_property
+    def deciders(self) -> list[int]:
+        """The positions that have any decision."""
+        return [position for position, numbers in enumerate(self.numbers) if len(numbers)]
+
+    @functools.cached_property
     def own_decisions(self) -> tuple[Array, ...]:
         """Each position's DECISION records, with sequences counted from its own first row."""
         by_position = tuple(self.decisions[numbers] for numbers in self.numbers)
@@ -259,10 +264,8 @@ def _reordered(tree: Tree, order: Ints) -> Tree:
     places = np.argsort(order)
     decisions = tree.decisions
     decisions["stop"] = places[decisions["stop"] - 1] + 1
-    decisions["start"], decisions["parent"] = (
-        places[decisions["start"]],
-        places[decisions["parent"]],
-    )
+    for field in ("start", "parent"):
+        decisions[field] = places[decisions[field]]
     tree.terminals["sequences"] = places[tree.terminals["sequences"]]
     tree.actions[:], tree.children[:] = tree.actions[order], tree.children[order]
     return tree

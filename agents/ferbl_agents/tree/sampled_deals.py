@@ -11,9 +11,9 @@ import numpy as np
 
 from ferbl_agents.tree.dealer import Dealer, count_hands, deal_rivals, draw, new_dealer, symmetries
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.subgame import Payoffs, Subgame, showdown
+from ferbl_agents.tree.subgame import Payoffs, Question, Subgame, showdown
 from ferbl_env.arrays import Array, Floats, Ints
-from ferbl_env.core import MAX_ACTIONS, MAX_DECISIONS, first, has, make_streams
+from ferbl_env.core import MAX_ACTIONS, MAX_DECISIONS, first, has
 from ferbl_env.jit import helper, inline, unsigned, vector_kernel
 from ferbl_env.threads import Scratch
 
@@ -25,21 +25,10 @@ _STACK = MAX_DECISIONS * MAX_ACTIONS
 _NODE = np.dtype([("node", np.int64), ("chance", np.float64)])
 
 
-class _Board(NamedTuple):
-    position: int
-    split: bool
-    first_rows: Ints
-    decisions: Array
-    terminals: Array
-    children: Ints
-    reach: Floats
-    columns: Ints
-    level_starts: Ints
-
-
 class _Steps(NamedTuple):
     """What one deal pays each of the position's sequences, as a step function of the level."""
 
+    level_starts: Ints
     rises: Floats  # [sequences, levels + 1]
     places: Ints  # [sequences]: a bit for each level at which there is a rise
     touched: Ints  # [sequences + 1]: how many have any, and then which
@@ -56,29 +45,21 @@ class _Table(NamedTuple):
 
 class _Work(NamedTuple):
     dealer: Dealer
-    board: _Board
+    question: Question
     stack: Array
     steps: _Steps
     table: _Table
 
     @classmethod
-    def of(cls, subgame: Subgame, position: int, stream: Array, scratch: Scratch) -> "_Work":
+    def of(
+        cls, subgame: Subgame, position: int, payoffs: Payoffs, seed: int, scratch: Scratch
+    ) -> "_Work":
         tree, classes = subgame.tree, hand_classes(subgame.tree.rules)
         assert subgame.pair_ranges is not None
         drawn, count = int(tree.root.drawn[0]) * bool(len(tree.decisions)), tree.count_of(position)
-        dealer = new_dealer(tree.rules, classes, subgame.pair_ranges, drawn, position, stream)
-        board = _Board(
-            position,
-            tree.rules.ties == "split",
-            tree.first_rows,
-            tree.decisions,
-            tree.terminals,
-            tree.children,
-            subgame.reach,
-            subgame.columns,
-            classes.level_starts,
-        )
+        dealer = new_dealer(tree.rules, classes, subgame.pair_ranges, drawn, position, seed)
         steps = _Steps(
+            classes.level_starts,
             scratch.array("rises", (count, len(classes.level_starts)), np.float64),
             np.zeros(count, np.int64),
             np.zeros(count + 1, np.int64),
@@ -87,7 +68,8 @@ class _Work(NamedTuple):
         table = _Table(
             np.full(count, _NOWHERE), np.zeros(1, np.int64), sums, np.empty_like(sums[0])
         )
-        return cls(dealer, board, np.empty(_STACK, _NODE), steps, table)
+        question = Question.of(subgame, position, payoffs)
+        return cls(dealer, question, np.empty(_STACK, _NODE), steps, table)
 
     def reached(self, factors: Floats) -> tuple[Ints, Floats]:
         """Return the sequences that have any value, and their sums times `factors` [C]."""
@@ -109,22 +91,19 @@ class SampledDeals:
     """Values a subgame of hand classes from `deals` deals. Every call deals the same ones."""
 
     def __init__(self, deals: int, seed: int, scratch: Scratch | None = None) -> None:
-        self._deals, self._stream = deals, make_streams(seed, 1)
-        self._scratch = scratch or Scratch()
+        self._deals, self._seed, self._scratch = deals, seed, scratch or Scratch()
 
     def values(self, subgame: Subgame, position: int, payoffs: Payoffs) -> Floats:
         """Return an unbiased estimate of `TerminalValues.values`."""
         sequences, found = self.sparse_values(subgame, position, payoffs)
-        values = np.zeros((subgame.tree.count_of(position), found.shape[1]), found.dtype)
-        values[sequences] = found
-        return values
+        return _dense(subgame.tree.count_of(position), sequences, found)
 
     def sparse_values(
         self, subgame: Subgame, position: int, payoffs: Payoffs
     ) -> tuple[Ints, Floats]:
         """Return the sequences that have any value, and those values until the next call."""
-        work = _Work.of(subgame, position, self._stream, self._scratch)
-        _sample(self._deals, work, payoffs)
+        work = _Work.of(subgame, position, payoffs, self._seed, self._scratch)
+        _sample(self._deals, work)
         return work.reached(1 / (self._deals * symmetries(hand_classes(subgame.tree.rules))))
 
 
@@ -132,28 +111,28 @@ def given_values(
     subgame: Subgame, position: int, payoffs: Payoffs, deals: Deals, seed: int, scratch: Scratch
 ) -> tuple[Floats, Floats]:
     """Return values over `deals` up to a factor, and [C]: those of one viso, by the same factor."""
-    classes = hand_classes(subgame.tree.rules)
-    work, chances = (
-        _Work.of(subgame, position, make_streams(seed, 1), scratch),
-        np.zeros(len(classes.hands)),
-    )
-    _take(deals, work, payoffs, chances)
-    sequences, found = work.reached(1 / symmetries(classes))
-    values = np.zeros((subgame.tree.count_of(position), found.shape[1]), found.dtype)
+    alike = symmetries(hand_classes(subgame.tree.rules))
+    work, chances = _Work.of(subgame, position, payoffs, seed, scratch), np.zeros(len(alike))
+    _take(deals, work, chances)
+    return _dense(subgame.tree.count_of(position), *work.reached(1 / alike)), chances / alike
+
+
+def _dense(count: int, sequences: Ints, found: Floats) -> Floats:
+    values = np.zeros((count, found.shape[1]), found.dtype)
     values[sequences] = found
-    return values, chances / symmetries(classes)
+    return values
 
 
 @vector_kernel
-def _sample(deals: int, work: _Work, payoffs: Payoffs) -> None:
+def _sample(deals: int, work: _Work) -> None:
     for _ in range(deals):
         weight = deal_rivals(work.dealer)
         if weight > 0:
-            _add_deal(work, payoffs, weight)
+            _add_deal(work, weight)
 
 
 @vector_kernel
-def _take(deals: Deals, work: _Work, payoffs: Payoffs, chances: Floats) -> None:
+def _take(deals: Deals, work: _Work, chances: Floats) -> None:
     dealer, counts = work.dealer, work.table.counts
     for deal in range(len(deals.weights)):
         weight = deals.weights[deal]
@@ -162,21 +141,20 @@ def _take(deals: Deals, work: _Work, payoffs: Payoffs, chances: Floats) -> None:
         for rival in dealer.order:
             dealer.hands[rival] = deals.hands[deal, rival]
             dealer.levels[rival] = dealer.level_columns[dealer.hands[rival]]
-        _add_deal(work, payoffs, weight)
+        _add_deal(work, weight)
         for hand in range(len(counts)):
             chances[hand] += weight * counts[hand]
 
 
 @helper
-def _add_deal(work: _Work, payoffs: Payoffs, weight: float) -> None:
-    dealer, board, stack, steps, table = work
-    _walk(dealer, board, payoffs, stack, steps)
+def _add_deal(work: _Work, weight: float) -> None:
+    dealer, question, stack, steps, table = work
+    _walk(dealer, question, stack, steps)
     count_hands(dealer)
     for hand in range(len(table.counts)):
         table.counts[hand] = dealer.counts[hand]
     for row in steps.touched[1 : 1 + steps.touched[0]]:
-        sums = table.sums[_place_of(table, row)]
-        _credit(board.level_starts, steps, row, weight, table.counts, sums)
+        _credit(steps, row, weight, table.counts, table.sums[_place_of(table, row)])
     steps.touched[0] = 0
 
 
@@ -190,40 +168,37 @@ def _place_of(table: _Table, row: int) -> int:
 
 
 @helper
-def _walk(dealer: Dealer, board: _Board, payoffs: Payoffs, stack: Array, steps: _Steps) -> None:
+def _walk(dealer: Dealer, question: Question, stack: Array, steps: _Steps) -> None:
     """Visit the terminals that the rivals' hands can lead to, under any play of the position's."""
-    stack[0].node, stack[0].chance, height = board.children[0], 1.0, 1
+    children, reach = question.children, question.reach
+    stack[0].node, stack[0].chance, height = children[0], 1.0, 1
     while height:
         height -= 1
         node, chance = stack[height].node, stack[height].chance
         if node < 0:
-            _pay(dealer, board, payoffs, ~node, chance, steps)
+            _pay(dealer, question, ~node, chance, steps)
             continue
-        decision = board.decisions[node]
-        column = unsigned(board.columns[dealer.hands[decision.position]])
+        decision = question.decisions[node]
+        column = unsigned(question.columns[dealer.hands[decision.position]])
         for sequence in range(decision.start, decision.stop):
             onward = chance
-            if decision.position != board.position:
-                onward *= board.reach[sequence, column] / board.reach[decision.parent, column]
+            if decision.position != question.position:
+                onward *= reach[sequence, column] / reach[decision.parent, column]
             if 0 < onward < _ROULETTE:
-                onward = _ROULETTE if draw(dealer) * _ROULETTE < onward else 0.0
+                onward = _ROULETTE if draw(dealer.stream) * _ROULETTE < onward else 0.0
             if onward > 0:
-                stack[height].node, stack[height].chance = board.children[sequence], onward
+                stack[height].node, stack[height].chance = children[sequence], onward
                 height += 1
 
 
 @inline
-def _pay(
-    dealer: Dealer, board: _Board, payoffs: Payoffs, number: int, chance: float, steps: _Steps
-) -> None:
-    terminal, pot = board.terminals[number], payoffs.pots[number]
-    row = terminal.sequences[board.position] - board.first_rows[board.position]
+def _pay(dealer: Dealer, question: Question, number: int, chance: float, steps: _Steps) -> None:
+    terminal, payoffs = question.terminals[number], question.payoffs
+    row = terminal.sequences[question.position] - question.first_rows[question.position]
     _rise(steps, row, 0, chance * payoffs.sure[number])
-    if pot == 0:
+    if payoffs.pots[number] == 0:
         return
-    bar, losing, tying, winning = showdown(
-        terminal, board.position, board.split, dealer.levels, payoffs, number
-    )
+    bar, losing, tying, winning = showdown(question, number, dealer.levels)
     _rise(steps, row, 0, chance * losing)
     _rise(steps, row, bar, chance * (tying - losing))
     _rise(steps, row, bar + 1, chance * (winning - tying))
@@ -243,11 +218,9 @@ def _rise(steps: _Steps, row: int, level: int, amount: float) -> None:
 
 
 @inline
-def _credit(
-    level_starts: Ints, steps: _Steps, row: int, weight: float, counts: Floats, values: Floats
-) -> None:
+def _credit(steps: _Steps, row: int, weight: float, counts: Floats, values: Floats) -> None:
     """Add a sequence's step function, times `counts`, to its `values`, and clear the function."""
-    places, payoff = steps.places[row], 0.0
+    places, payoff, level_starts = steps.places[row], 0.0, steps.level_starts
     steps.places[row] = 0
     while places:
         level = first(places)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ferbl_agents.tree.holdings import Holdings
 from ferbl_agents.tree.simd import WIDTH
-from ferbl_agents.tree.subgame import Payoffs, Subgame
+from ferbl_agents.tree.subgame import Payoffs, Question, Subgame
 from ferbl_agents.tree.sweeps import (
     ANY,
     AT_MOST,
@@ -31,16 +31,6 @@ from ferbl_env.jit import helper, inline, unsigned, vector_kernel
 from ferbl_env.threads import Scratch
 
 _UNREACHED = 1 << len(RELATIONS)  # in `needs`
-
-
-class _Question(NamedTuple):
-    position: int
-    split: bool
-    terminals: Array
-    first_rows: Ints
-    ranges: Floats
-    reach: Floats
-    columns: Ints
 
 
 class _Memory(NamedTuple):
@@ -63,17 +53,8 @@ class SharedCards:
         `corrections` have the same shape, and are added to the payoffs of their terminals.
         """
         tree, holdings, dtype = subgame.tree, subgame.holdings, subgame.reach.dtype
-        rows, count = tree.rows[position], len(holdings.chances)
-        values = np.zeros((rows.stop - rows.start, count), dtype)
-        question = _Question(
-            position,
-            tree.rules.ties == "split",
-            tree.terminals,
-            tree.first_rows,
-            subgame.ranges,
-            subgame.reach,
-            subgame.columns,
-        )
+        count = len(holdings.chances)
+        values = np.zeros((tree.count_of(position), count), dtype)
         memory = _Memory(
             np.zeros(tree.num_sequences, np.uint8),
             self._scratch.array("sums", (len(RELATIONS), tree.num_sequences, count), dtype),
@@ -84,29 +65,25 @@ class SharedCards:
             ),
         )
         corrections = values[:0] if corrections is None else corrections
-        _write_values(question, holdings, payoffs, corrections, memory, values)
+        question = Question.of(subgame, position, payoffs)
+        _write_values(question, holdings, corrections, memory, values)
         return values
 
 
 @vector_kernel
 def _write_values(
-    question: _Question,
-    holdings: Holdings,
-    payoffs: Payoffs,
-    corrections: Floats,
-    memory: _Memory,
-    values: Floats,
+    question: Question, holdings: Holdings, corrections: Floats, memory: _Memory, values: Floats
 ) -> None:
     for rival in range(len(question.ranges)):
         if rival != question.position and not _has_any(question.ranges[rival]):
             return
-    _find_needs(question, payoffs, memory.needs)
+    _find_needs(question, memory.needs)
     for rival in range(len(question.ranges)):
         if rival != question.position:
             _sum_rival(question, holdings, rival, memory)
     for number in range(len(question.terminals)):
         if _is_reached(question, question.terminals[number], memory.needs):
-            _add_terminal(question, payoffs, corrections, number, memory, values)
+            _add_terminal(question, corrections, number, memory, values)
     for row in values:
         for holding in range(len(row)):
             row[holding] *= holdings.chances[holding]
@@ -121,13 +98,13 @@ def _has_any(chances: Floats) -> bool:
 
 
 @inline
-def _find_needs(question: _Question, payoffs: Payoffs, needs: Array) -> None:
+def _find_needs(question: Question, needs: Array) -> None:
     for row in range(len(needs)):
         needs[row] = 0 if _has_any(question.reach[row]) else _UNREACHED
     for number in range(len(question.terminals)):
         terminal = question.terminals[number]
         if _is_reached(question, terminal, needs):
-            contested = payoffs.pots[number] > 0 and has(terminal.live, question.position)
+            contested = question.payoffs.pots[number] > 0 and has(terminal.live, question.position)
             for rival in range(len(question.ranges)):
                 row = terminal.sequences[rival]
                 needs[row] |= 1 << ANY
@@ -137,7 +114,7 @@ def _find_needs(question: _Question, payoffs: Payoffs, needs: Array) -> None:
 
 
 @inline
-def _is_reached(question: _Question, terminal: Any, needs: Array) -> bool:
+def _is_reached(question: Question, terminal: Any, needs: Array) -> bool:
     for rival in range(len(question.ranges)):
         if rival != question.position and needs[terminal.sequences[rival]] & _UNREACHED:
             return False
@@ -145,7 +122,7 @@ def _is_reached(question: _Question, terminal: Any, needs: Array) -> bool:
 
 
 @inline
-def _to_beat(question: _Question, terminal: Any, rival: int, ties: bool) -> int:
+def _to_beat(question: Question, terminal: Any, rival: int, ties: bool) -> int:
     """Return the relation in which a rival's hand loses, or with `ties` at most splits the pot."""
     if not has(terminal.live, rival):
         return ANY
@@ -153,7 +130,7 @@ def _to_beat(question: _Question, terminal: Any, rival: int, ties: bool) -> int:
 
 
 @inline
-def _sum_rival(question: _Question, holdings: Holdings, rival: int, memory: _Memory) -> None:
+def _sum_rival(question: Question, holdings: Holdings, rival: int, memory: _Memory) -> None:
     """Sweep the rival's rows in blocks that need the same sums."""
     for needs in range(1 << ANY, _UNREACHED):
         filled, stop = 0, question.first_rows[rival + 1]
@@ -168,7 +145,7 @@ def _sum_rival(question: _Question, holdings: Holdings, rival: int, memory: _Mem
 
 @helper
 def _sweep_block(
-    question: _Question, holdings: Holdings, rival: int, needs: int, filled: int, memory: _Memory
+    question: Question, holdings: Holdings, rival: int, needs: int, filled: int, memory: _Memory
 ) -> None:
     sweep, admitted, ranges = memory.sweep, 0, question.ranges[rival]
     own, theirs = entry_for(holdings, question.position), entry_for(holdings, rival)
@@ -190,14 +167,10 @@ def _sweep_block(
 
 @inline
 def _add_terminal(
-    question: _Question,
-    payoffs: Payoffs,
-    corrections: Floats,
-    number: int,
-    memory: _Memory,
-    values: Floats,
+    question: Question, corrections: Floats, number: int, memory: _Memory, values: Floats
 ) -> None:
-    terminal, product, pot = question.terminals[number], memory.product, payoffs.pots[number]
+    terminal, payoffs = question.terminals[number], question.payoffs
+    product, pot = memory.product, payoffs.pots[number]
     own = terminal.sequences[question.position] - question.first_rows[question.position]
     product[:] = payoffs.sure[number]
     for holding in range(len(product) if len(corrections) else 0):
@@ -214,7 +187,7 @@ def _add_terminal(
 
 @helper
 def _add_product(
-    question: _Question, terminal: Any, wins: bool, ties: bool, memory: _Memory, out: Floats
+    question: Question, terminal: Any, wins: bool, ties: bool, memory: _Memory, out: Floats
 ) -> None:
     """Add `memory.product` times the rivals' reach, over all their holdings or those it `wins`."""
     product = memory.product

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.holdings import Holdings, level_holdings
 from ferbl_agents.tree.public_tree import Tree, build_tree
-from ferbl_env.arrays import Floats, Ints
+from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.core import CARRIED, SHOWDOWN, UNCONTESTED, has
 from ferbl_env.jit import inline
 
@@ -72,6 +72,27 @@ class Payoffs(NamedTuple):
         return Payoffs(self.sure[:1], self.pots[:1], self.remainders)
 
 
+class Question(NamedTuple):
+    """A subgame and one position's payoffs in it, in the form that compiled code takes."""
+
+    position: int
+    split: bool  # whether a tie splits the pot
+    payoffs: Payoffs
+    first_rows: Ints
+    decisions: Array
+    terminals: Array
+    children: Ints
+    ranges: Floats
+    reach: Floats
+    columns: Ints
+
+    @classmethod
+    def of(cls, subgame: Subgame, position: int, payoffs: Payoffs) -> "Question":
+        tree, play = subgame.tree, (subgame.ranges, subgame.reach, subgame.columns)
+        nodes = tree.first_rows, tree.decisions, tree.terminals, tree.children
+        return cls(position, tree.rules.ties == "split", payoffs, *nodes, *play)
+
+
 class TerminalValues(Protocol):
     """Exact values, the shared-cards model and sampled deals all offer this."""
 
@@ -123,20 +144,19 @@ def unit_payoffs(tree: Tree) -> Payoffs:
 
 
 @inline
-def showdown(
-    terminal: Any, position: int, split: bool, levels: Ints, payoffs: Payoffs, number: int
-) -> tuple[int, float, float, float]:
+def showdown(question: Question, number: int, levels: Ints) -> tuple[int, float, float, float]:
     """Return the best live rival's level, and what a hand below, at and above it wins.
 
-    `terminal` is the record with this `number`, and `levels` go by position.
+    `number` is the terminal's, and `levels` go by position.
     """
+    terminal, position, payoffs = question.terminals[number], question.position, question.payoffs
     bar, earliest, tied, pot = -1, 0, 0, payoffs.pots[number]
     for rival in range(len(levels)):
         if rival != position and has(terminal.live, rival):
             if levels[rival] > bar:
                 bar, earliest, tied = levels[rival], rival, 0
             tied += levels[rival] == bar
-    if not split:
+    if not question.split:
         return bar, 0.0, float(pot * (position < earliest)), float(pot)
     losing = payoffs.remainders[pot % tied]
     if not has(terminal.live, position):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 from ferbl_agents.evaluation.methods import bounds, combined, exact, exact_face_up, sampled, search
-from ferbl_agents.evaluation.request import MemoryShortageError, Request, shortage_of
+from ferbl_agents.evaluation.request import Request, shortage_of
 from ferbl_agents.evaluation.result import (
     AUTO,
     BOUNDS,
@@ -21,7 +21,6 @@ from ferbl_agents.evaluation.result import (
     Exploitability,
     InterruptedEvaluation,
 )
-from ferbl_agents.memory import GIGABYTE
 from ferbl_agents.policies.declarations import RandomAnswersError
 from ferbl_env.errors import InputError, unknown
 from ferbl_env.threads import one_library_thread
@@ -80,12 +79,9 @@ def choose(request: Request) -> Choice:
     shortage = shortage_of(usual.method.least_bytes(request), "the usual plan")
     if shortage is None:
         return usual
-    try:
-        choice = _first_that_can_run(dataclasses.replace(request, memory=shortage.free))
-    except InputError:
-        advice = "free some, or lower max_raise or deals"
-        raise MemoryShortageError(f"{shortage.words}; {advice}") from None
-    words = f"{shortage.words}; this is the result of --memory {shortage.free / GIGABYTE:g}"
+    choice, words = shortage.replan(
+        lambda free: _first_that_can_run(dataclasses.replace(request, memory=free)), "result"
+    )
     return choice._replace(memory_shortage=words)
 
 

@@ -54,10 +54,9 @@ class Strata:
         self._reached = np.vstack([rivals_reach(profile, start) for start in match.starts])
         often = np.repeat([chances[start] for start in match.starts], len(match.leaves))
         self._sequences = sequences = np.tile(match.late_sequences, len(match.starts)) * 1.0
-        agents = [profile.agent(DealStart(), position) for position in range(rules.players)]
-        self._asking = costs.asking_seconds(rules, agents, sequences)
+        self._asking = costs.asking_seconds(rules, profile.agents, sequences)
         self._fixed = costs.covering_seconds(rules, sequences)
-        self._held, self._in_thread = costs.covering_bytes(rules, agents, sequences, often)
+        self._held, self._in_thread = costs.covering_bytes(rules, profile.agents, sequences, often)
         self._by_level = np.flatnonzero(costs.responds_by_level(sequences, often))
         self.least_seconds = 0.0 if self._may_skip else float(self._fixed.sum())  # of any round
 

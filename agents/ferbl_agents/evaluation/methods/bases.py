@@ -1,16 +1,19 @@
 """The base strategies of the method `search`: what a seat plays until its search begins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
-from ferbl_agents.evaluation.seating import Seating
+from ferbl_agents.evaluation.request import Request
 from ferbl_agents.policies.baselines import surely
 from ferbl_agents.policies.declarations import declare, dependence_of
 from ferbl_agents.policies.observations import in_last_round
+from ferbl_agents.progress import Report
 from ferbl_env.arrays import Bools, Floats
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
+
+IsLate = Callable[[Rules, Floats], Bools]  # takes observations
 
 
 class Likeliest:
@@ -26,53 +29,45 @@ class Likeliest:
 
 
 class Spliced:
-    """Plays as `late` in the last round of betting, and as `early` before it."""
+    """Plays as `late` at the observations that `is_late` marks, and as `early` at the others."""
 
-    def __init__(self, early: Agent, late: Agent, rules: Rules) -> None:
-        self.early, self.late, self._rules = early, late, rules
-        declare(self, dependence_of(late, rules))
+    def __init__(
+        self, early: Agent, late: Agent, rules: Rules, is_late: IsLate = in_last_round
+    ) -> None:
+        self.early, self.late, self._rules, self._is_late = early, late, rules, is_late
+        if is_late is in_last_round:  # then only `late` bets on four cards
+            declare(self, dependence_of(late, rules))
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        is_late = in_last_round(self._rules, observations)
-        return spliced_answers(self.early, self.late, is_late, observations, masks)
+        answers, is_late = np.empty(masks.shape), self._is_late(self._rules, observations)
+        for agent, rows in ((self.early, ~is_late), (self.late, is_late)):
+            if rows.any():
+                answers[rows] = agent.probabilities(observations[rows], masks[rows])
+        return answers
 
 
-def spliced_answers(
-    early: Agent, late: Agent, is_late: Bools, observations: Floats, masks: Bools
-) -> Floats:
-    """Return the probabilities of `late` in the rows that `is_late` marks, and else of `early`."""
-    answers = np.empty(masks.shape)
-    for agent, rows in ((early, ~is_late), (late, is_late)):
-        if rows.any():
-            answers[rows] = agent.probabilities(observations[rows], masks[rows])
-    return answers
-
-
-def improved_bases(
-    seating: Seating,
-    agents: Sequence[Agent],
-    bases: Mapping[int, Spliced],
-    fitted: Agent,
-    *,
-    is_late: bool,
-    episodes: int,
-    seed: int,
+def choose_bases(
+    request: Request, fitted: Agent, episodes: int, rng: np.random.Generator, report: Report
 ) -> dict[int, Spliced]:
-    """Offer each seat other play for one part of the deal, and keep what clearly wins more.
+    """Offer each seat other play for the last round and then before it, and keep what wins more.
 
     The offers are its agent's likeliest action and the `fitted` response, on the same episodes. A
-    seat that is missing from `bases` plays as its agent.
+    seat that is missing from the result plays as its agent.
     """
-    rules, improved, best = seating.rules, dict(bases), np.zeros(len(agents))
-    for likeliest in (True, False):
-        offers = {}
-        for seat, agent in enumerate(agents):
-            base = bases.get(seat) or Spliced(agent, agent, rules)
-            other = Likeliest(agent, rules) if likeliest else fitted
-            early, late = (base.early, other) if is_late else (other, base.late)
-            offers[seat] = Spliced(early, late, rules)
-        gains = seating.score(offers, episodes, np.random.default_rng(seed), incumbents=bases)[1]
-        clear = (gains.mean - gains.margins / 2)[:-1]
-        improved |= {seat: offers[seat] for seat in np.flatnonzero(clear > best).tolist()}
-        best = np.maximum(best, clear)
-    return improved
+    rules, bases = request.rules, dict[int, Spliced]()
+    for is_late in (True, False):
+        seed, before, best = int(rng.integers(2**63)), dict(bases), np.zeros(rules.players)
+        for likeliest in (True, False):
+            offers = {}
+            for seat, agent in enumerate(request.agents):
+                base = before.get(seat) or Spliced(agent, agent, rules)
+                other = Likeliest(agent, rules) if likeliest else fitted
+                early, late = (base.early, other) if is_late else (other, base.late)
+                offers[seat] = Spliced(early, late, rules)
+            deals = np.random.default_rng(seed)
+            _, gains = request.seating.score(offers, episodes, deals, incumbents=before)
+            clear = (gains.mean - gains.margins / 2)[:-1]
+            bases |= {seat: offers[seat] for seat in np.flatnonzero(clear > best).tolist()}
+            best = np.maximum(best, clear)
+        report(1 / (1 + is_late), "choosing what to play before the search")
+    return bases

@@ -24,7 +24,7 @@ from ferbl_agents.evaluation.result import BOUNDS, Exploitability, describe_boun
 from ferbl_agents.evaluation.seating import with_sum
 from ferbl_agents.evaluation.statistics import MISS_RATE, Estimate, RunningMean, unseen_margin
 from ferbl_agents.ranges.tree_reach import Profile
-from ferbl_agents.tree.match_tree import DealStart, match_tree
+from ferbl_agents.tree.match_tree import match_tree
 from ferbl_agents.tree.subgame import Subgame
 from ferbl_env.arrays import Floats
 
@@ -46,7 +46,7 @@ def obstacle(request: Request) -> str:
         return found
     if request.insists or request.observer or request.rules.deals > 1:
         return ""
-    if (skipped := _strata(request).allocate(request.seconds).skipped_chance) > MAX_SKIPPED:
+    if (skipped := _Rounds(request).strata.allocate(request.seconds).skipped_chance) > MAX_SKIPPED:
         return (
             f"{skipped:.1%} of the play is in pots too crowded to cover unless --minutes and "
             "--memory allow more"
@@ -68,14 +68,11 @@ def obstacle_to_upper_bound(request: Request) -> str:
         asking = costs.asking_seconds(rules, request.agents, match.late_sequences)
         covering = costs.covering_seconds(rules, match.late_sequences)
         if not request.allows(seconds := len(match.starts) * (asking + covering).sum()):
-            return (
-                f"an upper bound would take about {costs.minutes(seconds)}; --minutes allows that"
-            )
+            wait = costs.minutes(seconds)
+            return f"an upper bound would take about {wait}; --minutes allows that"
     if (needed := _unavoidable_bytes(request, costs.PLANNED_THREADS)) > request.memory:
-        return (
-            f"an upper bound would need {costs.gigabytes(needed)}, above the limit of "
-            f"{costs.gigabytes(request.memory)}; lower deals or max_raise, or raise --memory"
-        )
+        advice = "lower deals or max_raise, or raise --memory"
+        return f"an upper bound would need {costs.above_limit(needed, request.memory)}; {advice}"
     return ""
 
 
@@ -83,7 +80,7 @@ def least_bytes(request: Request) -> float:
     """Return the memory that the last round needs with one thread."""
     if request.rules.deals > 1:
         return _unavoidable_bytes(request, 1)
-    strata = _strata(request)
+    strata = _Rounds(request).strata
     if request.minutes:
         return strata.allocate(_ENDLESS_SECONDS).needed_bytes(1)
     first = None if request.brief else strata.allocate(_FIRST_SHARE * request.seconds)
@@ -136,9 +133,8 @@ class _Rounds:
     """Makes one round after another, and asks slow agents about each subgame only once."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._match = request, match_tree(request.rules)
-        self._profile = Profile(self._match, request.agents, np.float32)
-        self._holds_reach = costs.holds_reach(request.rules, request.agents)
+        self._request = request
+        self._profile = Profile(match_tree(request.rules), request.agents, np.float32)
         self._covered: dict[Place, Subgame] = {}
         self._numbers, self._spent = itertools.count(), 0.0
         self.strata = Strata(self._profile, request.start_chances, request.memory)
@@ -156,7 +152,7 @@ class _Rounds:
             self._report(allocation.seconds * done / max(total, 1))
 
         seed = (request.seed, next(self._numbers))
-        values = SampledValues(self._match, self._subgame, allocation, seed, request.observer)
+        values = SampledValues(self._profile, self._covered, allocation, seed, request.observer)
         induction = Induction(self._profile, values, request.leak_weights)
         threads = costs.threads_that_fit(allocation.needed_bytes, request.memory)
         try:
@@ -167,15 +163,6 @@ class _Rounds:
         self.allocation, self._spent = allocation, self._spent + allocation.seconds
         self.status = f"NashConv {describe_bounds(result.nash_conv_bounds)}"
         return result
-
-    def _subgame(self, start: DealStart, leaf: int, is_skipped: bool) -> Subgame:
-        if is_skipped:
-            return self._profile.subgame(start, leaf, self._match.unplayed(leaf))
-        if not self._holds_reach:
-            return self._profile.subgame(start, leaf, self._match.late(leaf))
-        if (start, leaf) not in self._covered:
-            self._covered[start, leaf] = self._profile.subgame(start, leaf, self._match.late(leaf))
-        return self._covered[start, leaf]
 
     def _report(self, seconds: float) -> None:
         """Report that this round has done so much work, and give it up if it is far too late."""
@@ -208,12 +195,6 @@ def _result(request: Request, found: Responses, effect: float, deals: int) -> Ex
         deals=deals,
         leaks=found.leaks,
     )
-
-
-def _strata(request: Request) -> Strata:
-    """Return the strata of a single deal."""
-    profile = Profile(match_tree(request.rules), request.agents, np.float32)
-    return Strata(profile, request.start_chances, request.memory)
 
 
 def _unavoidable_bytes(request: Request, threads: int) -> float:

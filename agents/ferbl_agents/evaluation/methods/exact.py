@@ -6,15 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ferbl_agents.evaluation import costs
-from ferbl_agents.evaluation.induction import (
-    ESTIMATE,
-    FIRST_SCORE,
-    Answer,
-    Induction,
-    Observer,
-    Responses,
-    Task,
-)
+from ferbl_agents.evaluation.induction import ESTIMATE, Answer, Induction, Observer, Responses, Task
 from ferbl_agents.evaluation.request import Request, shortage_of
 from ferbl_agents.evaluation.result import EXACT, Exploitability
 from ferbl_agents.policies.stored import StoredAgent
@@ -113,18 +105,23 @@ def exact_values(rules: Rules, agents: Sequence[Agent]) -> Floats:
 def values_ahead(rules: Rules, agents: Sequence[Agent]) -> dict[DealStart, Floats]:
     """Return what the seats win from each start of a deal to the end of the match."""
     profile = Profile(match_tree(rules), agents, np.float64)
-    induction = Induction(profile, _OwnSums(profile), None)
+    induction = Induction(profile, Sums(profile, responds=False), None)
     induction.run(_threads(rules, costs.DEFAULT_MEMORY), lambda _: None)
     return {start: rows[-1] for start, rows in induction.ahead.items()}
 
 
 class Sums:
-    """Values subgames by a sum over every deal. Its one batch has no error but rounding."""
+    """Values subgames by a sum over every deal. Its one batch has no error but rounding.
+
+    Unless it `responds`, it finds the agents' own values alone, and gives them in every row.
+    """
 
     batches = 1
 
-    def __init__(self, profile: Profile, observer: Observer | None = None) -> None:
-        self._profile, self._observer = profile, observer
+    def __init__(
+        self, profile: Profile, observer: Observer | None = None, responds: bool = True
+    ) -> None:
+        self._profile, self._observer, self._responds = profile, observer, responds
         self._terminals = exact_terminal_values(profile.match.rules)
 
     def subgames(self, start: DealStart, leftover_values: Floats) -> Iterator[tuple[int, Subgame]]:
@@ -138,21 +135,13 @@ class Sums:
         if self._observer:
             self._observer(task, payoffs[-1], values, np.inf)
         own = expected(values, subgame.reach[subgame.tree.rows[position]], subgame.columns)
+        if not self._responds:
+            return Answer(np.array([own, own, own, own]))
         if len(payoffs) > 1:
             values = self._terminals.values(subgame, position, payoffs[ESTIMATE])
         choices = best_response(subgame.tree.own_decisions[position], values)
         rows = np.array([values[0], values[0], values[0], own])
         return Answer(rows, choices, values) if len(values) > 1 else Answer(rows)
-
-
-class _OwnSums(Sums):
-    """Finds the agents' own values alone, and gives them in every row."""
-
-    def answer(self, task: Task) -> Answer:
-        subgame, position = task.subgame, task.position
-        values = self._terminals.values(subgame, position, task.payoffs()[-1])
-        own = expected(values, subgame.reach[subgame.tree.rows[position]], subgame.columns)
-        return Answer(np.tile(own, (FIRST_SCORE + 2, 1)))
 
 
 def _seconds(rules: Rules, agents: Sequence[Agent]) -> float:

@@ -39,10 +39,8 @@ def obstacle(request: Request) -> str:
     if too_large := costs.obstacle_to_tree(_betting_of(rules)):
         return too_large
     if (needed := _bytes(rules, costs.PLANNED_THREADS)) > request.memory:
-        return (
-            f"the exact method would need {costs.gigabytes(needed)}, above the limit of "
-            f"{costs.gigabytes(request.memory)}; lower max_raise or max_raises, or raise --memory"
-        )
+        advice = "lower max_raise or max_raises, or raise --memory"
+        return f"the exact method would need {costs.above_limit(needed, request.memory)}; {advice}"
     if request.samples and not request.insists:
         return "--samples is given"
     patience = 1 if request.minutes or request.strict else costs.FACE_UP_PATIENCE

@@ -1,4 +1,4 @@
-"""Exact values at two seats with face-up cards, as sums over every board."""
+"""Exact values at two seats with face-up cards, as sums over every board, and their leaks."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -6,20 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.evaluation.induction import ESTIMATE, FIRST_SCORE, Answer, Task
-from ferbl_agents.evaluation.leaks import Leaks
-from ferbl_agents.evaluation.methods.face_up_leaks import BoardCosts, betting_costs
+from ferbl_agents.evaluation.induction import ESTIMATE, Answer, Task
+from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leak, Leaks, Mistake, leak_in
 from ferbl_agents.policies.declarations import is_own
-from ferbl_agents.ranges.boards import SEATS, Boards, FirstPair, first_pairs, renamings_of_pairs
+from ferbl_agents.policies.range_network import num_bets
+from ferbl_agents.ranges.boards import SEATS, Boards, FirstPair, first_pairs
 from ferbl_agents.ranges.tree_reach import Profile, seat_in
-from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes, pair_numbers
+from ferbl_agents.tree.hand_classes import (
+    DRAW_ORDERS,
+    NUM_ORDERS,
+    hand_classes,
+    pair_numbers,
+    renamings_of_pairs,
+)
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.sequence_form import best_response
 from ferbl_agents.tree.shared_cards import SharedCards
 from ferbl_agents.tree.subgame import Payoffs, Subgame, payoffs_by_row
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import NUM_PAIRS, PAIRS, deck
+from ferbl_env.core import MAX_LEVELS, pair_strengths
 from ferbl_env.hand_arrays import card_sets
+from ferbl_env.jit import threaded_kernel, unsigned
 from ferbl_env.threads import in_order
 
 # What is kept of each leaf and hand: the response's value, and the agent's chance of being there.
@@ -37,7 +45,7 @@ class _Board(NamedTuple):
 
 class _Totals(NamedTuple):
     own: Floats  # [positions]: the agents' values
-    costs: BoardCosts
+    costs: "BoardCosts"
 
 
 class FaceUpSums:
@@ -73,9 +81,7 @@ class FaceUpSums:
             for leaf, best in zip(boards.leaves.tolist(), values[position], strict=True):
                 # Only the sum of the agent's own values counts, so all its hands share it evenly.
                 even = np.full(len(best), own[position] / masses if masses else 0)
-                self._answers[leaf, position] = Answer(
-                    np.array([*[best] * (FIRST_SCORE + 1), even])
-                )
+                self._answers[leaf, position] = Answer(np.array([best, best, best, even]))
         return enumerate(subgames)
 
     def answer(self, task: Task) -> Answer:
@@ -114,7 +120,8 @@ class FaceUpSums:
         for second, copies, both in zip(first.seconds, first.second_copies, boards, strict=True):
             for position, board in enumerate(both):
                 totals.own[position] += first.copies * copies * board.own
-                totals.costs.add_betting(position, first.copies * copies, board.costs)
+                if board.costs is not None:
+                    totals.costs.betting[position] += first.copies * copies * board.costs
             distinct = np.unique(first.renamings[:, second], return_index=True)[1]
             for pairs in first.renamings[distinct]:
                 of_first[VALUE][:, pairs[both[0].hidden]] += both[0].found[VALUE]
@@ -138,7 +145,7 @@ class FaceUpSums:
             return [self._value(made, position, paid) for position, paid in enumerate(payoffs)]
 
         jobs = (functools.partial(boards.subgame, first.number, each) for each in first.seconds)
-        if not all(is_own(self._profile.agent(DealStart(), at)) for at in range(SEATS)):
+        if not all(map(is_own, self._profile.agents)):
             jobs = (functools.partial(Subgame, *job()) for job in jobs)
         return in_order(work, jobs, self._threads)
 
@@ -155,7 +162,7 @@ class FaceUpSums:
         return _Board(hidden, np.array([values[:leaves], reach[:leaves]]), own, costs)
 
     def _choose(
-        self, position: int, found: Floats, first: FirstPair | None, costs: BoardCosts
+        self, position: int, found: Floats, first: FirstPair | None, costs: "BoardCosts"
     ) -> Floats:
         """Let each hand show its best pair, and return [leaves, C]: the sums over each class."""
         seen = PAIRS[first.number] if first else ()
@@ -169,3 +176,72 @@ class FaceUpSums:
                 costs.add_showing(position, len(sums), shown, classes, values, weights)
             sums.append(np.bincount(classes, values.max(axis=1), len(self._classes.hands)))
         return np.array(sums)
+
+
+class BoardCosts:
+    """Each array goes by where a move is made, the move that is better, and the hand's level."""
+
+    def __init__(self, boards: Boards, start: DealStart) -> None:
+        self._boards, self._start, self._rules = boards, start, boards.forest.rules
+        self._classes, self._strengths = hand_classes(self._rules), pair_strengths(self._rules)
+        self._betting = np.zeros((boards.forest.num_sequences, num_bets(self._rules), MAX_LEVELS))
+        self.betting = [self._betting[rows] for rows in boards.forest.rows]  # views, by position
+        self._showing = np.zeros((SEATS, len(boards.leaves), NUM_ORDERS, NUM_ORDERS, MAX_LEVELS))
+
+    def add_showing(
+        self, position: int, leaf: int, pairs: Ints, classes: Ints, values: Floats, chances: Floats
+    ) -> None:
+        """Add the costs of showing `pairs` [hands, 6], which have these values and chances."""
+        places = self._strengths[pairs].argsort(axis=1, kind="stable").argsort(axis=1)
+        best = np.take_along_axis(places, values.argmax(axis=1)[:, None], axis=1)
+        costs = chances * (values.max(axis=1, keepdims=True) - values)
+        out = self._showing[position, leaf]
+        cells = (places * NUM_ORDERS + best) * MAX_LEVELS + self._classes.levels[classes, None]
+        out += np.bincount(cells.ravel(), costs.ravel(), out.size).reshape(out.shape)
+
+    def mistakes(self, weight: float) -> list[Mistake]:
+        """Return the costliest of either kind, with their costs scaled by `weight`."""
+        firsts, found = self._classes.level_starts[:-1], []
+        hands, levels = self._classes.hands[firsts], self._classes.levels[firsts]
+        for costs, leak_of in ((self._betting, self._bet), (self._showing, self._choice)):
+            totals = costs.sum(axis=-1)
+            for cell in np.argsort(-totals.ravel(), kind="stable")[:NUM_LEAKS]:
+                where = tuple(map(int, np.unravel_index(cell, totals.shape)))
+                describe, shares = functools.partial(leak_of, *where), costs[where][levels]
+                key, cost = (self._start, where), float(weight * totals[where])
+                found.append(Mistake(key, describe, self._rules, cost, hands, shares))
+        return found
+
+    def _bet(self, played: int, better: int) -> Leak:
+        forest = self._boards.forest
+        (number,) = forest.decision_of(np.array([played]))
+        actions = forest.actions[[played, forest.decisions["start"][number] + better]]
+        return leak_in(forest.states, number, self._start, *actions.tolist())
+
+    def _choice(self, position: int, leaf: int, played: int, better: int) -> Leak:
+        turns, first = self._boards.turns[position], num_bets(self._rules)
+        return leak_in(turns, leaf, self._start, first + played, first + better)
+
+
+def betting_costs(subgame: Subgame, position: int, values: Floats) -> Floats:
+    """Return [own sequences, better moves, levels], from the values that `best_response` leaves."""
+    tree, levels = subgame.tree, subgame.holdings.levels[position]
+    costs = np.zeros((len(values), num_bets(tree.rules), MAX_LEVELS))
+    reach = subgame.reach[tree.rows[position]]
+    _add_costs(tree.own_decisions[position], values, reach, levels, costs)
+    return costs
+
+
+@threaded_kernel
+def _add_costs(
+    decisions: Array, values: Floats, reach: Floats, levels: Ints, costs: Floats
+) -> None:
+    for decision in decisions:
+        for holding in range(len(levels)):
+            if reach[decision.parent, holding] > 0:
+                best, level = decision.start, unsigned(levels[holding])
+                for move in range(decision.start + 1, decision.stop):
+                    best = move if values[move, holding] > values[best, holding] else best
+                for move in range(decision.start, decision.stop):
+                    loss = values[best, holding] - values[move, holding]
+                    costs[move, best - decision.start, level] += reach[move, holding] * loss

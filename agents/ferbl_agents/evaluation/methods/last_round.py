@@ -14,8 +14,8 @@ from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
 from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.sequence_form import best_response, reach_of
 from ferbl_agents.tree.shared_cards import SharedCards
-from ferbl_agents.tree.subgame import Payoffs, Subgame, last_payoffs, showdown, unit_payoffs
-from ferbl_env.arrays import Array, Floats, Ints
+from ferbl_agents.tree.subgame import Question, Subgame, last_payoffs, showdown, unit_payoffs
+from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, deck
 from ferbl_env.core import Batch, pair_of
 from ferbl_env.jit import inline, unsigned, vector_kernel
@@ -31,19 +31,10 @@ class _Chain(NamedTuple):
     shown: Ints  # [live]: the number of the face-up pair; empty without face-up cards
     lookup: Ints  # [positions or 1, pair, pair]: the holding that two pairs make
     ranges: Floats
+    strengths: Ints  # [positions or 1, H]: the level of each holding
     holdings: Ints  # [positions]: as the pool now stands
+    levels: Ints  # [positions]: of those holdings
     draws: Floats  # [moves, 3]
-
-
-class _Board(NamedTuple):
-    position: int
-    split: bool
-    terminals: Array
-    first_row: int
-    change: Floats  # [its sequences, H]: the response's reach less the position's own
-    reach: Floats
-    columns: Ints
-    levels: Ints  # [positions or 1, H]
 
 
 def search(
@@ -69,14 +60,9 @@ def gain_of(
     table: Batch, subgame: Subgame, position: int, reach: Floats, rng: np.random.Generator
 ) -> float:
     """Return what a position gains if it plays on by `reach` [its sequences, H] instead."""
-    tree, rules, rows = subgame.tree, table.rules, subgame.tree.rows[position]
-    change = reach - subgame.reach[rows][:, subgame.columns]
-    split, levels = rules.ties == "split", subgame.holdings.levels
-    board = _Board(
-        position, split, tree.terminals, rows.start, change, subgame.reach, subgame.columns, levels
-    )
-    chain, scratch = _chain(table, subgame, rng), np.empty(rules.players, np.int64)
-    return _mean_gain(chain, board, last_payoffs(tree, position), scratch)
+    change = reach - subgame.reach[subgame.tree.rows[position]][:, subgame.columns]
+    question = Question.of(subgame, position, last_payoffs(subgame.tree, position))
+    return _mean_gain(_chain(table, subgame, rng), question, change)
 
 
 def _chain(table: Batch, subgame: Subgame, rng: np.random.Generator) -> _Chain:
@@ -93,19 +79,21 @@ def _chain(table: Batch, subgame: Subgame, rng: np.random.Generator) -> _Chain:
         for position, up in zip(live, shown, strict=True):
             pairs = pair_numbers(subgame.holdings.cards[position, :, 2:])
             lookup[position, up, pairs] = np.arange(len(pairs))
-    holdings, draws = np.zeros(rules.players, np.int64), rng.random((_DEALS * _MOVES_A_DEAL, 3))
-    pool = np.array(hidden + unseen)
-    return _Chain(pool, np.array(live), shown, lookup, subgame.ranges, holdings, draws)
+    pool, by_holding = np.array(hidden + unseen), (subgame.ranges, subgame.holdings.levels)
+    holdings, levels = np.zeros((2, rules.players), np.int64)
+    draws = rng.random((_DEALS * _MOVES_A_DEAL, 3))
+    return _Chain(pool, np.array(live), shown, lookup, *by_holding, holdings, levels, draws)
 
 
 @vector_kernel
-def _mean_gain(chain: _Chain, board: _Board, payoffs: Payoffs, levels: Ints) -> float:
+def _mean_gain(chain: _Chain, question: Question, change: Floats) -> float:
+    """`change` [its sequences, H] is the response's reach less the position's own."""
     total, weight = 0.0, _look_up(chain)
     for move in range(len(chain.draws)):
         weight = _move(chain, chain.draws[move], weight)
         if move % _MOVES_A_DEAL == 0:
             _look_up(chain)
-            total += _gain(chain, board, payoffs, levels)
+            total += _gain(chain, question, change)
     return total / _DEALS
 
 
@@ -141,24 +129,21 @@ def _move(chain: _Chain, draws: Floats, weight: float) -> float:
 
 
 @inline
-def _gain(chain: _Chain, board: _Board, payoffs: Payoffs, levels: Ints) -> float:
+def _gain(chain: _Chain, question: Question, change: Floats) -> float:
+    total, own, payoffs, levels = 0.0, question.position, question.payoffs, chain.levels
     for position in chain.live:
-        entry = min(position, len(board.levels) - 1)
-        levels[position] = board.levels[entry, chain.holdings[position]]
-    total, own = 0.0, board.position
-    for number in range(len(board.terminals)):
-        terminal = board.terminals[number]
-        chance = board.change[terminal.sequences[own] - board.first_row, chain.holdings[own]]
+        entry = min(position, len(chain.strengths) - 1)
+        levels[position] = chain.strengths[entry, chain.holdings[position]]
+    for number in range(len(question.terminals)):
+        sequences = question.terminals[number].sequences
+        chance = change[sequences[own] - question.first_rows[own], chain.holdings[own]]
         for rival in chain.live:
             if chance and rival != own:
-                column = unsigned(board.columns[chain.holdings[rival]])
-                chance *= board.reach[terminal.sequences[rival], column]
+                column = unsigned(question.columns[chain.holdings[rival]])
+                chance *= question.reach[sequences[rival], column]
         total += chance * payoffs.sure[number]
         if chance and payoffs.pots[number]:
-            bar, losing, tying, winning = showdown(
-                terminal, own, board.split, levels, payoffs, number
-            )
-            total += chance * (
-                losing if levels[own] < bar else tying if levels[own] == bar else winning
-            )
+            bar, losing, tying, winning = showdown(question, number, levels)
+            won = losing if levels[own] < bar else tying if levels[own] == bar else winning
+            total += chance * won
     return total

@@ -6,15 +6,15 @@ and baits, which teach the bot one thing and then do another. The caller scores 
 matches, so the choice biases nothing.
 """
 
+import functools
 import itertools
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
 from ferbl_agents.adaptation.population import POPULATION, Member
 from ferbl_agents.adaptation.traits import TRAINING
-from ferbl_agents.evaluation.methods.bases import spliced_answers
+from ferbl_agents.evaluation.methods.bases import Spliced
 from ferbl_agents.evaluation.seating import CHUNK, Seating
 from ferbl_agents.expert import EXPERT, has_expert, load_expert
 from ferbl_agents.policies.named import ANY_RULES
@@ -33,20 +33,6 @@ _KEPT, _FINALISTS = 3, 5
 _LEAST_MATCHES = 2  # for each strategy in a race
 
 
-class Switch(NamedTuple):
-    """This agent plays as `bait` in the first `deals` of a match, and as `then` in the rest."""
-
-    rules: Rules
-    bait: Agent
-    deals: int
-    then: Agent
-
-    def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        left = observations[:, observation_layout(self.rules).deals_left.start] * self.rules.deals
-        is_late = np.rint(left) < self.rules.deals - self.deals
-        return spliced_answers(self.bait, self.then, is_late, observations, masks)
-
-
 def best_strategy(
     seating: Seating, response: Agent, seats: list[int], matches: int, rng: np.random.Generator
 ) -> tuple[str, Agent]:
@@ -61,14 +47,19 @@ def best_strategy(
     lengths = sorted({max(round(share * rules.deals), 1) for share in _BAITING_SHARES})
     for bait, deals, then in itertools.product(_BAITS, lengths, (leaders[0], *_AFTER_A_BAIT)):
         if bait != then:
-            name = f"{bait} until deal {deals}, and then {then}"
-            field[name] = Switch(rules, known[bait], deals, known[then])
+            switch = Spliced(known[bait], known[then], rules, functools.partial(_is_after, deals))
+            field[f"{bait} until deal {deals}, and then {then}"] = switch
     finalists = _race(seating, field, seats, matches, rng)[:_FINALISTS]
 
     # The fitted response is always in the final, so that no early bad luck loses what it finds.
     field = {FITTED: response} | {name: field[name] for name in finalists}
     winner = _race(seating, field, seats, matches, rng)[0]
     return winner, field[winner]
+
+
+def _is_after(deals: int, rules: Rules, observations: Floats) -> Bools:
+    left = observations[:, observation_layout(rules).deals_left.start] * rules.deals
+    return np.asarray(np.rint(left) < rules.deals - deals)
 
 
 def _race(
@@ -82,8 +73,6 @@ def _race(
     each = int(np.clip(matches // len(field), _LEAST_MATCHES, CHUNK // len(field)))
     strategies, cards = np.divmod(np.arange(len(field) * each), each)
     tables, own = seating.new_tables(each, rng).take(cards), np.resize(seats, each)[cards]
-    returns = seating.rollout_among(tables, list(field.values()), strategies, own).play_episodes(
-        rng
-    )
-    won = np.bincount(strategies, returns[tables.rows, own])
+    rollout = seating.rollout_among(tables, list(field.values()), strategies, own)
+    won = np.bincount(strategies, rollout.play_episodes(rng)[tables.rows, own])
     return [list(field)[number] for number in np.argsort(-won, kind="stable")]

@@ -39,9 +39,8 @@ class Pace(NamedTuple):
 
         def play(episodes: int) -> None:
             tables = seating.new_tables(episodes, rng)
-            seating.rollout(tables, responder, tables.rows % seating.rules.players).play_episodes(
-                rng
-            )
+            seats = tables.rows % seating.rules.players
+            seating.rollout(tables, responder, seats).play_episodes(rng)
 
         def fit(deals: int) -> None:
             next(fit_response(seating, ROUNDS * deals, rng, silent))

@@ -146,9 +146,8 @@ def _play_out(
     rng: np.random.Generator,
 ) -> Floats:
     """Return what each of `actions` earns at the decisions `rows`, with the responder next."""
-    return play_out(
-        seating.rollout(met.tables.take(rows), responder, met.seats[rows]), actions, rng
-    )
+    rollout = seating.rollout(met.tables.take(rows), responder, met.seats[rows])
+    return play_out(rollout, actions, rng)
 
 
 class _Tally(NamedTuple):
@@ -170,13 +169,8 @@ class _Tally(NamedTuple):
         both = _Tally(*map(np.concatenate, zip(old, fresh, strict=True)))
         keys, sample, bucket = np.unique(both.keys, return_index=True, return_inverse=True)
         counts, *gains = (np.bincount(bucket, column) for column in (both.counts, *both.gains.T))
-        return _Tally(
-            keys,
-            both.parents[sample],
-            np.asarray(counts, float),
-            np.column_stack(gains),
-            both.open_actions[sample],
-        )
+        parents, open_actions = both.parents[sample], both.open_actions[sample]
+        return _Tally(keys, parents, counts.astype(float), np.column_stack(gains), open_actions)
 
 
 def _sample(

@@ -16,7 +16,7 @@ from ferbl_agents.evaluation.methods.pace import Pace
 from ferbl_agents.evaluation.methods.policy_iteration import ROUNDS, find_leaks, fit_response
 from ferbl_agents.evaluation.request import MIN_DEALS, Request
 from ferbl_agents.evaluation.result import SAMPLED, Exploitability
-from ferbl_agents.evaluation.seating import MIN_EPISODES, Seating, episodes_for, estimate_of
+from ferbl_agents.evaluation.seating import MIN_EPISODES, episodes_for, estimate_of
 from ferbl_agents.evaluation.statistics import RunningMean
 from ferbl_agents.memory import usable_memory
 from ferbl_agents.policies.buckets import BucketAgent
@@ -40,7 +40,7 @@ def obstacle(request: Request) -> str:
     fewer = f"lower --samples to {room:,}, or " if room >= MIN_DEALS else ""
     return (
         f"a sampled response on {_planned_samples(request):,} deals a seat could need "
-        f"{costs.gigabytes(needed)}, above the limit of {costs.gigabytes(request.memory)}; "
+        f"{costs.above_limit(needed, request.memory)}; "
         f"{fewer}lower max_raise, or raise --memory if more is free"
     )
 
@@ -52,13 +52,11 @@ def least_bytes(request: Request) -> float:
 
 def run(request: Request) -> Iterator[Exploitability]:
     """Fit a response, and score it on fresh deals. Rough results come while it is fitted."""
-    rules, report, seating = request.rules, request.report, Seating(request.rules, request.players)
+    rules, report, seating = request.rules, request.report, request.seating
     fitting, choosing, scoring, explaining, timing = np.random.default_rng(request.seed).spawn(5)
     samples = _planned_samples(request)
     if request.minutes:
-        samples = _samples_in_time(
-            request, seating, Pace.timed(seating, timing, 60 * request.minutes)
-        )
+        samples = _samples_in_time(request, Pace.timed(seating, timing, 60 * request.minutes))
     deals = samples * rules.players
     response = yield from fit_with_early_results(request, deals, fitting, part_of(report, 0, 0.75))
 
@@ -93,7 +91,7 @@ def fit_with_early_results(
 
     Those results are for a user who stops the work early. Their deals have a stream of their own.
     """
-    rules, seating = request.rules, Seating(request.rules, request.players)
+    rules, seating = request.rules, request.seating
     own_rng, seats = np.random.default_rng([request.seed, ROUNDS]), range(rules.players)
     a_round = deals // ROUNDS // rules.players
     episodes = int(_EARLY_SHARE * a_round) // rules.deals
@@ -141,11 +139,11 @@ def _planned_samples(request: Request) -> int:
     return max(int(request.seconds * rate) // request.rules.players, MIN_DEALS)
 
 
-def _samples_in_time(request: Request, seating: Seating, pace: Pace) -> int:
+def _samples_in_time(request: Request, pace: Pace) -> int:
     seats, deal = request.rules.players, pace.episode / request.rules.deals
     seconds = seats * (1 + _LEAK_SHARE) * pace.fitted_deal
     seconds += (seats + 1) * (1 + _TRIAL_SHARE + _EARLY_SHARE) * deal
-    seconds += _may_remember(request) * RACES * len(seating.seats_alike()) * deal
+    seconds += _may_remember(request) * RACES * len(request.seating.seats_alike()) * deal
     room = _samples_within(request, min(request.memory, usable_memory()))
     return max(min(int(_CLOCK_SHARE * request.seconds_left() / seconds), room), MIN_DEALS)
 

@@ -2,15 +2,16 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.induction import ESTIMATE, FIRST_SCORE, UPPER, Answer, Observer, Task
-from ferbl_agents.evaluation.methods.allocation import BATCHES, Allocation
+from ferbl_agents.evaluation.methods.allocation import BATCHES, Allocation, Place
+from ferbl_agents.ranges.tree_reach import Profile
 from ferbl_agents.tree.hand_classes import hand_classes
-from ferbl_agents.tree.match_tree import DealStart, MatchTree
+from ferbl_agents.tree.match_tree import DealStart
 from ferbl_agents.tree.sampled_deals import SampledDeals, trust_in
 from ferbl_agents.tree.sequence_form import best_response, decisions_above, expected, reach_of
 from ferbl_agents.tree.shared_cards import SharedCards
@@ -24,7 +25,7 @@ _FITTING_BATCHES = 2  # as many deals as these correct the model, before the res
 class SampledValues:
     """Values subgames from as many of the rivals' deals as `allocation` gives to each.
 
-    `subgame_at` takes a start, a leaf and whether that is skipped. `seed` is the measurement's seed
+    `covered` keeps the answers of slow agents from round to round. `seed` is the measurement's seed
     with the round's number, and each task draws from a stream of its own below it.
     """
 
@@ -32,13 +33,13 @@ class SampledValues:
 
     def __init__(
         self,
-        match: MatchTree,
-        subgame_at: Callable[[DealStart, int, bool], Subgame],
+        profile: Profile,
+        covered: dict[Place, Subgame],
         allocation: Allocation,
         seed: tuple[int, int],
         observer: Observer | None,
     ) -> None:
-        self._match, self._subgame_at = match, subgame_at
+        self._profile, self._covered = profile, covered
         self._allocation, self._seed, self._observer = allocation, seed, observer
         self._model, self._scratch, self._cancelled = SharedCards(), Scratch(), threading.Event()
 
@@ -47,9 +48,14 @@ class SampledValues:
         self._cancelled.set()
 
     def subgames(self, start: DealStart, leftover_values: Floats) -> Iterator[tuple[int, Subgame]]:
-        for leaf in self._match.largest_first:
-            if (start, leaf) in self._allocation.deals:
-                yield leaf, self._subgame_at(start, leaf, (start, leaf) in self._allocation.skipped)
+        profile, match, covered = self._profile, self._profile.match, self._covered
+        holds_reach = costs.holds_reach(match.rules, profile.agents)
+        for leaf in match.largest_first:
+            if (place := (start, leaf)) in self._allocation.skipped:
+                yield leaf, profile.subgame(start, leaf, match.unplayed(leaf))
+            elif place in self._allocation.deals:
+                subgame = covered.get(place) or profile.subgame(start, leaf, match.late(leaf))
+                yield leaf, covered.setdefault(place, subgame) if holds_reach else subgame
 
     def answer(self, task: Task) -> Answer:
         deals = int(self._allocation.deals[task.start, task.leaf][task.position])
@@ -59,7 +65,8 @@ class SampledValues:
         if (task.start, task.leaf) in self._allocation.skipped:
             return self._by_largest_swing(task, deals, values)
         payoffs = task.payoffs()
-        if all(each.is_constant() for each in payoffs) and not self._decides(task):
+        decides = task.position in task.subgame.tree.deciders
+        if not decides and all(each.is_constant() for each in payoffs):
             task = task._replace(subgame=task.subgame.unplayed())
             payoffs = [each.at_once() for each in payoffs]
         return self._by_sampling(task, payoffs, deals, values)
@@ -72,7 +79,8 @@ class SampledValues:
         choices = best_response(decisions, backed_up)
         followed = reach_of(decisions, choices, np.empty(choices.shape, np.float32))
         columns = columns_of(subgame.tree, out.shape[1], choices.shape[1])
-        out[ESTIMATE] = _for_classes(subgame, backed_up[0])
+        root, classes = backed_up[0], hand_classes(subgame.tree.rules)
+        out[ESTIMATE] = root if len(root) == out.shape[1] else classes.from_levels(root)
 
         optimistic = true = np.zeros((len(choices), out.shape[1]), np.float32)
         if len(payoffs) > 1:
@@ -135,12 +143,3 @@ class SampledValues:
         key = (*task.start, task.leaf, task.position, batch, self._seed[1])
         state = np.random.SeedSequence(self._seed[0], spawn_key=key).generate_state(1, np.uint64)
         return SampledDeals(deals, int(state[0]), self._scratch)
-
-    def _decides(self, task: Task) -> bool:
-        return bool(len(task.subgame.tree.numbers[task.position]))
-
-
-def _for_classes(subgame: Subgame, values: Floats) -> Floats:
-    """Return counterfactual values [C], from those of each class or of each level."""
-    classes = hand_classes(subgame.tree.rules)
-    return values if len(values) == len(classes.hands) else classes.from_levels(values)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.leaks import Leak, costliest
-from ferbl_agents.evaluation.methods.bases import Spliced, improved_bases
+from ferbl_agents.evaluation.methods.bases import Spliced, choose_bases
 from ferbl_agents.evaluation.methods.pace import Pace
 from ferbl_agents.evaluation.methods.planning.match import Planning
 from ferbl_agents.evaluation.methods.planning.plan import Planned
@@ -24,7 +24,7 @@ from ferbl_agents.evaluation.methods.sampled import fit_with_early_results
 from ferbl_agents.evaluation.methods.search_gains import Gains
 from ferbl_agents.evaluation.request import MIN_DEALS, Request
 from ferbl_agents.evaluation.result import Exploitability, describe_bounds
-from ferbl_agents.evaluation.seating import CHUNK, Seating
+from ferbl_agents.evaluation.seating import CHUNK
 from ferbl_agents.progress import part_of
 from ferbl_env.policy import Agent
 
@@ -48,10 +48,7 @@ def obstacle(request: Request) -> str:
     if request.samples:
         return "--samples is given"
     if (needed := least_bytes(request)) > request.memory:
-        return (
-            f"a search would need {costs.gigabytes(needed)}, above the limit of "
-            f"{costs.gigabytes(request.memory)}; raise --memory"
-        )
+        return f"a search would need {costs.above_limit(needed, request.memory)}; raise --memory"
     return ""
 
 
@@ -63,7 +60,7 @@ def least_bytes(request: Request) -> float:
 def run(request: Request) -> Iterator[Exploitability]:
     """Fit a response, choose the bases, and then yield a result after each round of searches."""
     rules, report, rng = request.rules, request.report, np.random.default_rng(request.seed)
-    seating, seconds = Seating(rules, request.agents), request.seconds
+    seating, seconds = request.seating, request.seconds
     if request.minutes:
         pace, seconds = Pace.timed(seating, rng, 60 * request.minutes), request.seconds_left()
     else:
@@ -72,10 +69,11 @@ def run(request: Request) -> Iterator[Exploitability]:
     deals = int(_FITTING * seconds / pace.fitted_deal)
     fitted = yield from fit_with_early_results(request, deals, rng, part_of(report, 0, _FITTING))
     trials = pace.episodes(_CHOOSING * seconds, 6 * rules.players + 2)
-    bases = _bases(request, seating, fitted, trials, rng)
-    planned, found = _planned(request, seating, bases, pace, seconds, rng)
+    choosing = part_of(report, _FITTING, _FITTING + _CHOOSING)
+    bases = choose_bases(request, fitted, trials, rng, choosing)
+    planned, found = _planned(request, bases, pace, seconds, rng)
     searches = rules.face_up or not planned
-    gains = Gains(request, seating, fitted, planned or bases, pace, rng, found)
+    gains = Gains(request, fitted, planned or bases, pace, rng, found)
     spent = _FITTING + _CHOOSING + (_PLANNING + _TRYING) * bool(planned)
     rounds = _by_the_clock(request, gains) if request.minutes else _fixed(request, gains, spent)
     for used in rounds if searches else _only_scoring(request, gains, spent):
@@ -92,37 +90,21 @@ def run(request: Request) -> Iterator[Exploitability]:
     report(1, _status(result))
 
 
-def _bases(
-    request: Request, seating: Seating, fitted: Agent, trials: int, rng: np.random.Generator
-) -> dict[int, Spliced]:
-    """Choose what each seat plays in the last round, and then before it."""
-    bases: dict[int, Spliced] = {}
-    for is_late in (True, False):
-        seed = int(rng.integers(2**63))
-        bases = improved_bases(
-            seating, request.agents, bases, fitted, is_late=is_late, episodes=trials, seed=seed
-        )
-        share = _FITTING + _CHOOSING / (1 + is_late)
-        request.report(share, "choosing what to play before the search")
-    return bases
-
-
 def _planned(
     request: Request,
-    seating: Seating,
     bases: Mapping[int, Spliced],
     pace: Pace,
     seconds: float,
     rng: np.random.Generator,
 ) -> tuple[dict[int, Agent], tuple[Leak, ...]]:
     """Return a planned response for every seat, with the leaks that were found, or for none."""
-    rules, done = request.rules, _FITTING + _CHOOSING
+    rules, seating, done = request.rules, request.seating, _FITTING + _CHOOSING
     work = _PLANNING * seconds
     if request.minutes:
         work *= min(Pace.estimated(seating, rng).episode / pace.episode, 1)
     if request.brief or work < costs.least_seconds_to_plan(rules):
         return {}, ()
-    planning = Planning(seating, request.agents, work, request.memory, rng)
+    planning = Planning(request, work, rng)
     report = part_of(request.report, done, done + _PLANNING)
     if not (plans := planning.plans(report, lambda: request.clock_used() > _LATEST_PLANNING)):
         return {}, ()
@@ -141,9 +123,8 @@ def _only_scoring(request: Request, gains: Gains, spent: float) -> Iterator[floa
     """Score the responses in a few steps, after the share `spent`. Yield the share that is done."""
     for left in range(_SCORING_STEPS, 0, -1):
         step = (1 - spent) / left
-        gains.score_bases(
-            0.95 * request.seconds_left() / left if request.minutes else step * request.seconds
-        )
+        by_the_clock = 0.95 * request.seconds_left() / left
+        gains.score_bases(by_the_clock if request.minutes else step * request.seconds)
         yield (spent := spent + step)
 
 
@@ -155,11 +136,8 @@ def _fixed(request: Request, gains: Gains, share: float) -> Iterator[float]:
         yield 1
         return
     # A run is assessed again and again, so its fewest searches must fit in the work that it gives.
-    size = (
-        min(request.seconds / request.rules.players / _AMPLE_BRIEF_SECONDS, 1)
-        if request.brief
-        else 1
-    )
+    ample = request.seconds / request.rules.players / _AMPLE_BRIEF_SECONDS
+    size = min(ample, 1) if request.brief else 1
     while gains.missing_rounds or spent < request.seconds:
         searching = gains.search_round(size * gains.most_decisions)
         spent += searching + gains.score_bases(searching * _SCORING / (1 - _SCORING))

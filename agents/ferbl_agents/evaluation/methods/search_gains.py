@@ -15,7 +15,7 @@ from ferbl_agents.evaluation.methods.pace import Pace
 from ferbl_agents.evaluation.methods.planning.plan import Planned
 from ferbl_agents.evaluation.request import Request
 from ferbl_agents.evaluation.result import SEARCH, Exploitability
-from ferbl_agents.evaluation.seating import Seating, estimate_of, with_sum
+from ferbl_agents.evaluation.seating import estimate_of, with_sum
 from ferbl_agents.evaluation.statistics import MISS_RATE, Estimate, RunningMean, t_margins
 from ferbl_agents.play.rollout import draws_in_turn
 from ferbl_agents.policies.buckets import BucketAgent
@@ -36,7 +36,6 @@ class Gains:
     def __init__(
         self,
         request: Request,
-        seating: Seating,
         fitted: BucketAgent,
         bases: Mapping[int, Agent],
         pace: Pace,
@@ -44,7 +43,7 @@ class Gains:
         known: Sequence[Leak],
     ) -> None:
         self._known = known  # the leaks that planning found
-        self._request, self._rules, self._seating = request, request.rules, seating
+        self._request, self._rules, self._seating = request, request.rules, request.seating
         self._fitted, self._bases, self._pace, self._rng = fitted, bases, pace, rng
         self._model, self._leaks, rules = SharedCards(), Leaks(), request.rules
         self._values = RunningMean.empty(rules.players)
@@ -75,7 +74,7 @@ class Gains:
         An episode that never comes to a small enough search gains 0. The whole round is dropped if
         the clock comes to have only `reserve` seconds left.
         """
-        rules, work, mistakes = self._rules, 0.0, []
+        rules, rng, work, mistakes = self._rules, self._rng, 0.0, []
         gains = np.zeros((_SEARCHES_A_ROUND, rules.players))
         for seat in range(rules.players):
             agents, late = [*self._request.agents], [*self._request.agents]
@@ -85,13 +84,10 @@ class Gains:
                 if self._request.seconds_left() < reserve:
                     return work
                 first = int(table.first_seats[0])
-                subgame = subgame_at(
-                    table, agents[first:] + agents[:first], self._rng, late[first:] + late[:first]
-                )
+                by_position, lates = agents[first:] + agents[:first], late[first:] + late[:first]
+                subgame = subgame_at(table, by_position, rng, lates)
                 position = (seat - first) % rules.players
-                gains[episode, seat], found = search(
-                    table, subgame, position, self._model, self._rng
-                )
+                gains[episode, seat], found = search(table, subgame, position, self._model, rng)
                 if late[seat] is not self._fitted:  # they are the agent's own
                     mistakes += found
                 questions = len(subgame.tree.decisions) * self._questions
@@ -105,6 +101,7 @@ class Gains:
 
     def result(self) -> Exploitability:
         searched = not (self.missing_rounds or self._request.brief)
+        leaks = self._leaks.costliest(self._of_searches.count) if searched else ()
         return estimated_result(
             self._request,
             SEARCH,
@@ -113,9 +110,7 @@ class Gains:
             lower_bounds(self._estimate(self._request.miss_rate)),
             response=self._fitted,
             deals=self._values.count * self._rules.deals,
-            leaks=costliest(
-                self._known, self._leaks.costliest(self._of_searches.count) if searched else ()
-            ),
+            leaks=costliest(self._known, leaks),
         )
 
     def _estimate(self, miss_rate: float) -> Estimate:

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ferbl_agents.evaluation.methods.planning.plan import Showing
-from ferbl_agents.evaluation.methods.planning.values import Responder
+from ferbl_agents.evaluation.methods.planning.responder import Responder, unseen_pairs
 from ferbl_agents.policies.observations import PAIR_MASKS
 from ferbl_agents.policies.public_features import NUM_PAIR_TYPES, PAIR_TYPES
 from ferbl_agents.policies.range_network import num_bets
-from ferbl_agents.ranges.asking import unseen_pairs
 from ferbl_agents.ranges.stages import HiddenPairs, shown_pairs
 from ferbl_agents.tree.hand_classes import DRAW_ORDERS, hand_classes, pair_numbers
 from ferbl_agents.tree.sequence_form import best_response

@@ -1,15 +1,14 @@
 """One position's response to one deal: backward from the last rounds to the first decision."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ferbl_agents.evaluation.leaks import Mistake, mistakes_in
 from ferbl_agents.evaluation.methods.planning.boards import estimate_gains
-from ferbl_agents.evaluation.methods.planning.plan import NO_CHOICE, Choices, Showing
-from ferbl_agents.evaluation.methods.planning.values import LeafValues, Responder
+from ferbl_agents.evaluation.methods.planning.plan import NO_CHOICE, Choices, Plan
+from ferbl_agents.evaluation.methods.planning.responder import LeafValues, Responder
 from ferbl_agents.ranges.forest import Forest, has_a_stake
 from ferbl_agents.ranges.stages import Kinds, early_stage, growth, kinds_stage
 from ferbl_agents.tree.hand_classes import hand_classes
@@ -29,14 +28,6 @@ _BOARDS_A_CHOICE = 2  # times `_TRUST` must lie below a decision whose move is k
 _DOUBT = 1.0  # standard errors by which a move must beat the agent's own
 
 
-@dataclass
-class DealResponse:
-    value: float = 0.0
-    choices: list[Choices] = field(default_factory=list)
-    showing: Showing | None = None
-    mistakes: list[Mistake] = field(default_factory=list)
-
-
 class _Draws(NamedTuple):
     """The leaves of the forest on two cards."""
 
@@ -46,18 +37,18 @@ class _Draws(NamedTuple):
 
 
 class DealPlanner:
-    """Responds to the deal `start`, whose mistakes count with the `weight`."""
+    """Adds a response to the deal `start` to a `plan`. Its `mistakes` count with the `weight`."""
 
-    def __init__(self, rules: Rules, start: DealStart, weight: float, responder: Responder) -> None:
+    def __init__(
+        self, rules: Rules, start: DealStart, weight: float, responder: Responder, plan: Plan
+    ) -> None:
         self._rules, self._start, self._weight, self._responder = rules, start, weight, responder
-        self._position, self._found = responder.position, DealResponse()
+        self._position, self._plan, self.mistakes = responder.position, plan, list[Mistake]()
         self._pairs, self._kinds = early_stage(rules), kinds_stage(rules)
         self._growth = growth(hand_classes(rules), self._kinds)
 
-    def plan(
-        self, width: int, has_time: Callable[[], bool], rng: np.random.Generator
-    ) -> DealResponse:
-        """Follow at most `width` lines at each depth, and sample any boards while there is time."""
+    def respond(self, width: int, has_time: Callable[[], bool], rng: np.random.Generator) -> float:
+        """Return the value, from `width` lines at each depth and any boards that time allows."""
         rules, responder, prior = self._rules, self._responder, self._pairs.prior
         root = tables_at(first_state(rules), np.zeros(1, np.int64), self._start)
         ranges, early_width = np.tile(prior, (1, rules.players, 1)), min(width, _MOST_EARLY_WIDTH)
@@ -74,8 +65,7 @@ class DealPlanner:
             batches, cutoff = self._over_last_rounds(leaves, draws, reach, width)
         count = early.tree.count_of(self._position)
         values = np.array([each.by_sequence(count) @ self._growth.T for each in batches])
-        self._respond_early(early, values, max(cutoff, early.cutoff))
-        return self._found
+        return self._respond_early(early, values, max(cutoff, early.cutoff))
 
     def _draws(self, early: Forest) -> _Draws:
         tables, position = early.tree.terminal_states(), self._position
@@ -120,20 +110,17 @@ class DealPlanner:
     ) -> tuple[list[LeafValues], float]:
         """Add to the leaves' values what each batch of boards says that the last round gains."""
         rows = np.flatnonzero(draws.chances)
-        tables, sequences, chances = (
-            draws.tables.take(rows),
-            draws.sequences[rows],
-            draws.chances[rows],
-        )
+        tables = draws.tables.take(rows)
+        sequences, chances = draws.sequences[rows], draws.chances[rows]
         reach = early.reach[sequences] / early.masses[sequences, None] / self._pairs.prior
         found = estimate_gains(self._responder, tables, reach, chances, width, has_time, rng)
-        self._found.showing = found.showing
+        self._plan.showings[self._position] = found.showing
         batches = [leaves._replace(values=leaves.values.copy()) for _ in found.gains]
         for batch, gains in zip(batches, found.gains, strict=True):
             batch.values[rows] += gains * leaves.chances[rows]
         return batches, _BOARDS_A_CHOICE * float(chances.sum()) / found.boards
 
-    def _respond_early(self, early: Forest, values: Floats, cutoff: float) -> None:
+    def _respond_early(self, early: Forest, values: Floats, cutoff: float) -> float:
         """Back up `values` [batches, sequences, P], and leave the agent's play where that gains."""
         rows, decisions = early.tree.rows[self._position], early.tree.own_decisions[self._position]
         policy, moves = early.policy[rows], early.tree.actions[rows]
@@ -148,7 +135,7 @@ class DealPlanner:
             actions[number] = np.where(leaves, moves[start + best], NO_CHOICE)
             values[:, parent] += own + leaves * gains[:, best, np.arange(len(best))]
         self._keep(early, self._pairs, values.mean(axis=0), actions, cutoff)
-        self._found.value = float(values[:, 0].mean(axis=0) @ self._pairs.prior)
+        return float(values[:, 0].mean(axis=0) @ self._pairs.prior)
 
     def _keep(
         self, forest: Forest, stage: Kinds, values: Floats, actions: Ints, cutoff: float
@@ -156,14 +143,14 @@ class DealPlanner:
         """Keep the `actions` that can be trusted, and the mistakes that the agent makes there."""
         tree, position, is_trusted = forest.tree, self._position, self._is_trusted(forest, cutoff)
         tables = tree.states.take(tree.numbers[position][is_trusted])
-        self._found.choices.append(Choices(tables, actions[is_trusted]))
+        self._plan.choices.append(Choices(tables, actions[is_trusted]))
         reach = forest.reach.copy()
         for _, _, start, stop in tree.decisions[tree.numbers[position][~is_trusted]].tolist():
             reach[start:stop] = 0
         holdings = class_holdings(hand_classes(self._rules), np.float32)
         ranges = np.ones((self._rules.players, stage.width), np.float32)
         subgame = Subgame(tree, holdings._replace(cards=stage.cards[None]), ranges, reach)
-        self._found.mistakes += mistakes_in(subgame, self._start, position, values, self._weight)
+        self.mistakes += mistakes_in(subgame, self._start, position, values, self._weight)
 
     def _is_trusted(self, forest: Forest, cutoff: float) -> Bools:
         return np.asarray(forest.chances[forest.tree.numbers[self._position]] >= _TRUST * cutoff)

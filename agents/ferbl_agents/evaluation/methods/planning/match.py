@@ -4,7 +4,7 @@ import collections
 import functools
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,15 +12,15 @@ from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.leaks import Leaks
 from ferbl_agents.evaluation.methods.planning.deal import DealPlanner
 from ferbl_agents.evaluation.methods.planning.plan import Plan, like_deals
-from ferbl_agents.evaluation.methods.planning.values import Responder
+from ferbl_agents.evaluation.methods.planning.responder import Askers, Responder
+from ferbl_agents.evaluation.request import Request
 from ferbl_agents.evaluation.seating import Seating
 from ferbl_agents.policies.declarations import Dependence, answers_for_all_hands, declares
 from ferbl_agents.policies.range_network import num_bets
 from ferbl_agents.progress import Report
-from ferbl_agents.ranges.asking import Askers
+from ferbl_agents.ranges.forest import Worth
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.match_tree import DealStart
-from ferbl_env.arrays import Floats, Ints
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
@@ -30,24 +30,17 @@ _DEPTHS = 8  # that a forest fills, about
 
 
 class Planning:
-    """Plans the responses to `agents` within so much work and memory, and collects leaks."""
+    """Plans the responses to a request's agents within so much work, and collects leaks."""
 
-    def __init__(
-        self,
-        seating: Seating,
-        agents: Sequence[Agent],
-        seconds: float,
-        memory: float,
-        rng: np.random.Generator,
-    ) -> None:
-        rules = seating.rules
+    def __init__(self, request: Request, seconds: float, rng: np.random.Generator) -> None:
+        rules, agents, seating = request.rules, request.agents, request.seating
         self._rules, self._agents, self._askers, self._rng = rules, agents, Askers(agents), rng
         self._period = len(seating.seats_alike())
         self._chances = _start_chances(seating, self._period, rng)
         self._seconds = _shared_out(self._chances, seconds, costs.least_seconds_to_plan(rules))
         # A forest is about as deep as if every seat answered every bet.
         a_line = rules.players * rules.max_raises * num_bets(rules) * costs.BYTES_A_PLANNED_SEQUENCE
-        self._most_width = min((memory - costs.BASE_BYTES) / a_line, _MOST_WIDTH)
+        self._most_width = min((request.memory - costs.BASE_BYTES) / a_line, _MOST_WIDTH)
         self.leaks = Leaks()
 
     def plans(self, report: Report, is_late: Callable[[], bool]) -> list[Plan]:
@@ -59,19 +52,15 @@ class Planning:
             report(done / total, "planning a response")
             if is_late():
                 return []
-            seconds, plan = (
-                self._seconds[start] / players,
-                plans[(position + start.deal) % self._period],
-            )
-            worth = functools.partial(_worth, self._rules, ahead[position - 1], start.deal + 1)
+            seconds = self._seconds[start] / players
+            plan = plans[(position + start.deal) % self._period]
+            worth = _worth(players, ahead[position - 1], start.deal + 1)
             responder = Responder(position, self._askers, worth)
-            planner = DealPlanner(self._rules, start, self._chances[start], responder)
+            planner = DealPlanner(self._rules, start, self._chances[start], responder, plan)
             has_time = functools.partial(self._has_time, self._work() + seconds, is_late)
-            found = planner.plan(self._width(seconds), has_time, self._rng)
-            ahead[position][start], done = found.value, done + seconds
-            plan.choices.extend(found.choices)
-            plan.showings.update({position: found.showing} if found.showing else {})
-            self.leaks.add(found.mistakes)
+            ahead[position][start] = planner.respond(self._width(seconds), has_time, self._rng)
+            self.leaks.add(planner.mistakes)
+            done += seconds
         return plans * (players // self._period) if self._seconds else []
 
     def _work(self) -> float:
@@ -122,21 +111,12 @@ def _shared_out(
     return {}
 
 
-def _worth(
-    rules: Rules,
-    ahead: Mapping[DealStart, float],
-    deal: int,
-    _deals: Ints,
-    _positions: Ints,
-    pots: Ints,
-) -> Floats:
-    """Return what `pots` add to a seat's value in the next `deal`, by its planned starts.
+def _worth(players: int, ahead: Mapping[DealStart, float], deal: int) -> Worth:
+    """Return what a pot adds to a seat's value in the next `deal`, by its planned starts.
 
     Each viso beyond those counts as shared equally.
     """
     known = sorted((start.carried, value) for start, value in ahead.items() if start.deal == deal)
-    if not known:
-        return pots / rules.players
-    carried, values = np.array(known).T
-    excess = values - carried / rules.players
-    return np.asarray(pots / rules.players + np.interp(pots, carried, excess) - excess[0])
+    carried, values = np.array(known or [(0, 0.0)]).T
+    excess = values - carried / players
+    return lambda _, __, pots: pots / players + np.interp(pots, carried, excess) - excess[0]

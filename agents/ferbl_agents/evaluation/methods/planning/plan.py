@@ -53,12 +53,8 @@ class Planned:
     """Plays by a plan, and as `base` wherever that has no choice."""
 
     def __init__(self, rules: Rules, base: Agent, plan: Plan) -> None:
-        self._rules, self.base, self._showings, self._period = (
-            rules,
-            base,
-            plan.showings,
-            plan.period,
-        )
+        self._rules, self.base = rules, base
+        self._showings, self._period = plan.showings, plan.period
         self._classes = hand_classes(rules)
         width = max(len(self._classes.pairs), self._classes.num_kinds)
         keys, blocks = [np.array([np.iinfo(np.int64).max])], [np.full((1, width), NO_CHOICE, "i1")]
@@ -93,13 +89,10 @@ class Planned:
 
     def _columns(self, observations: Floats) -> Ints:
         at, classes = observation_layout(self._rules), self._classes
-        first, second = (
-            _pairs(observations[:, field]) for field in (at.first_cards, at.second_cards)
-        )
-        kinds = classes.kind_columns[classes.class_of_pairs[first, second]]
-        return np.where(
-            in_last_round(self._rules, observations), kinds, classes.class_of_pair[first]
-        )
+        first = _pairs(observations[:, at.first_cards])
+        hands = classes.class_of_pairs[first, _pairs(observations[:, at.second_cards])]
+        is_late = in_last_round(self._rules, observations)
+        return np.where(is_late, classes.kind_columns[hands], classes.class_of_pair[first])
 
     def _shown(self, showing: Showing, observations: Floats, answers: Floats) -> Floats:
         _, holdings, types, _ = public_features(self._rules, observations)

@@ -1,10 +1,12 @@
-"""Asking agents what they do with every holding of a stage, at many public decisions at once.
+"""What a responder knows: its rivals' play with every holding, and so what a forest's leaves pay.
 
-These answers only guide a response, so a few hands may stand in for the others. One order of
+The rivals' answers only guide a response, so a few hands may stand in for the others. One order of
 dealing stands for all six, and one hand for its level where an agent plays by strength.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +20,9 @@ from ferbl_agents.policies.declarations import (
 from ferbl_agents.policies.observations import PAIR_MASKS
 from ferbl_agents.policies.range_network import num_bets, seen_in_true_suits
 from ferbl_agents.policies.showing import showing_chances, turns_to_show
-from ferbl_agents.ranges.stages import Kinds, Stage, shown_pairs
+from ferbl_agents.ranges.forest import Extent, Forest, Worth
+from ferbl_agents.ranges.leaves import Sums, values_by_leaf
+from ferbl_agents.ranges.stages import Kinds, Matchups, Stage, shown_pairs
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_PAIRS, PAIRS
 from ferbl_env.core import MAX_LEVELS, NO_CARD, Batch
@@ -26,6 +30,7 @@ from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.policy import Agent
 
 _CHUNK = 8192  # tables that an agent is asked about at once
+_NEGLIGIBLE = 1e-20  # smaller chances would give slow subnormal floats
 
 
 class Askers:
@@ -117,3 +122,57 @@ def unseen_pairs(tables: Batch, also: Ints | int = 0) -> Bools:
     seen = np.where(shown == NO_CARD, 0, 1 << shown.clip(0)).sum(axis=1) | also
     in_deck = pairs_in_deck(tables.rules.ranks, tables.rules.suits)
     return np.asarray(in_deck & (PAIR_MASKS & seen[:, None] == 0))
+
+
+class LeafValues(NamedTuple):
+    """Both arrays [leaves, H] are weighted by how likely the rivals are to play to the leaf."""
+
+    sequences: Ints  # the responder's last at each, counted from its first row
+    values: Floats
+    chances: Floats
+
+    def by_sequence(self, count: int) -> Floats:
+        """Return [count, H]: the values, summed over the leaves of each sequence."""
+        order = np.argsort(self.sequences, kind="stable")
+        rows, firsts = np.unique(self.sequences[order], return_index=True)
+        sums = np.zeros((count, self.values.shape[1]), self.values.dtype)
+        sums[rows] = np.add.reduceat(self.values[order], firsts)
+        return sums
+
+
+class Responder(NamedTuple):
+    """One position in one deal, with the rivals that it asks."""
+
+    position: int
+    askers: Askers
+    worth: Worth
+
+    def forest(
+        self, stage: Stage, tables: Batch, ranges: Floats, least: float, width: int
+    ) -> Forest:
+        """Grow a forest, in which a position whose range is empty does not count."""
+        masses, policies = ranges.sum(axis=2), functools.partial(self.askers.policies, stage)
+        extent = Extent(least, width, self.position)
+        return Forest(tables, ranges, np.where(masses > 0, masses, 1), policies, extent)
+
+    def leaf_values(self, forest: Forest, stage: Stage, reach: Floats, seats: Ints) -> LeafValues:
+        """Value the leaves, where `seats` [roots] count as bits, and have this `reach` in `stage`.
+
+        Where a line was cut short, the responder may pass instead of calling.
+        """
+        position, tree, leaves = self.position, forest.tree, forest.leaves(seats, self.worth)
+        is_rival = (seats[forest.roots] >> forest.owners & 1 == 1) & (forest.owners != position)
+        rows = np.intersect1d(np.flatnonzero(is_rival), leaves.sequences)
+        ranges, drawn = reach[rows], forest.tables.drawn[forest.roots[rows]]
+        ranges *= ranges > _NEGLIGIBLE
+        matchups = Matchups.at(forest.tables, forest.roots[rows], forest.owners[rows], position)
+        sums = Sums(np.empty_like(reach), np.empty_like(reach))
+        sums.met[rows] = stage.met(ranges, drawn)
+        sums.beaten[rows] = stage.beaten(ranges, drawn, matchups)
+        values = values_by_leaf(leaves, sums, position)
+        units = leaves._replace(sure=np.ones_like(leaves.sure), pots=0 * leaves.pots)
+        chances, paid = values_by_leaf(units, sums, position), tree.terminals["paid"][:, position]
+        owes = np.flatnonzero((leaves.pots > 0) & (leaves.sure[:, position] < -paid))
+        values[owes] = np.maximum(values[owes], -paid[owes, None] * chances[owes])
+        own = leaves.sequences[:, position] - tree.rows[position].start
+        return LeafValues(own, values, chances)
