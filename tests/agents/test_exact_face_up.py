@@ -63,12 +63,18 @@ def walked(rules, agents):
             left, rows = np.unique(tables.leftovers(), return_inverse=True)
             later = np.array([ahead(int(tables.deal_numbers[0]) + 1, int(each)) for each in left])
             return tables.profits()[:, None] + later[rows]
-        seat, (seen, masks) = tables.seats(tables.rows)[0], tables.observe(tables.rows)
+        own = tables.cards[:, tables.actors[0], : 4 if tables.drawn[0] else 2]
+        keys = np.hstack([own, tables.face_up[:, :2].reshape(-1, 4)]).astype(int) % 33
+        keys = keys @ 33 ** np.arange(keys.shape[1])
+        # One table answers for all those at which the seat sees the same cards.
+        _, firsts, known = np.unique(keys, return_index=True, return_inverse=True)
+        seat, (seen, masks) = tables.seats(tables.rows)[0], tables.observe(firsts)
         legal = np.flatnonzero(masks[0])
         policy = agents[seat].probabilities(seen, masks)[:, legal]
         is_showing = tables.phases[0] == FACE_UP
         if is_showing:
-            policy = even_between_like_suits(tables, seat, legal, policy)
+            policy = even_between_like_suits(tables.take(firsts), seat, legal, policy)
+        policy = policy[known]
         # The rival sees which cards are turned up and not by which action, so those walk together.
         below = []
         for actions in [legal] if is_showing else legal[:, None]:
@@ -78,9 +84,6 @@ def walked(rules, agents):
             onward[:, seat] *= policy[:, np.searchsorted(legal, actions)].T.ravel()
             below += np.split(walk(after, onward), len(actions))
         found = np.einsum("ta,atks->tks", policy, below)
-        own = tables.cards[:, tables.actors[0], : 4 if tables.drawn[0] else 2]
-        keys = np.hstack([own, tables.face_up[:, :2].reshape(-1, 4)]).astype(int) % 33
-        known = np.unique(keys @ 33 ** np.arange(keys.shape[1]), return_inverse=True)[1]
         options = np.array(below)[:, :, 1, seat]
         best = np.argmax(
             [np.bincount(known, each * reach[:, 1 - seat]) for each in options], axis=0

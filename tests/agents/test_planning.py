@@ -144,8 +144,7 @@ def test_a_network_gives_the_answers_at_once_that_it_gives_hand_by_hand(preset):
 )
 def test_a_plan_is_made_and_played_under_any_rules(rules):
     agents = [load("tight", rules)] * rules.players
-    gains, leaks = planned_gains(
-        agents, rules, 0.1 * rules.players**2, max(3000 // rules.deals, 10)
-    )
+    seconds = min(0.1 * rules.players**2, 2)
+    gains, leaks = planned_gains(agents, rules, seconds, max(3000 // rules.deals, 10))
     assert gains.margins[-1] > 0  # it plays otherwise than its base, and legally
     assert np.isfinite([leak.cost for leak in leaks]).all()

@@ -47,10 +47,9 @@ def test_belief_leads_from_an_equilibrium_to_a_best_response(rules, slack):
     assert won[0] + slack < won[1] < won[2] + slack
     assert none.nash_conv < min(some.nash_conv, 3 * slack) <= some.nash_conv < full.nash_conv
     assert won[2] == pytest.approx(exploit("loose", rules).nash_conv / rules.players, abs=slack)
-    seats = range(rules.players)
-    alone = [
-        values([some.agent if s == own else "loose" for s in seats], rules)[own] for own in seats
-    ]
+    seats, deals = range(rules.players), None if some.exact else 100_000
+    tables = ([some.agent if seat == own else "loose" for seat in seats] for own in seats)
+    alone = [values(table, rules, deals=deals)[own] for own, table in enumerate(tables)]
     assert won[1] == pytest.approx(np.mean(alone), abs=1e-6 if some.exact else slack)
 
 
@@ -60,7 +59,8 @@ def test_crowded_pots_can_go_by_level():
     for _ in range(20):
         solver.iterate()
     table = [solver.response.agent(), *["population-1"] * 3]
-    assert values(table, rules, deals=20_000).ci95[0][0] > values("population-1", rules)[0]
+    responding, usual = (values(each, rules, deals=20_000) for each in (table, "population-1"))
+    assert responding.ci95[0][0] > usual.ci95[0][1]
 
 
 def test_a_run_resumes_with_its_own_agent_and_belief(tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ferbl_agents import exploit, load, solve
+from ferbl_agents.evaluation import costs
 from ferbl_agents.policies.abstraction import FULL, bucket_keys
 from ferbl_agents.solvers.cfr import VectorCFR
 from ferbl_agents.solvers.mccfr import MonteCarloCFR
@@ -100,7 +101,8 @@ def test_the_monte_carlo_average_ignores_how_the_others_play():
     "rules",
     [Rules.preset("austrian", players=8), Rules.preset("heads-up", max_raise=16, max_raises=8)],
 )
-def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules):
+def test_games_beyond_the_exact_method_get_monte_carlo_cfr(rules, monkeypatch):
+    monkeypatch.setattr(costs, "DEFAULT_SECONDS", 0.2)  # no figure of the measurement is read
     solution = solve(rules, iterations=2, target=1000)
     assert solution.reached_target is None
     assert (solution.method, solution.exact) == ("Monte Carlo CFR", False)

@@ -146,12 +146,14 @@ def _asked_reach(asker: TreeAsker, forest: Tree, orders: Ints, ranges: Floats) -
     """Return a position's reach, if its empty sequences have `ranges` [orders, leaves, H]."""
     if dependence_of(asker.agent, forest.rules) is not Dependence.DRAW_ORDER:
         orders, ranges = orders[:1], ranges.sum(axis=0, keepdims=True)
-    decisions, empty = forest.own_decisions[asker.position], forest.root.rows
     reach = np.zeros((forest.count_of(asker.position), orders.shape[1]))
-    for hands, first in zip(orders, ranges, strict=True):
-        if len(held := np.flatnonzero(first.any(axis=0))):
-            weights = asker.weights(forest, hands[held])
-            reach[:, held] += reach_of(decisions, weights, weights, empty, first=first[:, held])
+    is_held = ranges.any(axis=1)
+    if is_held.any():  # the agent is asked about all the orders at once, which is far quicker
+        found, first = asker.weights(forest, orders[is_held]), ranges.swapaxes(0, 1)[:, is_held]
+        reach_of(forest.own_decisions[asker.position], found, found, forest.root.rows, first=first)
+        by_order = np.split(found, is_held.sum(axis=1).cumsum()[:-1], axis=1)
+        for held, own in zip(is_held, by_order, strict=True):
+            reach[:, held] += own
     return reach
 
 

@@ -188,9 +188,8 @@ class _BotAsker(_Asker):
     def __init__(self, bot: Player, position: int, hands: Ints, line: Line, report: Report) -> None:
         super().__init__(position, hands)
         table, self._report, self._asked = line.table, report, 0
-        self._questions = len(self.hands) * (
-            1 + sum(d.position == position for d in line.decisions)
-        )
+        turns = 1 + sum(decision.position == position for decision in line.decisions)
+        self._questions = len(self.hands) * turns
         self._tables = table.take(np.zeros(len(self.hands), np.int64))
         places = np.arange(table.rules.players) == self._tables.seats(self._tables.rows)[:, None]
         self._seat = take_seat(bot, self._tables, places, describe=describe_without_cards)

@@ -14,7 +14,6 @@ from ferbl_env.core import (
     GAMMA,
     fraction,
     has,
-    make_streams,
     pair_of,
     weighted_choice,
 )
@@ -46,9 +45,9 @@ class Dealer(NamedTuple):
 
 
 def new_dealer(
-    rules: Rules, classes: HandClasses, pair_ranges: Floats, drawn: int, position: int, seed: int
+    rules: Rules, classes: HandClasses, pair_ranges: Floats, drawn: int, position: int, seed: Array
 ) -> Dealer:
-    """Return a dealer for all but `position`, whose deals the `seed` fixes."""
+    """Return a dealer for all but `position`, which draws from the stream `seed` [1]."""
     pair_weights = np.zeros((rules.players, NUM_CARDS, NUM_CARDS), np.float32)
     low, high = PAIRS.T
     pair_weights[:, low, high] = pair_weights[:, high, low] = pair_ranges[:, classes.class_of_pair]
@@ -64,7 +63,7 @@ def new_dealer(
         class_of_pairs=classes.class_of_pairs,
         level_columns=classes.level_columns,
         suit_ranks=_suit_ranks(classes),
-        stream=make_streams(seed, 1),
+        stream=seed.copy(),
         free=in_deck.copy(),
         first_pairs=np.zeros(rules.players, np.int64),
         hands=np.zeros(rules.players, np.int64),

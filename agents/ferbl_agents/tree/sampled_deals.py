@@ -13,7 +13,7 @@ from ferbl_agents.tree.dealer import Dealer, count_hands, deal_rivals, draw, new
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.subgame import Payoffs, Question, Subgame, showdown
 from ferbl_env.arrays import Array, Floats, Ints
-from ferbl_env.core import MAX_ACTIONS, MAX_DECISIONS, first, has
+from ferbl_env.core import MAX_ACTIONS, MAX_DECISIONS, first, has, make_streams
 from ferbl_env.jit import helper, inline, unsigned, vector_kernel
 from ferbl_env.threads import Scratch
 
@@ -52,12 +52,12 @@ class _Work(NamedTuple):
 
     @classmethod
     def of(
-        cls, subgame: Subgame, position: int, payoffs: Payoffs, seed: int, scratch: Scratch
+        cls, subgame: Subgame, position: int, payoffs: Payoffs, stream: Array, scratch: Scratch
     ) -> "_Work":
         tree, classes = subgame.tree, hand_classes(subgame.tree.rules)
         assert subgame.pair_ranges is not None
         drawn, count = int(tree.root.drawn[0]) * bool(len(tree.decisions)), tree.count_of(position)
-        dealer = new_dealer(tree.rules, classes, subgame.pair_ranges, drawn, position, seed)
+        dealer = new_dealer(tree.rules, classes, subgame.pair_ranges, drawn, position, stream)
         steps = _Steps(
             classes.level_starts,
             scratch.array("rises", (count, len(classes.level_starts)), np.float64),
@@ -91,7 +91,8 @@ class SampledDeals:
     """Values a subgame of hand classes from `deals` deals. Every call deals the same ones."""
 
     def __init__(self, deals: int, seed: int, scratch: Scratch | None = None) -> None:
-        self._deals, self._seed, self._scratch = deals, seed, scratch or Scratch()
+        self._deals, self._stream = deals, make_streams(seed, 1)
+        self._scratch = scratch or Scratch()
 
     def values(self, subgame: Subgame, position: int, payoffs: Payoffs) -> Floats:
         """Return an unbiased estimate of `TerminalValues.values`."""
@@ -102,7 +103,7 @@ class SampledDeals:
         self, subgame: Subgame, position: int, payoffs: Payoffs
     ) -> tuple[Ints, Floats]:
         """Return the sequences that have any value, and those values until the next call."""
-        work = _Work.of(subgame, position, payoffs, self._seed, self._scratch)
+        work = _Work.of(subgame, position, payoffs, self._stream, self._scratch)
         _sample(self._deals, work)
         return work.reached(1 / (self._deals * symmetries(hand_classes(subgame.tree.rules))))
 
@@ -112,7 +113,8 @@ def given_values(
 ) -> tuple[Floats, Floats]:
     """Return values over `deals` up to a factor, and [C]: those of one viso, by the same factor."""
     alike = symmetries(hand_classes(subgame.tree.rules))
-    work, chances = _Work.of(subgame, position, payoffs, seed, scratch), np.zeros(len(alike))
+    work = _Work.of(subgame, position, payoffs, make_streams(seed, 1), scratch)
+    chances = np.zeros(len(alike))
     _take(deals, work, chances)
     return _dense(subgame.tree.count_of(position), *work.reached(1 / alike)), chances / alike
 

@@ -1,6 +1,5 @@
 """A subgame, what its terminals pay, and the one interface through which they are valued."""
 
-import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -166,9 +165,6 @@ def showdown(question: Question, number: int, levels: Ints) -> tuple[int, float,
 
 def columns_of(tree: Tree, holdings: int, width: int) -> Ints:
     """Return each holding's column in an array that has one for each holding, kind or level."""
-    return _identity(width) if width == holdings else hand_classes(tree.rules).columns(width)
-
-
-@functools.lru_cache(maxsize=64)
-def _identity(size: int) -> Ints:
-    return np.arange(size, dtype=np.uint16)
+    if width == holdings:
+        return np.arange(width, dtype=np.uint16)
+    return hand_classes(tree.rules).columns(width)

@@ -18,16 +18,7 @@ from ferbl_agents.tree.products import Products, two_rival_products
 from ferbl_agents.tree.shared_cards import SharedCards
 from ferbl_agents.tree.simd import WIDTH, load, spread, store, vector_table, zeros_for
 from ferbl_agents.tree.subgame import Payoffs, Subgame, TerminalValues
-from ferbl_agents.tree.sweeps import (
-    ANY,
-    AT_MOST,
-    BELOW,
-    Sweep,
-    admit,
-    begin,
-    level_bound,
-    new_sweep,
-)
+from ferbl_agents.tree.sweeps import ANY, AT_MOST, BELOW, RELATIONS, Sweep, admit, level_bound
 from ferbl_env.arrays import Floats, Ints
 from ferbl_env.cards import HAND_SIZE
 from ferbl_env.jit import inline, vector_kernel
@@ -41,6 +32,17 @@ class _Term(NamedTuple):
     relations: tuple[int, ...]
     tie_level: int | None = None  # if set, only the rivals' hands of this level count
     must_lose: bool = False  # and only own hands below it
+
+
+class _Block(NamedTuple):
+    """The working memory for WIDTH terms, each of which has a lane."""
+
+    reach: Floats  # [rivals, relations, C, WIDTH]: 0 in the lanes of terms with other relations
+    admitted: Ints  # [rivals, relations]: how many hands are in the tables
+    tables: Floats  # [rivals, set classes, WIDTH]
+    parts: Floats  # [set classes, WIDTH]: what each subset adds to a hand's sum
+    stamps: Ints  # [set classes]: how full the tables were when each part was computed
+    sums: Floats  # [C, WIDTH]
 
 
 class TwoRivals:
@@ -64,31 +66,17 @@ class TwoRivals:
                     alike[term.relations].append((rows, term))
 
         values = np.zeros((own.stop - own.start, len(levels)))
-        for terms in alike.values():
-            for start in range(0, len(terms), WIDTH):
-                block = terms[start : start + WIDTH]
-                sums = self._sums(subgame, rivals, block)
-                for (rows, term), column in zip(block, sums.T, strict=False):
-                    counts = levels < (term.tie_level or 0) if term.must_lose else 1
-                    values[rows[position] - own.start] += term.amount * counts * column
+        # The first block is the short one, since the terms that ignore levels are first and cheap.
+        terms = list(itertools.chain(*alike.values()))
+        for stop in range(len(terms), 0, -WIDTH)[::-1]:
+            some = terms[max(stop - WIDTH, 0) : stop]
+            block = _new_block(subgame, rivals, some)
+            _sum_both(subgame.holdings, self._products, subgame.ranges[rivals], block)
+            for (rows, term), column in zip(some, block.sums.T, strict=False):
+                counts = levels < (term.tie_level or 0) if term.must_lose else 1
+                values[rows[position] - own.start] += term.amount * counts * column
         values *= self._chances
         return values
-
-    def _sums(self, subgame: Subgame, rivals: list[int], block: list[tuple[Ints, _Term]]) -> Floats:
-        """Return [C, WIDTH]: the rivals' reach in each of some terms with the same relations."""
-        holdings, levels = subgame.holdings, self._classes.levels
-        one, other = sweeps = new_sweep(holdings, np.float64), new_sweep(holdings, np.float64)
-        for rival, sweep in zip(rivals, sweeps, strict=True):
-            rows = np.resize([rows[rival] for rows, _ in block], WIDTH)
-            _begin(sweep, subgame.reach, rows, subgame.columns)
-            for lane, (_, term) in enumerate(block):
-                if term.tie_level is not None:
-                    sweep.reach[levels != term.tie_level, lane] = 0
-        parts = vector_table(len(holdings.signs), np.float64)
-        stamps = np.full(len(parts), _NOT_YET)
-        relations, ranges = np.array(block[0][1].relations), subgame.ranges[rivals]
-        _sum_both(holdings, self._products, ranges, relations, one, other, parts, stamps)
-        return one.sums
 
 
 def exact_terminal_values(rules: Rules) -> TerminalValues:
@@ -124,47 +112,51 @@ def _terms(subgame: Subgame, position: int, payoffs: Payoffs, number: int) -> It
             yield _Term(payoffs.remainders[1], (ANY, ANY), level, live[position])
 
 
-@vector_kernel
-def _begin(sweep: Sweep, reach: Floats, rows: Ints, columns: Ints) -> None:
-    begin(sweep, reach, rows, columns)
+def _new_block(subgame: Subgame, rivals: list[int], terms: list[tuple[Ints, _Term]]) -> _Block:
+    levels, sets, columns = subgame.holdings.levels[0], len(subgame.holdings.signs), subgame.columns
+    reach = np.zeros((2, len(RELATIONS), len(levels), WIDTH))
+    admitted = np.full(reach.shape[:2], len(levels))  # so that an unused relation admits none
+    for lane, (rows, term) in enumerate(terms):
+        counts = 1 if term.tie_level is None else levels == term.tie_level
+        for side, relation in enumerate(term.relations):
+            reach[side, relation, :, lane] = subgame.reach[rows[rivals[side]]][columns] * counts
+            admitted[side, relation] = 0
+    tables = vector_table(3 * sets, np.float64).reshape(3, sets, WIDTH)
+    sums = np.empty((len(levels), WIDTH))
+    return _Block(reach, admitted, tables[:2], tables[2], np.full(sets, _NOT_YET), sums)
 
 
 @vector_kernel
-def _sum_both(
-    holdings: Holdings,
-    products: Products,
-    ranges: Floats,
-    relations: Ints,
-    one: Sweep,
-    other: Sweep,
-    parts: Floats,
-    stamps: Ints,
-) -> None:
-    """Sum the reach over pairs of hands that miss one's own and each other, into `one.sums`.
-
-    A hand's sum has a part for each of its subsets. `parts` [set classes, WIDTH] keeps them for
-    other hands, and `stamps` says how full the tables were when each was computed.
-    """
-    in_one = in_other = 0
+def _sum_both(holdings: Holdings, products: Products, ranges: Floats, block: _Block) -> None:
+    """Sum the reach over pairs of hands that miss one's own and each other, into `block.sums`."""
     for hand in range(ranges.shape[1]):
-        level = holdings.levels[0, hand]
-        in_one = admit(one, holdings, 0, ranges[0], in_one, level_bound(level, relations[0]))
-        in_other = admit(other, holdings, 0, ranges[1], in_other, level_bound(level, relations[1]))
-        total = zeros_for(parts)
+        filled = _admit_both(holdings, ranges, holdings.levels[0, hand], block)
+        total = zeros_for(block.parts)
         for subset in holdings.subsets[0, hand]:
-            if stamps[subset] != in_one + in_other:
-                stamps[subset] = in_one + in_other
-                _compute_part(products, subset, one.table, other.table, parts)
-            total = total + load(parts, subset)
-        store(one.sums, hand, total)
+            if block.stamps[subset] != filled:
+                block.stamps[subset] = filled
+                _compute_part(products, subset, block)
+            total = total + load(block.parts, subset)
+        store(block.sums, hand, total)
 
 
 @inline
-def _compute_part(
-    products: Products, subset: int, one: Floats, other: Floats, parts: Floats
-) -> None:
-    part = zeros_for(parts)
+def _admit_both(holdings: Holdings, ranges: Floats, level: int, block: _Block) -> int:
+    """Bring the tables up to one's own `level`, and return how full they are."""
+    filled, admitted = 0, block.admitted
+    for side in range(2):
+        for relation in range(admitted.shape[1]):
+            sweep = Sweep(block.reach[side, relation], block.tables[side], block.sums)
+            before, bound = admitted[side, relation], level_bound(level, relation)
+            admitted[side, relation] = admit(sweep, holdings, 0, ranges[side], before, bound)
+            filled += admitted[side, relation]
+    return filled
+
+
+@inline
+def _compute_part(products: Products, subset: int, block: _Block) -> None:
+    one, other, part = block.tables[0], block.tables[1], zeros_for(block.parts)
     for index in range(products.starts[subset], products.starts[subset + 1]):
         weighted = load(one, products.rows[index, 0]) * spread(products.weights[index])
         part = part + weighted * load(other, products.rows[index, 1])
-    store(parts, subset, part)
+    store(block.parts, subset, part)

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ferbl_agents.evaluation import costs
-from ferbl_agents.evaluation.induction import ESTIMATE, Answer, Induction, Observer, Responses, Task
+from ferbl_agents.evaluation.induction import (
+    ESTIMATE,
+    FIRST_SCORE,
+    Answer,
+    Induction,
+    Observer,
+    Responses,
+    Task,
+)
 from ferbl_agents.evaluation.request import Request, shortage_of
 from ferbl_agents.evaluation.result import EXACT, Exploitability
 from ferbl_agents.policies.stored import StoredAgent
@@ -136,7 +144,7 @@ class Sums:
             self._observer(task, payoffs[-1], values, np.inf)
         own = expected(values, subgame.reach[subgame.tree.rows[position]], subgame.columns)
         if not self._responds:
-            return Answer(np.array([own, own, own, own]))
+            return Answer(np.tile(own, (FIRST_SCORE + 2, 1)))
         if len(payoffs) > 1:
             values = self._terminals.values(subgame, position, payoffs[ESTIMATE])
         choices = best_response(subgame.tree.own_decisions[position], values)
