@@ -147,7 +147,7 @@ def _asked_reach(asker: TreeAsker, forest: Tree, orders: Ints, ranges: Floats) -
     if dependence_of(asker.agent, forest.rules) is not Dependence.DRAW_ORDER:
         orders, ranges = orders[:1], ranges.sum(axis=0, keepdims=True)
     reach = np.zeros((forest.count_of(asker.position), orders.shape[1]))
-    is_held = ranges.any(axis=1)
+    is_held = np.asarray(ranges.any(axis=1))
     if is_held.any():  # the agent is asked about all the orders at once, which is far quicker
         found, first = asker.weights(forest, orders[is_held]), ranges.swapaxes(0, 1)[:, is_held]
         reach_of(forest.own_decisions[asker.position], found, found, forest.root.rows, first=first)

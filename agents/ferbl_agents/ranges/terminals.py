@@ -127,7 +127,8 @@ class Leaves:
     ) -> None:
         self._position, self._early = position, early
         self._sums = exact_terminal_values(early.rules) if is_exact else None
-        self.dtype, self.batches = (np.float64, 1) if is_exact else (np.float32, BATCHES)
+        self.dtype = np.float64 if is_exact else np.float32
+        self.batches = 1 if is_exact else BATCHES
         self._seeds, self._scratch = rng.integers(2**63, size=(len(ranges) + 1, BATCHES)), Scratch()
         masses = np.delete(ranges, position, axis=1) @ hand_classes(early.rules).pair_chances
         self._masses = masses.prod(axis=1)

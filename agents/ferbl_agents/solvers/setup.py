@@ -114,6 +114,7 @@ def setup_of_run(out: Path | None) -> SolverSetup:
 
 
 def _checked_belief(belief: object) -> float:
-    if isinstance(belief, numbers.Real) and type(belief) is not bool and 0 <= float(belief) <= 1:
+    is_switch = isinstance(belief, bool)
+    if isinstance(belief, numbers.Real) and not is_switch and 0 <= float(belief) <= 1:
         return float(belief)
     raise InputError(f"belief must be a chance from 0 to 1, not {brief(belief)}")
