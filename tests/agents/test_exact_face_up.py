@@ -9,7 +9,7 @@ import pytest
 from commands import ferbl
 from ferbl_agents import exploit, load, values
 from ferbl_agents.evaluation import leaks
-from ferbl_agents.evaluation.methods import choose, exact_face_up, face_up_leaks, search
+from ferbl_agents.evaluation.methods import choose, exact_face_up, face_up_sums, search
 from ferbl_agents.evaluation.request import Request
 from ferbl_env import InputError, Rules
 from ferbl_env.cards import deck
@@ -63,12 +63,18 @@ def walked(rules, agents):
             left, rows = np.unique(tables.leftovers(), return_inverse=True)
             later = np.array([ahead(int(tables.deal_numbers[0]) + 1, int(each)) for each in left])
             return tables.profits()[:, None] + later[rows]
-        seat, (seen, masks) = tables.seats(tables.rows)[0], tables.observe(tables.rows)
+        own = tables.cards[:, tables.actors[0], : 4 if tables.drawn[0] else 2]
+        keys = np.hstack([own, tables.face_up[:, :2].reshape(-1, 4)]).astype(int) % 33
+        keys = keys @ 33 ** np.arange(keys.shape[1])
+        # One table answers for all those at which the seat sees the same cards.
+        _, firsts, known = np.unique(keys, return_index=True, return_inverse=True)
+        seat, (seen, masks) = tables.seats(tables.rows)[0], tables.observe(firsts)
         legal = np.flatnonzero(masks[0])
         policy = agents[seat].probabilities(seen, masks)[:, legal]
         is_showing = tables.phases[0] == FACE_UP
         if is_showing:
-            policy = even_between_like_suits(tables, seat, legal, policy)
+            policy = even_between_like_suits(tables.take(firsts), seat, legal, policy)
+        policy = policy[known]
         # The rival sees which cards are turned up and not by which action, so those walk together.
         below = []
         for actions in [legal] if is_showing else legal[:, None]:
@@ -78,9 +84,6 @@ def walked(rules, agents):
             onward[:, seat] *= policy[:, np.searchsorted(legal, actions)].T.ravel()
             below += np.split(walk(after, onward), len(actions))
         found = np.einsum("ta,atks->tks", policy, below)
-        own = tables.cards[:, tables.actors[0], : 4 if tables.drawn[0] else 2]
-        keys = np.hstack([own, tables.face_up[:, :2].reshape(-1, 4)]).astype(int) % 33
-        known = np.unique(keys @ 33 ** np.arange(keys.shape[1]), return_inverse=True)[1]
         options = np.array(below)[:, :, 1, seat]
         best = np.argmax(
             [np.bincount(known, each * reach[:, 1 - seat]) for each in options], axis=0
@@ -131,7 +134,7 @@ def test_a_network_answers_for_all_hands_as_it_does_for_each(rules):
 
 
 def test_the_leaks_of_bets_and_of_face_up_cards_add_up_to_the_gains(monkeypatch):
-    for module in (leaks, face_up_leaks):
+    for module in (leaks, face_up_sums):
         monkeypatch.setattr(module, "NUM_LEAKS", 10_000)
     result = exploit(Quirky(1), TINY.replace(ranks=5))
     costs = [sum(leak.cost for leak in result.leaks if leak.seat == seat) for seat in range(2)]
