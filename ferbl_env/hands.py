@@ -10,7 +10,7 @@ import numpy as np
 from ferbl_env.arrays import Ints
 from ferbl_env.cards import (
     HAND_SIZE,
-    NUM_PAIRS,
+    NUM_CARDS,
     NUM_RANKS,
     NUM_SUITS,
     PAIRS,
@@ -131,30 +131,29 @@ def ranking_table(ranking: str) -> Ranking:
 
 @functools.cache
 def _build_ranking(ranking: str) -> Ranking:
-    masks = (1 << PAIRS).sum(axis=1)
-    together = masks[:, None] | masks
-    apart = (masks[:, None] & masks) == 0
-    _, sample, hand_of = np.unique(together[apart], return_index=True, return_inverse=True)
-    first, second = np.nonzero(apart)
-    hands = np.hstack([PAIRS[first[sample]], PAIRS[second[sample]]])
+    low, high = PAIRS.T
+    first, second = np.nonzero(high[:, None] < low)  # which gives each hand once, in order
+    a, b, c, d = hands = np.array([low[first], high[first], low[second], high[second]], np.int16)
     scores, level_of = np.unique(_scores(hands, ranking), return_inverse=True)
-    levels = np.full((NUM_PAIRS, NUM_PAIRS), NO_HAND, np.int8)
-    levels[apart] = level_of[hand_of]
+    by_cards = np.full([NUM_CARDS] * HAND_SIZE, NO_HAND, np.int8)
+    by_cards[a, b, c, d] = by_cards[a, c, b, d] = by_cards[a, d, b, c] = level_of
+    lowest_first = by_cards[low, high][:, low, high]
+    levels = np.maximum(lowest_first, lowest_first.T, order="C")
     levels.flags.writeable = False
     return Ranking(levels, tuple(_value(score) for score in scores.tolist()))
 
 
 def _scores(hands: Ints, ranking: str) -> Ints:
-    """Return a score for each of `hands` [n, 4], which orders by category and then within it."""
+    """Return a score for each of `hands` [4, n], which orders by category and then within it."""
     ranks, suits = np.divmod(hands, NUM_SUITS)
     points = np.array(POINTS)[ranks]
-    same_suit = suits[:, :, None] == suits[:, None, :]
-    copies = (ranks[:, :, None] == ranks[:, None, :]).sum(axis=2)
-    suited = same_suit.sum(axis=2).max(axis=1)
-    total = (same_suit * points[:, None, :]).sum(axis=2).max(axis=1)
-    kind = copies.max(axis=1)
-    height = NUM_RANKS - np.where(copies > 2, ranks, NUM_RANKS).min(axis=1)
-    pair = np.where(copies == 2, 2 * points, 0).max(axis=1)
+    same_suit = suits[:, None] == suits
+    copies = (ranks[:, None] == ranks).sum(axis=0)
+    suited = same_suit.sum(axis=0).max(axis=0)
+    total = (same_suit * points[:, None]).sum(axis=0).max(axis=0)
+    kind = copies.max(axis=0)
+    height = NUM_RANKS - np.where(copies > 2, ranks, NUM_RANKS).min(axis=0)
+    pair = np.where(copies == 2, 2 * points, 0).max(axis=0)
 
     kinds = [
         (Category.FOUR_OF_A_KIND, kind == 4, height),
@@ -164,14 +163,14 @@ def _scores(hands: Ints, ranking: str) -> Ints:
         (Category.FOUR_OF_A_SUIT, suited == 4, total),
         (Category.THREE_OF_A_SUIT, suited == 3, total),
     ]
-    always = np.ones(len(hands), bool)
+    always = np.ones(len(total), bool)
     combinations = {
         "czech": [*kinds, (Category.POINTS, always, total)],
         "austrian": [*kinds, *flushes, (Category.POINTS, always, np.maximum(total, pair))],
         "hungarian": [
             *kinds,
             *flushes,
-            (Category.TWO_ACES, (ranks == ACE).sum(axis=1) == 2, 0),
+            (Category.TWO_ACES, (ranks == ACE).sum(axis=0) == 2, 0),
             (Category.TWO_OF_A_SUIT, suited == 2, total),
             (Category.FOUR_SUITS, always, total),
         ],

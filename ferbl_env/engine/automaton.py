@@ -1,15 +1,13 @@
 """The betting as a table: every point that it can come to, and where each move leads from there."""
 
 import functools
-import operator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.recfunctions import unstructured_to_structured
 
 from ferbl_env.arrays import Array, Ints
-from ferbl_env.engine.betting import NOBODY, RAISE, TURN_UP, Betting, largest_raise
-from ferbl_env.layout import observation_layout
+from ferbl_env.engine.betting import NOBODY, OVER, RAISE, TURN_UP, Betting, largest_raise
+from ferbl_env.layout import Layout, observation_layout
 from ferbl_env.rules import CALL, FACE_UP_PAIRS, PASS, Rules
 
 NUM_MOVES = TURN_UP + 1
@@ -39,13 +37,6 @@ EDGE = np.dtype(
         ("drew", np.bool_),
     ]
 )
-
-# A point has the fields of `NODE` but the last, in the order in which `Betting` takes them.
-_point_of = operator.attrgetter("live", "phase", "actor", "bets", "bettor", "closing", "outcome")
-_EFFECTS = ("payer", "drew", "row")
-_effects_of = operator.attrgetter(*_EFFECTS)
-_NODE_FIELDS = len(NODE.names or ())
-_EDGE_FIELDS = ("source", "move", "target", *_EFFECTS)
 
 
 class Automaton(NamedTuple):
@@ -80,46 +71,69 @@ def actions_of(rules: Rules) -> Actions:
 
 @functools.lru_cache(maxsize=64)
 def _automaton(rules: Rules) -> Automaton:
-    """Walk the betting from its start. The fields go into flat lists, which is quick."""
+    """Repeat each point of the walk for every set of passed positions that can come to it.
+
+    A node's key has its point in the high bits, and a bit for each position that has passed.
+    """
+    (points, steps), sets = _walk(rules), 1 << rules.players
+    has_passed = np.arange(sets)[:, None] >> np.arange(rules.players) & 1
+    positions = np.argsort(has_passed, kind="stable")  # [sets, places among the live players]
+
+    def following(keys: Ints) -> Ints:
+        """Return the keys [keys, NUM_MOVES] that the moves lead to, and 0 for an illegal one."""
+        point, passed = np.divmod(keys, sets)
+        onward = steps["node"][point]
+        targets = onward * sets + passed[:, None]
+        targets[:, PASS] += 1 << positions[passed, points["actor"][point]]
+        return np.where(onward, targets, 0)
+
+    reached, keys = np.zeros(len(points) * sets, np.bool_), np.array([BEFORE_DEAL])
+    while len(keys := np.unique(keys[~reached[keys]])):
+        reached[keys], keys = True, following(keys).ravel()
+
+    point, passed = np.divmod(keys := np.flatnonzero(reached), sets)
+    nodes, edges = points.take(point), steps.take(point, axis=0)
+    nodes["live"] = sets - 1 - passed
+    nodes["actor"] = np.where(nodes["phase"] == OVER, NOBODY, positions[passed, nodes["actor"]])
+    nodes["bettor"] = positions[passed, nodes["bettor"]] * (nodes["bets"] > 0)
+    edges["node"] = np.searchsorted(keys, following(keys))
+    edges["payer"] = positions[passed[:, None], edges["payer"]] * edges["pays"]
+    edges["mark"] = edges["mark"] + nodes["actor"][:, None] * edges["is_marked"]
+    return Automaton(nodes, edges)
+
+
+def _walk(rules: Rules) -> Automaton:
+    """Return a far smaller table, in which a player is known by its place among the live ones."""
+    layout = observation_layout(rules)
     start = Betting(rules, tuple(range(rules.players)))
     start.begin()
     points, numbers = [_point_of(start)], {_point_of(start): BEFORE_DEAL + 1}
-    nodes, edges = [0] * _NODE_FIELDS, [BEFORE_DEAL, CALL, BEFORE_DEAL + 1, *_effects_of(start)]
-    for node, point in enumerate(points, start=BEFORE_DEAL + 1):  # the list grows on the way
-        moves = 0
-        for move in Betting(rules, *point).legal_moves():
-            after = Betting(rules, *point)
+    found = {(BEFORE_DEAL, CALL): (BEFORE_DEAL + 1, *_effects_of(start, CALL, layout))}
+    for node, (live, *rest) in enumerate(points, BEFORE_DEAL + 1):  # the list grows on the way
+        for move in Betting(rules, tuple(range(live)), *rest).legal_moves():
+            after = Betting(rules, tuple(range(live)), *rest)
             after.play(move)
             number = numbers.setdefault(reached := _point_of(after), len(points) + 1)
             if number > len(points):
                 points.append(reached)
-            moves |= 1 << move
-            edges += node, move, number, *_effects_of(after)
-        nodes += _as_bits(point[0]), *point[1:], moves
-    table = unstructured_to_structured(np.array(nodes).reshape(-1, _NODE_FIELDS), NODE)
-    return Automaton(table, _edges(rules, table, np.array(edges)))
+            found[node, move] = number, *_effects_of(after, move, layout)
+    nodes, edges = np.zeros(len(points) + 1, NODE), np.zeros((len(points) + 1, NUM_MOVES), EDGE)
+    edges[tuple(np.transpose(list(found)))] = list(found.values())
+    nodes[BEFORE_DEAL + 1 :] = [(*point, 0) for point in points]
+    nodes["moves"] = (edges["node"] > 0) @ (1 << np.arange(NUM_MOVES))
+    return Automaton(nodes, edges)
 
 
-def _edges(rules: Rules, nodes: Array, flat: Ints) -> Array:
-    sources, moves, targets, payers, drew, rows = flat.reshape(-1, len(_EDGE_FIELDS)).T
-    layout = observation_layout(rules)
-    marks = rows * rules.players + nodes["actor"][sources]
-    marks += (moves == RAISE) * (layout.bettor.start - layout.passed.start)
-    fields = {
-        "node": targets,
-        "mark": marks,
-        "is_marked": (moves == PASS) | (moves == RAISE),
-        "slot": rows * (moves == RAISE),
-        "payer": payers.clip(0),
-        "pays": payers != NOBODY,
-        "drew": drew,
-    }
-    edges = np.zeros((len(nodes), NUM_MOVES), EDGE)
-    for name, values in fields.items():
-        edges[name][sources, moves] = values
-    return edges
+def _point_of(betting: Betting) -> tuple[Any, ...]:
+    """Return the fields of `NODE` but the last. Here `live` is the number of live players."""
+    live, phase, bets = betting.live, betting.phase, betting.bets
+    actor = live.index(betting.actor) if phase != OVER else 0
+    bettor = live.index(betting.bettor) if bets else 0
+    return len(live), phase, actor, bets, bettor, betting.closing, betting.outcome
 
 
-@functools.cache
-def _as_bits(positions: tuple[int, ...]) -> int:
-    return sum(1 << position for position in positions)
+def _effects_of(after: Betting, move: int, layout: Layout) -> tuple[int, ...]:
+    """Return the fields of `EDGE` but the first. The mark is that of position 0."""
+    is_raise, pays = move == RAISE, after.payer != NOBODY
+    mark = after.row * after.rules.players + is_raise * (layout.bettor.start - layout.passed.start)
+    return mark, move in (PASS, RAISE), after.row * is_raise, after.payer * pays, pays, after.drew

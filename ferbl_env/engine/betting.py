@@ -1,7 +1,9 @@
 """The rules of the betting: who acts, what is legal, and what a move does.
 
 Cards never decide any of that, and nor do the amounts. So this is plain Python, from which
-`automaton` makes the table that all the environments step by.
+`automaton` makes the table that all the environments step by. A rule may go by the order of the
+live players and by their number, but not by their positions: the walk numbers them afresh from 0
+after each move.
 """
 
 from dataclasses import dataclass
@@ -36,7 +38,7 @@ def largest_raise(rules: Rules, largest_bet: int) -> int:
 
 @dataclass(slots=True)
 class Betting:
-    """One point of a deal's betting, where players are known by position."""
+    """One point of a deal's betting, where players are numbered in their order of play."""
 
     rules: Rules
     live: tuple[int, ...]
@@ -104,8 +106,8 @@ class Betting:
     def _go_on_entering(self, move: int) -> None:
         if move == PASS and self.actor == 0 and self.rules.entry == "viso":
             self.payer = self.actor = 1  # the forced viso
-        self.actor += 1
-        if self.actor < self.rules.players:
+        if self.actor < self.live[-1]:
+            self.actor += 1
             return
         quorum = 3 if self.rules.players >= BIG_TABLE else 2
         if self.rules.short_entry == "carry" and len(self.live) < quorum:
@@ -168,9 +170,6 @@ class Betting:
     def _raise_is_left(self) -> bool:
         return self.bets < (self.rules.early_bets if self.phase == EARLY else self.rules.max_raises)
 
-    def _after(self, position: int) -> int:
+    def _after(self, player: int) -> int:
         """Return the next live player round the table."""
-        for other in self.live:
-            if other > position:
-                return other
-        return self.live[0]
+        return next((other for other in self.live if other > player), self.live[0])

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ferbl_env.arrays import Array, Floats
-from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, PAIRS, deck
+from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_PAIRS, deck
 from ferbl_env.engine.automaton import EDGE, MAX_NODES, NODE, NUM_MOVES, actions_of, automaton_of
 from ferbl_env.engine.betting import first_stake
 from ferbl_env.engine.streams import stream_bytes
 from ferbl_env.engine.vectors import FLOAT_LANES
+from ferbl_env.hand_arrays import pairs_in_deck
 from ferbl_env.hands import NO_HAND, ranking_table
 from ferbl_env.layout import Layout, observation_layout
 from ferbl_env.rules import CHOICES, OPTIONS, RANGES, Rules
@@ -139,14 +140,10 @@ def pair_strengths(rules: Rules) -> Floats:
 def _chances(ranking: str, ranks: int, suits: int) -> tuple[Floats, Floats]:
     """Return the tables `below` and `pair_chance`. Rivals' hands count as independent."""
     levels = ranking_table(ranking).levels
-    in_deck = np.asarray(np.isin(PAIRS, deck(ranks, suits)).all(axis=1))
+    in_deck = pairs_in_deck(ranks, suits)
     possible = (levels != NO_HAND) & in_deck & in_deck[:, None]
-    counts = np.array(
-        [
-            np.bincount(row[keep], minlength=MAX_LEVELS)
-            for row, keep in zip(levels, possible, strict=True)
-        ]
-    )
+    entries = (MAX_LEVELS * np.arange(NUM_PAIRS)[:, None] + levels)[possible]
+    counts = np.bincount(entries, minlength=NUM_PAIRS * MAX_LEVELS).reshape(NUM_PAIRS, MAX_LEVELS)
     counts = np.vstack([counts, counts.sum(axis=0)])
     totals = np.maximum(counts.sum(axis=1, keepdims=True), 1)
     chances = counts / totals
