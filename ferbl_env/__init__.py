@@ -7,9 +7,8 @@ from ferbl_env.actions import action_name
 from ferbl_env.adapters.aec import env
 from ferbl_env.errors import InputError
 from ferbl_env.game import Game
-from ferbl_env.global_state import state_layout
 from ferbl_env.hands import hand_name, strength
-from ferbl_env.layout import observation_layout, result_layout
+from ferbl_env.layout import observation_layout, result_layout, state_layout
 from ferbl_env.moves import move_name, read_move
 from ferbl_env.policy import Agent, random_actions
 from ferbl_env.provenance import VERSION

@@ -1,8 +1,7 @@
-"""Where each field lies in an observation, and in the array of a deal's result."""
+"""Where each field lies in an observation, in a deal's result and in a whole state."""
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,49 +67,72 @@ class ResultLayout(NamedTuple):
         return int(self.face_up.stop)
 
 
+class StateLayout(NamedTuple):
+    """Holds the slice of each field. Fields with an entry for each player go by position."""
+
+    first_cards: slice
+    second_cards: slice
+    face_up: slice
+    strength: slice
+    first_seat: slice
+    pot: slice
+    to_call: slice
+    deals_left: slice
+    paid: slice
+    live: slice
+    to_act: slice
+    phase: slice
+    passed: slice
+    bettor: slice
+    bet_size: slice
+
+    @property
+    def size(self) -> int:
+        return int(self.bet_size.stop)
+
+
 def observation_layout(rules: Rules | str) -> Layout:
     """Return the slice of each field of an observation under `rules`, and its `size`, `D`."""
-    return _layout(as_rules(rules))
+    return _layouts(as_rules(rules))[0]
+
+
+def result_layout(rules: Rules | str) -> ResultLayout:
+    """Return the slice of each field of a deal's result under `rules`, and its `size`, `R`."""
+    return _layouts(as_rules(rules))[1]
+
+
+def state_layout(rules: Rules | str) -> StateLayout:
+    """Return the slice of each field of a whole state under `rules`, and its `size`, `S`."""
+    return _layouts(as_rules(rules))[2]
 
 
 @functools.lru_cache(maxsize=256)
-def _layout(rules: Rules) -> Layout:
+def _layouts(rules: Rules) -> tuple[Layout, ResultLayout, StateLayout]:
+    return (
+        Layout(*_slices(Layout._fields, rules, hands=1)),
+        ResultLayout(*_slices(ResultLayout._fields, rules, hands=rules.players)),
+        StateLayout(*_slices(StateLayout._fields, rules, hands=rules.players)),
+    )
+
+
+def _slices(fields: tuple[str, ...], rules: Rules, hands: int) -> list[slice]:
+    """Lay `fields` side by side, in an array that describes so many players' `hands`."""
     players, bets = rules.players, rules.early_bets + rules.max_raises
     sizes = {
-        **dict.fromkeys(["first_cards", "second_cards"], NUM_CARDS),
-        **dict.fromkeys(["strength", "win_chance", "pot", "to_call", "price", "deals_left"], 1),
-        **dict.fromkeys(["paid", "live", "to_act", "position"], players),
+        **dict.fromkeys(["first_cards", "second_cards", "shown"], hands * NUM_CARDS),
+        **dict.fromkeys(["win_chance", "pot", "to_call", "price", "deals_left"], 1),
+        **dict.fromkeys(["paid", "live", "to_act", "position", "first_seat"], players),
+        **dict.fromkeys(["rewards", "winners"], players),
+        "strength": hands,
         "phase": len(PHASES),
+        "outcome": len(OUTCOMES),
         "passed": (PASSED_AT_FIRST_BET + bets) * players,
         "bettor": bets * players,
         "bet_size": bets * rules.max_raise,
         "face_up": rules.face_up * players * NUM_CARDS,
     }
-    return Layout(*side_by_side(sizes[name] for name in Layout._fields))
-
-
-def result_layout(rules: Rules | str) -> ResultLayout:
-    """Return the slice of each field of a deal's result under `rules`, and its `size`, `R`."""
-    return _result_layout(as_rules(rules))
-
-
-@functools.lru_cache(maxsize=256)
-def _result_layout(rules: Rules) -> ResultLayout:
-    sizes = sizes_in(_layout(rules)) | {
-        "outcome": len(OUTCOMES),
-        "shown": rules.players * NUM_CARDS,
-    }
-    sizes |= dict.fromkeys(["rewards", "winners", "strength"], rules.players)
-    return ResultLayout(*side_by_side(sizes[name] for name in ResultLayout._fields))
-
-
-def sizes_in(layout: Layout) -> dict[str, int]:
-    return {name: field.stop - field.start for name, field in layout._asdict().items()}
-
-
-def side_by_side(sizes: Iterable[int]) -> Iterator[slice]:
-    """Yield the slices of fields that follow each other in one array."""
-    return itertools.starmap(slice, itertools.pairwise(itertools.accumulate(sizes, initial=0)))
+    stops = itertools.accumulate((sizes[name] for name in fields), initial=0)
+    return [slice(start, stop) for start, stop in itertools.pairwise(stops)]
 
 
 def observation_high(rules: Rules) -> Floats:

@@ -5,7 +5,6 @@ through the engine and watching what each one changes, so no rule is written a s
 """
 
 import functools
-import struct
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from ferbl_env.actions import actions_in
 from ferbl_env.arrays import Array
 from ferbl_env.cards import NAMES, PAIRS, card_names
 from ferbl_env.engine import kernels
-from ferbl_env.engine.betting import ENTRY, FACE_UP, NOBODY, OVER, SHOWDOWN
+from ferbl_env.engine.betting import ENTRY, FACE_UP, SHOWDOWN
 from ferbl_env.engine.records import STATE, State, configure
 from ferbl_env.errors import InputError
 from ferbl_env.layout import OUTCOMES, PHASES
@@ -25,23 +24,9 @@ _ONLY_ROW = np.zeros(1, np.int64)
 _PHASE_NAMES = (*PHASES, "over")
 _PAIR_NAMES = {bytes(pair): card_names(pair) for pair in PAIRS.tolist()}
 
-# A bot gets a view for every move, and unpacking a record's bytes is much quicker than indexing it.
-_NUMBERS = ("pot", "legal", "deal", "decisions", "first_seat", "phase", "actor")
+# A bot gets a view for every move, and slicing a record's bytes is much quicker than indexing it.
 _FIELDS: Any = STATE.fields
 _ACTIONS_AT, _UP_AT = _FIELDS["actions"][1], _FIELDS["up"][1]
-_CODES = {1: "b", 2: "h", 4: "i"}  # struct's, by the bytes of an integer
-
-
-def _unpacker(names: tuple[str, ...]) -> struct.Struct:
-    """Return a Struct that reads these fields of a state, which must be in the record's order."""
-    form = "="
-    for name in names:
-        kind, offset = _FIELDS[name][:2]
-        form += f"{offset - struct.calcsize(form)}x{_CODES[kind.itemsize]}"
-    return struct.Struct(form)
-
-
-_unpack = _unpacker(_NUMBERS).unpack_from
 
 
 class _Replay(NamedTuple):
@@ -62,10 +47,9 @@ def make_view(
 ) -> View:
     """Return what `seat` may know of the one state in `states`."""
     record, players = states.tobytes(), rules.players
-    pot, legal, deal, decisions, first_seat, phase, actor = _unpack(record)
+    (a, b, c, d), held, to_call, to_act, table = kernels.look_one(configure(rules), states, seat)
+    first_seat, deal, phase, pot, legal, decisions = table
     replay = _replay(rules, first_seat, record[_ACTIONS_AT : _ACTIONS_AT + decisions])
-    (a, b, c, d), held, to_call = kernels.look_one(configure(rules), states, seat)
-    to_act = NOBODY if phase == OVER else (first_seat + actor) % players
     face_up, history = _with_face_up_cards(rules, record, first_seat, replay.events)
     return View(  # by position, since keywords cost a tenth of the time
         rules,
@@ -89,17 +73,17 @@ def make_view(
 
 def make_result(rules: Rules, state: State, rewards: tuple[float, ...]) -> DealResult:
     """Return the public record of a state whose deal is over."""
-    record = state.tobytes()
-    pot, _, deal, decisions, first_seat, _, _ = _unpack(record)
-    events = _replay(rules, first_seat, record[_ACTIONS_AT : _ACTIONS_AT + decisions]).events
+    record, first_seat = state.tobytes(), int(state["first_seat"])
+    actions = record[_ACTIONS_AT : _ACTIONS_AT + int(state["decisions"])]
+    events = _replay(rules, first_seat, actions).events
     positions = _positions(rules, first_seat)
     showing = int(state["live"]) if state["outcome"] == SHOWDOWN else 0
     winners, cards = int(state["winners"]), state["cards"].tolist()
     return DealResult(
-        deal=deal,
+        deal=int(state["deal"]),
         history=_with_face_up_cards(rules, record, first_seat, events)[1],
         outcome=OUTCOMES[state["outcome"]],
-        pot=pot,
+        pot=int(state["pot"]),
         winners=tuple(seat for seat, at in enumerate(positions) if winners >> at & 1),
         shown=tuple(card_names(sorted(cards[at])) if showing >> at & 1 else () for at in positions),
         rewards=rewards,
@@ -122,6 +106,10 @@ def next_event(view: View, action: int) -> Event:
 
 def _positions(rules: Rules, first_seat: int) -> list[int]:
     return [(seat - first_seat) % rules.players for seat in range(rules.players)]
+
+
+def _seats(rules: Rules, first_seat: int) -> list[int]:
+    return [(first_seat + position) % rules.players for position in range(rules.players)]
 
 
 def _with_face_up_cards(
@@ -167,7 +155,7 @@ def _replay(rules: Rules, first_seat: int, actions: bytes) -> _Replay:
 def _opening(rules: Rules, first_seat: int) -> tuple[Array, tuple[Event, ...]]:
     states = np.zeros(1, STATE)
     kernels.deal_rows(configure(rules), states, _ONLY_ROW, True)
-    seats = [(first_seat + position) % rules.players for position in range(rules.players)]
+    seats = _seats(rules, first_seat)
     forced = (states[0]["paid"] - rules.ante).tolist()
     events = [Event(seat, "entry", "ante", rules.ante) for seat in seats if rules.ante]
     events += [Event(s, "entry", "forced viso", forced[at]) for at, s in enumerate(seats)]
@@ -183,22 +171,14 @@ def _events(
     chosen = 0 if action == PASS else payments[actor]
     payments[actor] -= chosen
     size = int(after["stake"] - before["stake"])
-    events = [
-        Event(
-            (first_seat + actor) % rules.players, phase, _kind(rules, before, action), chosen, size
-        )
-    ]
+    seats = _seats(rules, first_seat)
+    event = Event(seats[actor], phase, _kind(rules, before, action), chosen, size)
     forced = [
-        Event(
-            (first_seat + position) % rules.players,
-            phase,
-            "forced viso" if after["live"] >> position & 1 else "penalty",
-            visos,
-        )
-        for position, visos in enumerate(payments)
+        Event(seats[at], phase, "forced viso" if after["live"] >> at & 1 else "penalty", visos)
+        for at, visos in enumerate(payments)
         if visos
     ]
-    return (*events, *sorted(forced, key=lambda event: event.kind == "penalty"))
+    return (event, *sorted(forced, key=lambda each: each.kind == "penalty"))
 
 
 def _kind(rules: Rules, before: State, action: int) -> str:

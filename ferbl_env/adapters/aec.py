@@ -94,7 +94,8 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
             self._retire(action)
             return
         agent = self.agent_selection
-        rewards, illegal = self._referee.play(game, action)
+        action, illegal = self._refereed(game, game.seat, action)
+        rewards = game.apply(action)
         self.infos[agent] = {"illegal": illegal}
         self._cumulative_rewards[agent] = 0.0
         if rewards:
@@ -111,7 +112,7 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
 
     def render(self) -> str | Array | None:
         """Draw the table as the selected agent sees it."""
-        return common.render(self.view(self.agent_selection), self.render_mode)
+        return self._rendered(self.view(self.agent_selection))
 
     def close(self) -> None:
         """Do nothing, since nothing is held open."""

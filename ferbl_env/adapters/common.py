@@ -15,7 +15,7 @@ from ferbl_env.game import Game
 from ferbl_env.layout import observation_high, result_layout
 from ferbl_env.moves import illegal_move
 from ferbl_env.rendering.text import render_text
-from ferbl_env.rules import Rules, as_rules
+from ferbl_env.rules import PASS, Rules, as_rules
 from ferbl_env.views import View
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
@@ -25,19 +25,57 @@ _Started = TypeVar("_Started")
 
 
 class Adapter:
-    """Checks and holds the settings that every environment has."""
+    """Holds the settings that every environment has, and draws and referees by them."""
 
     def __init__(self, rules: Rules | str, render_mode: str | None, strict: bool) -> None:
         super().__init__()
         self.rules = as_rules(rules)
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise unknown("render mode", render_mode, RENDER_MODES)
-        self.render_mode = render_mode
-        self._referee = Referee(strict)
+        self.render_mode, self._strict, self._has_warned = render_mode, strict, False
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Space[Any]]:
         """Return new spaces for one seat's observations and actions."""
         return observation_space(self.rules), spaces.Discrete(self.rules.num_actions)
+
+    def _refereed(self, game: Game, seat: int, given: object) -> tuple[int, bool]:
+        """Return the action to play for `seat`, and whether the `given` one was illegal.
+
+        The lowest legal action replaces an illegal one, since a flat penalty could pay better than
+        passing. Once the episode is over, a pass collects its result.
+        """
+        action, legal = as_action(given), game.legal_actions() or [PASS]
+        if action in legal:
+            return action, False
+        if not 0 <= action < self.rules.num_actions:
+            raise illegal_move(game.view(seat), action)
+        self._object_to(lambda: illegal_move(game.view(seat), action))
+        return legal[0], True
+
+    def _object_to(self, error: Callable[[], InputError]) -> None:
+        """Raise or warn. The error is made only if it is needed, since naming moves is slow."""
+        if self._strict:
+            raise error()
+        if not self._has_warned:
+            warnings.warn(
+                f"{error()}. Illegal actions are replaced by the lowest legal one and flagged in "
+                "info['illegal']; strict=True raises instead. This warning is given once.",
+                stacklevel=4,
+            )
+            self._has_warned = True
+
+    def _rendered(self, view: View) -> str | Array | None:
+        if self.render_mode == "rgb_array":
+            from ferbl_env.rendering.image import render_image  # Pillow is slow to import
+
+            return render_image(view)
+        if self.render_mode == "ansi":
+            return render_text(view)
+        if self.render_mode == "human":
+            print(render_text(view), end="\n\n")
+        else:
+            warnings.warn("render() needs a render_mode", stacklevel=3)
+        return None
 
 
 class LearnerAdapter(Adapter):
@@ -95,54 +133,8 @@ def observation_space(rules: Rules) -> spaces.Box:
     return spaces.Box(0, observation_high(rules), dtype=np.float32)
 
 
-def render(view: View, mode: str | None) -> str | Array | None:
-    if mode == "rgb_array":
-        from ferbl_env.rendering.image import render_image  # Pillow is slow to import
-
-        return render_image(view)
-    if mode == "ansi":
-        return render_text(view)
-    if mode == "human":
-        print(render_text(view), end="\n\n")
-    else:
-        warnings.warn("render() needs a render_mode", stacklevel=3)
-    return None
-
-
 def option(options: dict[str, Any] | None, name: str) -> Any:
     """Return one of `reset`'s options. Unknown ones are ignored, as libraries' checkers expect."""
     if not isinstance(options, dict | None):
         raise InputError(f"options must be a dict, not {brief(options)}")
     return options.get(name) if options else None
-
-
-class Referee:
-    """Replaces an illegal action by the lowest legal one, which is pass wherever pass is legal.
-
-    A flat penalty instead could pay better than passing.
-    """
-
-    def __init__(self, strict: bool) -> None:
-        self.strict = strict
-        self._warned = False
-
-    def object_to(self, error: Callable[[], InputError]) -> None:
-        """Raise or warn. The error is made only if it is needed, since naming moves is slow."""
-        if self.strict:
-            raise error()
-        if not self._warned:
-            warnings.warn(
-                f"{error()}. Illegal actions are replaced by the lowest legal one and flagged in "
-                "info['illegal']; strict=True raises instead. This warning is given once.",
-                stacklevel=4,
-            )
-            self._warned = True
-
-    def play(self, game: Game, action: object) -> tuple[tuple[float, ...] | None, bool]:
-        """Apply `action` or its replacement. Return `Game.apply`'s answer and if it was illegal."""
-        number = as_action(action)
-        legal = game.legal_actions()
-        if number in legal or not legal or not 0 <= number < game.rules.num_actions:
-            return game.apply(number), False
-        self.object_to(lambda: illegal_move(game.view(game.seat), number))
-        return game.apply(legal[0]), True

@@ -5,14 +5,12 @@ from typing import Any, cast
 import gymnasium
 import numpy as np
 
-from ferbl_env.actions import as_action
 from ferbl_env.adapters import common
 from ferbl_env.adapters.opponents import Opponents, Turns
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine.streams import checked_seed
 from ferbl_env.errors import InputError
 from ferbl_env.game import Game
-from ferbl_env.moves import illegal_move
 from ferbl_env.rules import PASS, Rules
 from ferbl_env.views import DealResult, View
 
@@ -84,9 +82,8 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
         game = self.game
         if self._terminated:
             raise InputError("the episode is over; call reset()")
-        paid, illegal = (
-            (None, self._collect(action)) if game.done else self._referee.play(game, action)
-        )
+        action, illegal = self._refereed(game, self._seat, action)
+        paid = None if game.done else game.apply(action)
         with self._lineup.seeding(self.np_random):
             if paid is not None:
                 self._end_deal()
@@ -108,16 +105,7 @@ class FerblEnv(common.LearnerAdapter, gymnasium.Env[Array, np.int64]):
 
     def render(self) -> Any:
         """Draw the table as the learner sees it."""
-        return common.render(self.view(), self.render_mode)
-
-    def _collect(self, action: object) -> bool:
-        """Check the action that only collects a result, and return whether it was illegal."""
-        number = as_action(action)
-        if number != PASS:
-            if not 0 <= number < self.rules.num_actions:
-                raise illegal_move(self.view(), number)
-            self._referee.object_to(lambda: illegal_move(self.view(), number))
-        return number != PASS
+        return self._rendered(self.view())
 
     def _let_opponents_play(self) -> None:
         game, lineup = self.game, self._lineup

@@ -95,7 +95,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
     def step(self, actions: Ints) -> tuple[Floats, Floats, Bools, Bools, dict[str, Any]]:
         """Play `actions` `[B]`, and return what `FerblEnv.step` does, with a row for each table."""
         batch, restarting = self._batch, self._ended
-        actions, illegal = self._refereed(actions)
+        actions, illegal = self._all_refereed(actions)
         acting = np.flatnonzero((batch.seats(batch.rows) != NOBODY) & ~restarting)
         self._unreported.forget(batch.rows)
         with self._lineup.seeding(self.np_random):
@@ -137,7 +137,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
     def render(self) -> tuple[Any, ...]:
         """Draw each table's current deal as its learner sees it."""
         views = (self._batch.view(row, int(self._seats[row])) for row in range(self.num_envs))
-        return tuple(common.render(view, self.render_mode) for view in views)
+        return tuple(self._rendered(view) for view in views)
 
     def _restart(self, restarting: Bools) -> None:
         """Start new episodes where `restarting`, and play on to every learner's turn."""
@@ -147,18 +147,16 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
         self._begin(rows)
 
     def _begin(self, rows: Ints) -> None:
-        self._seats[rows] = self._draw_seats(len(rows))
+        if self._fixed_seat is None:
+            self._seats[rows] = self.np_random.integers(self.rules.players, size=len(rows))
+        else:
+            self._seats[rows] = self._fixed_seat
         self._lineup.start_episodes(rows, self._seats[rows], self.np_random)
         self._ended = np.zeros(self.num_envs, np.bool_)
         with self._lineup.seeding(self.np_random):
             self._let_opponents_play()
 
-    def _draw_seats(self, count: int) -> Ints:
-        if self._fixed_seat is None:
-            return self.np_random.integers(self.rules.players, size=count)
-        return np.full(count, self._fixed_seat)
-
-    def _refereed(self, given: Ints) -> tuple[Ints, Bools]:
+    def _all_refereed(self, given: Ints) -> tuple[Ints, Bools]:
         """Return the actions with the illegal ones replaced, and where those were."""
         actions = as_actions(given, self.num_envs)
         outside = (actions < 0) | (actions >= self.rules.num_actions)
@@ -166,7 +164,7 @@ class FerblVectorEnv(common.LearnerAdapter, VectorEnv[Floats, Ints, Array]):
             raise self._objection(actions, int(outside.argmax()))
         illegal = ~self._masks[self._batch.rows, actions] & ~self._ended
         if illegal.any():
-            self._referee.object_to(lambda: self._objection(actions, int(illegal.argmax())))
+            self._object_to(lambda: self._objection(actions, int(illegal.argmax())))
             actions = np.where(illegal, self._masks.argmax(axis=1), actions)
         return actions, illegal
 

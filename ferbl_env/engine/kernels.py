@@ -1,5 +1,7 @@
 """The entry points that Python calls. `configs` is the one-record array from `configure`."""
 
+from typing import Any
+
 from ferbl_env.arrays import Array, Bools, Floats, Ints
 from ferbl_env.engine.betting import FACE_UP, NOBODY, OVER
 from ferbl_env.engine.dealing import (
@@ -80,8 +82,11 @@ def observe_one(configs: Array, states: Array, seat: int, out: Floats) -> None:
 
 
 @kernel
-def look_one(configs: Array, states: Array, seat: int) -> tuple[tuple[int, ...], int, int]:
-    """Return a seat's cards as its view lists them, how many it holds, and what it owes."""
+def look_one(configs: Array, states: Array, seat: int) -> tuple[Any, ...]:
+    """Return the numbers in a seat's view, which Python would read far more slowly.
+
+    They are its cards as the view lists them, how many it holds, what it owes, and the table's.
+    """
     config, state = configs[0], states[0]
     position = position_of(config, state, seat)
     order = suit_order(state, position)
@@ -91,7 +96,9 @@ def look_one(configs: Array, states: Array, seat: int) -> tuple[tuple[int, ...],
         listed_card(state, position, order, 2),
         listed_card(state, position, order, 3),
     )
-    return cards, 2 + 2 * has(state.drawn, position), to_call(state, position)
+    table = state.first_seat, state.deal, state.phase, state.pot, state.legal, state.decisions
+    held, owed = 2 + 2 * has(state.drawn, position), to_call(state, position)
+    return cards, held, owed, _seat_to_act(config, state), table
 
 
 @kernel

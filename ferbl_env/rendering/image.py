@@ -7,14 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ferbl_env.arrays import Array
-from ferbl_env.rendering.text import (
-    HIDDEN,
-    describe_result,
-    headline,
-    seat_remark,
-    seat_title,
-    visible_cards,
-)
+from ferbl_env.rendering.text import HIDDEN, headline, seat_remark, seat_title, visible_cards
+from ferbl_env.rendering.words import describe_result
 from ferbl_env.views import View
 
 WIDTH, HEIGHT = 800, 608

@@ -3,17 +3,10 @@
 from ferbl_env.cards import HAND_SIZE
 from ferbl_env.hands import hand_name
 from ferbl_env.moves import event_name
-from ferbl_env.rules import Rules
-from ferbl_env.views import DealResult, View
+from ferbl_env.rendering.words import ROUNDS, describe_result
+from ferbl_env.views import View
 
 HIDDEN = "??"
-_PHASE_TITLES = {
-    "entry": "entry",
-    "early": "betting on two cards",
-    "face_up": "turning cards up",
-    "betting": "betting on four cards",
-    "over": "over",
-}
 
 
 def render_text(view: View) -> str:
@@ -32,9 +25,8 @@ def render_text(view: View) -> str:
 
 
 def headline(view: View) -> str:
-    return (
-        f"deal {view.deal + 1} of {view.rules.deals}, {_PHASE_TITLES[view.phase]}, pot {view.pot}"
-    )
+    phase = ROUNDS.get(view.phase, "over")
+    return f"deal {view.deal + 1} of {view.rules.deals}, {phase}, pot {view.pot}"
 
 
 def seat_title(view: View, seat: int) -> str:
@@ -59,13 +51,3 @@ def seat_remark(view: View, seat: int) -> str:
     cards = visible_cards(view, seat)
     known = view.live[seat] and len(cards) == HAND_SIZE and HIDDEN not in cards
     return ", ".join(moves + ([hand_name(cards, view.rules.ranking)] if known else []))
-
-
-def describe_result(result: DealResult, rules: Rules) -> str:
-    if not result.winners:
-        where = "shared by all" if result.deal + 1 == rules.deals else "carried"
-        return f"deal {result.deal + 1}: the pot of {result.pot} is {where}"
-    winners = " and ".join(f"seat {seat}" for seat in result.winners)
-    verb = "takes" if len(result.winners) == 1 else "split"
-    ending = "at the showdown" if result.outcome == "showdown" else "without showing"
-    return f"deal {result.deal + 1}: {winners} {verb} {result.pot} {ending}"

@@ -4,7 +4,6 @@ from ferbl_env.cards import HAND_SIZE
 from ferbl_env.errors import InputError, brief
 from ferbl_env.hands import hand_name
 from ferbl_env.moves import event_name, move_name
-from ferbl_env.rendering.text import describe_result
 from ferbl_env.rules import Rules
 from ferbl_env.views import DealResult, Event, View
 
@@ -41,6 +40,16 @@ def describe(view: View) -> str:
     if view.last_deal:
         lines.append(f"Totals: {_by_seat(view.returns)}.")
     return "\n".join([*lines, _turn(view)])
+
+
+def describe_result(result: DealResult, rules: Rules) -> str:
+    if not result.winners:
+        where = "shared by all" if result.deal + 1 == rules.deals else "carried"
+        return f"deal {result.deal + 1}: the pot of {result.pot} is {where}"
+    winners = " and ".join(f"seat {seat}" for seat in result.winners)
+    verb = "takes" if len(result.winners) == 1 else "split"
+    ending = "at the showdown" if result.outcome == "showdown" else "without showing"
+    return f"deal {result.deal + 1}: {winners} {verb} {result.pot} {ending}"
 
 
 def _holding(view: View) -> str:
