@@ -19,7 +19,8 @@ from ferbl_agents.adaptation.population import POPULATION, Member, Population
 from ferbl_agents.bots.bot_files import bot_files, program_files
 from ferbl_agents.bots.commands import named_files
 from ferbl_agents.bots.faults import Faults
-from ferbl_agents.bots.isolation.seat import IsolatedBot, IsolatedSeat
+from ferbl_agents.bots.isolation.processes import IsolatedBot
+from ferbl_agents.bots.isolation.seat import IsolatedSeat
 from ferbl_agents.bots.loading import load_bot, warn_of_unused_hooks
 from ferbl_agents.bots.programs import Program, ProgramBot
 from ferbl_agents.entrants import digests

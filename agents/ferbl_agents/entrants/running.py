@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ferbl_agents.bots.faults import BotLimits
 from ferbl_agents.bots.isolation import servers
-from ferbl_agents.bots.isolation.seat import IsolatedBot
+from ferbl_agents.bots.isolation.processes import IsolatedBot
 from ferbl_agents.bots.loading import warn_of_unused_hooks
 from ferbl_agents.entrants.entrant import Entrant, Kind
 from ferbl_agents.play.stand_ins import IsolatedActor, IsolatedAgent
@@ -84,9 +84,8 @@ def within_limits(entrant: Entrant, limits: BotLimits, seed: int) -> Iterator[En
         if not ready.is_isolated:
             yield ready
             return
-        bot, rules = ready.instance, entrant.rules
         named = type(entrant.name, (IsolatedAgent,), {})  # messages name an agent by its class
-        stand_in = named(bot, rules, seed) if bot.batched else IsolatedActor(bot, rules, seed)
+        stand_in = (named if ready.instance.batched else IsolatedActor)(ready.instance, seed)
         with contextlib.closing(stand_in):
             yield dataclasses.replace(entrant, instance=stand_in)
 

@@ -1,43 +1,36 @@
 """Players that stand in for an isolated bot, so that `exploit` can ask it within its limits."""
 
 import contextlib
-import os
 import random
 import threading
 
 import numpy as np
 
 from ferbl_agents.bots.faults import Faults, Usage
-from ferbl_agents.bots.isolation import mailbox
-from ferbl_agents.bots.isolation.mailbox import COUNT, DONE, SEED, WIDTH, Mailbox, Message
-from ferbl_agents.bots.isolation.processes import BotProcess, Failure
-from ferbl_agents.bots.isolation.seat import IsolatedBot, IsolatedSeat, requests
+from ferbl_agents.bots.isolation.mailbox import Message, requests
+from ferbl_agents.bots.isolation.processes import BotProcess, IsolatedBot
+from ferbl_agents.bots.isolation.seat import IsolatedSeat
 from ferbl_agents.policies.batched_bots import BatchedBot, Seat
 from ferbl_env.arrays import Bools, Floats, Ints
 from ferbl_env.bots.errors import BotError
 from ferbl_env.core import Batch
-from ferbl_env.rules import Rules
 
 
 class IsolatedAgent:
     """Passes `probabilities` on to one process of a bot, and makes the bot's declarations."""
 
-    def __init__(self, bot: IsolatedBot, rules: Rules, seed: int) -> None:
+    def __init__(self, bot: IsolatedBot, seed: int) -> None:
         vars(self).update(dict.fromkeys(bot.declarations, True))
-        self._memory, self._lock = mailbox.nameless_file(), threading.Lock()
-        self._box = Mailbox(self._memory, rules)
-        self._box.control[SEED] = random.Random(seed).getrandbits(63)
-        server = bot.living_server()
-        self._process = BotProcess(server, self._box, self._memory, bot.most_memory, Usage())
-        self._failure: Failure | None = self._process.await_start()
+        self._process, self._lock = BotProcess(bot, 0, seed, Usage()), threading.Lock()
+        self._failure = self._process.start()
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
-        box, answers = self._box, np.empty(masks.shape)
+        box, answers = self._process.box, np.empty(masks.shape)
         with self._lock:
             for part in requests(len(masks)):
                 count = len(masks[part])
                 box.observations[:count], box.masks[:count] = observations[part], masks[part]
-                box.control[DONE], box.control[COUNT], box.control[WIDTH] = 0, count, count
+                box.control.done, box.control.count, box.control.width = 0, count, count
                 if failure := self._failure or self._process.ask(Message.DECIDE):
                     self._failure = failure
                     raise BotError(failure.message, failure.traceback)
@@ -45,15 +38,14 @@ class IsolatedAgent:
         return answers
 
     def close(self) -> None:
-        self._process.end()
-        os.close(self._memory)
+        self._process.close()
 
 
 class IsolatedActor(BatchedBot):
     """Gives a bot that only acts new processes for each batch, and ends those of the last one."""
 
-    def __init__(self, bot: IsolatedBot, rules: Rules, seed: int) -> None:
-        self.rules = rules
+    def __init__(self, bot: IsolatedBot, seed: int) -> None:
+        self.rules = bot.origin.rules
         self._bot, self._seeds, self._seats = bot, random.Random(seed), contextlib.ExitStack()
 
     def take_seat(self, batch: Batch, places: Bools) -> Seat:
@@ -79,10 +71,8 @@ class _AllSeats(Seat):
         self._batch, self._seats = batch, seats
 
     def probabilities(self, rows: Ints) -> Floats:
-        answers, acting = (
-            np.empty((len(rows), self._batch.rules.num_actions)),
-            self._batch.seats(rows),
-        )
+        answers = np.empty((len(rows), self._batch.rules.num_actions))
+        acting = self._batch.seats(rows)
         for number, seat in self._seats.items():
             answers[acting == number] = seat.probabilities(rows[acting == number])
         return answers

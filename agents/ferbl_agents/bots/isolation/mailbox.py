@@ -3,10 +3,12 @@
 It holds plain numbers and text. What a bot has answered stays readable after its process dies.
 """
 
+import ctypes
 import enum
 import mmap
 import os
 import tempfile
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,10 +19,22 @@ from ferbl_env.rules import Rules
 
 CAPACITY = 1024  # rows in one request
 
-# The places in `Mailbox.control`. DEAL counts the finished deals, and DONE the rows that are dealt
-# with. WIDTH is the most rows for one call of `probabilities`. CALLS lets each call be timed.
-# SLOWEST is the request's longest call in nanoseconds, and PROGRAM is the pid of a bot's program.
-SEED, SEAT, DEAL, COUNT, DONE, WIDTH, CALLS, SLOWEST, SLOWEST_ROW, PROGRAM = _CONTROL = range(10)
+
+class Control(ctypes.Structure):
+    """The numbers that go with a request."""
+
+    _fields_ = (
+        ("seed", ctypes.c_int64),
+        ("seat", ctypes.c_int64),
+        ("deal", ctypes.c_int64),  # how many deals have finished
+        ("count", ctypes.c_int64),  # of rows
+        ("done", ctypes.c_int64),  # the rows that are dealt with
+        ("width", ctypes.c_int64),  # the most rows for one call of `probabilities`
+        ("calls", ctypes.c_int64),  # of the bot's code, so that each can be timed
+        ("slowest", ctypes.c_int64),  # the request's longest call, in nanoseconds
+        ("slowest_row", ctypes.c_int64),
+        ("program", ctypes.c_int64),  # the pid of a bot's program
+    )
 
 
 class Message(bytes, enum.Enum):
@@ -29,17 +43,17 @@ class Message(bytes, enum.Enum):
     DECIDE = b"d"
     END_DEAL = b"e"
     FINISHED = b"."
-    FAILED = b"!"  # at row DONE, for the reason that `read_fault` gives
+    FAILED = b"!"  # at the row `done`, for the reason that `read_fault` gives
     BROKEN = b"x"  # the same, and the process cannot go on
 
 
 class Mailbox:
-    """The arrays lie in the file `descriptor`, whose size the first process to map it sets."""
+    """The arrays lie in the file `descriptor`, which by default is a new one."""
 
-    def __init__(self, descriptor: int, rules: Rules) -> None:
+    def __init__(self, rules: Rules, descriptor: int | None = None) -> None:
         layout = np.dtype(
             [
-                ("control", np.int64, (len(_CONTROL),)),
+                ("control", np.int64, (len(Control._fields_),)),
                 ("actions", np.int8, (CAPACITY,)),
                 ("tables", np.int32, (CAPACITY,)),
                 ("message", "S4096", (1,)),
@@ -54,10 +68,11 @@ class Mailbox:
             ],
             align=True,
         )
-        if not os.fstat(descriptor).st_size:
-            os.ftruncate(descriptor, layout.itemsize)
-        record = np.frombuffer(mmap.mmap(descriptor, layout.itemsize), layout)
-        self.control = memoryview(record["control"][0].data).cast("B").cast("q")
+        if descriptor is None:
+            os.ftruncate(descriptor := _nameless_file(), layout.itemsize)
+        memory = mmap.mmap(descriptor, layout.itemsize)
+        record = np.frombuffer(memory, layout)
+        self.descriptor, self.control = descriptor, Control.from_buffer(memory)
         self.tables: Array = record["tables"][0]  # numbered among the seat's own
         self.turns: Array = record["turns"][0]
         self.returns: Array = record["returns"][0]
@@ -78,12 +93,17 @@ class Mailbox:
         return " ".join(message.split()), traceback or None
 
 
+def requests(count: int) -> Iterator[slice]:
+    """Yield the parts in which so many rows go through the mailbox."""
+    return (slice(start, start + CAPACITY) for start in range(0, count, CAPACITY))
+
+
 def copy_states(states: Array, out: Array) -> None:
     """Copy `states` to the start of `out` as bytes, which is much quicker than by fields."""
     out[: len(states)].view(np.uint8)[:] = states.view(np.uint8)
 
 
-def nameless_file() -> int:
+def _nameless_file() -> int:
     """Return the descriptor of an empty file that has no path."""
     if hasattr(os, "memfd_create"):
         return os.memfd_create("ferbl-mailbox")

@@ -1,7 +1,8 @@
-"""The caller's side of the process that plays one seat: timing it, measuring it and ending it."""
+"""The caller's side of an isolated bot's processes: starting, timing, measuring and ending them."""
 
 import contextlib
 import os
+import random
 import signal
 import socket
 import time
@@ -10,9 +11,20 @@ from typing import NamedTuple
 
 from ferbl_agents.bots.faults import Usage, describe_exit
 from ferbl_agents.bots.footprint import peak, resident
-from ferbl_agents.bots.isolation.mailbox import CALLS, PROGRAM, Mailbox, Message
-from ferbl_agents.bots.isolation.servers import NO_SIGPIPE, BotServer
+from ferbl_agents.bots.isolation.mailbox import Mailbox, Message
+from ferbl_agents.bots.isolation.servers import (
+    NO_SIGPIPE,
+    BotServer,
+    BotSource,
+    ForkServer,
+    Preload,
+)
+from ferbl_agents.memory import GIGABYTE
+from ferbl_agents.policies.declarations import DECLARATIONS
+from ferbl_env.errors import InputError
+from ferbl_env.threads import cores
 
+_QUICK_START_SECONDS = 0.25
 _TICK_SECONDS = 0.05
 _LAST_WORDS_SECONDS = 1.0
 
@@ -30,24 +42,98 @@ class Failure(NamedTuple):
 BudgetCheck = Callable[[], Failure | None]
 
 
+class IsolatedBot:
+    """A bot that is loaded in a server of its own, which is started again if it dies."""
+
+    def __init__(self, origin: ForkServer, bot: BotSource) -> None:
+        self.origin, self.limits, self.is_program = origin, bot.limits, bool(bot.command)
+        self.server = BotServer(origin, bot, Preload.TRIAL)
+        self.unstarted: list[BotProcess] = []
+        facts = self.server.facts
+        self.loaded_memory = facts["rss"] - facts["empty"]
+        self.batched, self.hooks = bool(facts["batched"]), list(facts["hooks"])
+        self.declarations = DECLARATIONS.intersection(facts["declarations"])
+        self.most_memory = facts["rss"] + bot.limits.gigabytes * GIGABYTE
+        self.living_server()
+
+    def living_server(self) -> BotServer:
+        """Return a running server that has done nothing that makes a fork unsafe."""
+        while not self.server.alive or self.server.facts["safe"] < self.server.preload:
+            self.server.close()
+            self.server = BotServer(
+                self.origin, self.server.bot, Preload(self.server.facts["safe"])
+            )
+        return self.server
+
+
 class BotProcess:
-    """The process of one seat. After a failure that ends it, it is no longer `alive`."""
+    """The process of one seat, which is asked through `box`. Its use is counted in `usage`."""
 
-    def __init__(
-        self, server: BotServer, box: Mailbox, memory: int, most_memory: float, usage: Usage
-    ) -> None:
-        """Fork a process that maps `box` from the file `memory`, and count its use in `usage`."""
-        self._most_memory, self._usage = most_memory, usage
-        self._server, self._box, self._limits = server, box, server.bot.limits
+    def __init__(self, bot: IsolatedBot, seat: int, seed: int, usage: Usage) -> None:
+        self.box = Mailbox(bot.origin.rules)
+        self._bot, self._limits, self._seat, self._usage = bot, bot.limits, seat, usage
+        # A new process must not repeat the draws that ended the last one.
+        self._seeds = random.Random(int(seed))
+        self._alive = self._is_awaited = False
+        self._failed_start: Failure | None = None
+        bot.unstarted.append(self)
+
+    def start(self) -> Failure | None:
+        """Start the process unless it runs, and use the spare cores to start later seats'."""
+        if not self._failed_start and not self._alive:
+            try:
+                self._fork(self._bot.living_server())
+            except InputError as error:
+                return Failure(str(error), placed=True, final=True)
+        starting = [self, *self._start_ahead(cores() - 1 if self._is_starting() else 0)]
+        # A slow start must not run beside any bot's moves, since their time is measured.
+        is_quick = self._usage.start_seconds < _QUICK_START_SECONDS * self._usage.starts
+        for process in starting[: 1 if is_quick else None]:
+            if not process._is_awaited:
+                process._await_start()
+        if is_quick and cores() > 1 and not self._bot.origin.latest._is_starting():
+            self._start_ahead(1)
+        failure, self._failed_start = self._failed_start, None
+        return failure
+
+    def ask(self, job: Message, check_budget: BudgetCheck = lambda: None) -> Failure | None:
+        """Have the started bot work through the rows in the mailbox, and wait for it."""
+        with contextlib.suppress(OSError):  # waiting will tell why
+            self._socket.send(job, NO_SIGPIPE)
+        return self._wait(self._limits.seconds, check_budget)
+
+    def close(self) -> None:
+        """End the process, and wait until what it printed is in its log."""
+        try:
+            if self in self._bot.unstarted:
+                self._bot.unstarted.remove(self)
+            else:
+                self._end(wait=False)
+                self._bot.server.flush_log()
+        finally:
+            os.close(self.box.descriptor)
+            del self.box  # which unmaps it
+
+    def _start_ahead(self, count: int) -> list["BotProcess"]:
+        processes = self._bot.unstarted[: count * self._bot.server.alive]
+        for process in processes:
+            process._fork(self._bot.server)
+        return processes
+
+    def _fork(self, server: BotServer) -> None:
+        if self in self._bot.unstarted:
+            self._bot.unstarted.remove(self)
+        control = self.box.control
+        control.seed, control.seat, control.program = self._seeds.getrandbits(63), self._seat, 0
         self._socket, theirs = socket.socketpair()
-        box.control[PROGRAM] = 0
         with theirs:
-            self._pid = int(server.request([theirs.fileno(), memory]).get("pid", 0))
-        self.alive, self.is_awaited = True, False
+            self._pid = int(server.request([theirs.fileno(), self.box.descriptor]).get("pid", 0))
+        self._server, self._alive, self._is_awaited = server, True, False
+        self._bot.origin.latest = self
 
-    def is_starting(self) -> bool:
+    def _is_starting(self) -> bool:
         """Return whether the bot is still being built."""
-        if self.is_awaited or not self.alive:
+        if self._is_awaited or not self._alive:
             return False
         self._socket.setblocking(False)
         with contextlib.suppress(OSError):
@@ -55,34 +141,27 @@ class BotProcess:
             return False
         return True
 
-    def await_start(self) -> Failure | None:
-        """Wait until the bot is built."""
-        before, self.is_awaited = self._usage.seconds, True
+    def _await_start(self) -> None:
+        before, self._is_awaited = self._usage.seconds, True
         if failure := self._wait(self._limits.start_seconds, lambda: None):
-            self.end()
+            self._end()
             if failure.final:
                 failure = failure._replace(message=f"{failure.message} to start", placed=True)
+        self._failed_start = failure
         self._usage.start_seconds += self._usage.seconds - before
         self._usage.seconds = before
         self._usage.starts += 1
-        return failure
 
-    def ask(self, job: Message, check_budget: BudgetCheck = lambda: None) -> Failure | None:
-        """Have the bot work through the rows in the mailbox, and wait for it."""
-        with contextlib.suppress(OSError):  # waiting will tell why
-            self._socket.send(job, NO_SIGPIPE)
-        return self._wait(self._limits.seconds, check_budget)
-
-    def end(self, wait: bool = True) -> int | None:
+    def _end(self, wait: bool = True) -> int | None:
         """Kill the process if it still runs, and return its exit status if that is known."""
-        was_alive, self.alive = self.alive, False
-        try:
-            if was_alive and self._pid:
-                self._note_peak()
-                return self._server.request([], pid=self._pid, wait=wait).get("status")
+        if not self._alive:
             return None
-        finally:
-            self._socket.close()
+        self._alive = False
+        with self._socket:
+            if not self._pid:
+                return None
+            self._note_peak()
+            return self._server.request([], pid=self._pid, wait=wait).get("status")
 
     def _wait(self, seconds: float, check_budget: BudgetCheck) -> Failure | None:
         """Wait for the bot's message, allowing `seconds` for each call of the bot's code.
@@ -93,11 +172,11 @@ class BotProcess:
         while (message := self._listen(tick)) is None:
             if (held := resident(self._pid)) is None:  # its child may hold the socket open
                 return self._death()
-            if held > self._most_memory:
-                self.end()
+            if held > self._bot.most_memory:
+                self._end()
                 return Failure(f"the bot used more than {self._limits.gigabytes:g} GB")
-            waited = waited + tick if self._box.control[CALLS] == calls else 0.0
-            calls = self._box.control[CALLS]
+            waited = waited + tick if self.box.control.calls == calls else 0.0
+            calls = self.box.control.calls
             if waited >= seconds:
                 return self._stop(Failure(f"the bot took more than {seconds:g} s", final=True))
             if failure := check_budget():
@@ -105,8 +184,8 @@ class BotProcess:
         if message not in (Message.FAILED, Message.BROKEN):
             return None if message == Message.FINISHED else self._death()
         if message == Message.BROKEN:
-            self.end()
-        return Failure(*self._box.read_fault(), placed=True)
+            self._end()
+        return Failure(*self.box.read_fault(), placed=True)
 
     def _listen(self, seconds: float) -> bytes | None:
         self._socket.settimeout(seconds)
@@ -122,7 +201,7 @@ class BotProcess:
 
     def _note_peak(self) -> None:
         """Record the most memory that the bot has held, without that of Python and Ferbl."""
-        program = self._box.control[PROGRAM]
+        program = self.box.control.program
         held = peak(program) if program else peak(self._pid) - self._server.facts["empty"]
         self._usage.peak_memory = max(self._usage.peak_memory, held)
 
@@ -131,8 +210,8 @@ class BotProcess:
         with contextlib.suppress(OSError):
             os.kill(self._pid, signal.SIGUSR1)
         told = self._listen(_LAST_WORDS_SECONDS) == Message.FAILED
-        self.end()
-        return failure._replace(traceback=self._box.read_fault()[1] if told else None)
+        self._end()
+        return failure._replace(traceback=self.box.read_fault()[1] if told else None)
 
     def _death(self) -> Failure:
-        return Failure(f"the bot's process {describe_exit(self.end())}")
+        return Failure(f"the bot's process {describe_exit(self._end())}")

@@ -92,7 +92,7 @@ class ForkServer:
     """
 
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._lock, self._closed = rules, threading.Lock(), False
+        self.rules, self._lock, self._closed = rules, threading.Lock(), False
         self._process: subprocess.Popen[bytes] | None = None
         self._server: _ServerSocket | None = None
         self.latest: Any = None  # the `BotProcess` that was forked last, by any bot's server
@@ -127,7 +127,7 @@ class ForkServer:
         command += [str(server.theirs.fileno()), str(os.getpid())]
         with server.theirs:
             self._process = subprocess.Popen(
-                [*command, json.dumps(self._rules.as_dict()), os.getenv("PYTHONPATH", "")],
+                [*command, json.dumps(self.rules.as_dict()), os.getenv("PYTHONPATH", "")],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[server.theirs.fileno()],
