@@ -86,8 +86,7 @@ def _model_of(module: Any, rules: Rules) -> bytes:
     module, tables = _unwrapped(module), Batch.start(rules, make_streams(0, _SAMPLE_ROWS))
     device = next(module.parameters(), torch.empty(0)).device
     observations, masks = (torch.from_numpy(a).to(device) for a in tables.observe(tables.rows))
-    # A part that torch.compile has wrapped need not compile for this.
-    with _evaluating(module), _unvalidated(), torch.compiler.set_stance("force_eager"):
+    with _exportable(module):
         return _exported(module, _arguments(module, observations, masks, rules))
 
 
@@ -101,28 +100,21 @@ def _unwrapped(module: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _evaluating(module: Any) -> Iterator[None]:
-    """Put the module itself in evaluation mode for a while, since many cannot be copied."""
-    modes = [(part, part.training) for part in module.modules()]
-    try:
+def _exportable(module: Any) -> Iterator[None]:
+    """Set torch and the module itself up for a while, since many modules cannot be copied."""
+    import torch
+
+    distribution, log = torch.distributions.Distribution, logging.getLogger("torch.onnx")
+    with contextlib.ExitStack() as undo:
+        for part in module.modules():
+            undo.callback(setattr, part, "training", part.training)
+        undo.callback(distribution.set_default_validate_args, distribution._validate_args)
+        undo.callback(log.setLevel, log.level)
         module.eval()
-        yield
-    finally:
-        for part, training in modes:
-            part.training = training
-
-
-@contextlib.contextmanager
-def _unvalidated() -> Iterator[None]:
-    """Stop torch's distributions from checking their arguments, which cannot be exported."""
-    from torch.distributions import Distribution
-
-    usual = Distribution._validate_args
-    try:
-        Distribution.set_default_validate_args(False)
-        yield
-    finally:
-        Distribution.set_default_validate_args(usual)
+        distribution.set_default_validate_args(False)  # those checks cannot be exported
+        log.setLevel(logging.ERROR)
+        with torch.compiler.set_stance("force_eager"):  # so that no wrapped part compiles
+            yield
 
 
 def _arguments(module: Any, observations: Any, masks: Any, rules: Rules) -> tuple[Any, ...]:
@@ -153,9 +145,6 @@ def _exported(module: Any, inputs: tuple[Any, ...]) -> bytes:
     batch, shapes = torch.export.Dim("batch"), torch.export.ShapesCollection()
     for tensor in inputs[0] if isinstance(inputs[0], list) else inputs:
         shapes[tensor] = {0: batch}
-    log = logging.getLogger("torch.onnx")
-    level = log.level
-    log.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
             program = torch.onnx.export(
@@ -168,8 +157,6 @@ def _exported(module: Any, inputs: tuple[Any, ...]) -> bytes:
     except torch.onnx.OnnxExporterError as error:
         cause = _in_one_line(error.__cause__ or error)
         raise InputError(f"torch cannot export the module: {cause}") from error
-    finally:
-        log.setLevel(level)
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:  # torch notes the paths of the user's source files there

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import math
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +14,6 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from ferbl_agents.storage import packing
 from ferbl_agents.storage.files import replacing
 from ferbl_env.arrays import Array
 from ferbl_env.errors import InputError, brief
@@ -26,6 +27,10 @@ TOURNAMENT_CHECKPOINT = "tournament checkpoint"
 FORMAT_VERSIONS = {AGENT: 3, TRAINING_CHECKPOINT: 2, SOLVER_CHECKPOINT: 3, TOURNAMENT_CHECKPOINT: 2}
 
 HEADER_KEY = "ferbl"
+MAX_UNPACKED_BYTES = 256_000_000  # a small file must not be able to fill the memory
+
+_MAX_DIMENSIONS = 8
+_TYPES = ("uint8", "uint16", "uint64", "int64", "float32")
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ def write(path: Path, form: str, stored: Stored, packed: bool = False) -> None:
     header = header_of(form, stored)
     arrays = {name: np.require(array, requirements="C") for name, array in stored.arrays.items()}
     if packed:
-        arrays, header["packed"] = packing.pack(arrays)
+        arrays, header["packed"] = _pack(arrays)
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
@@ -108,7 +113,7 @@ def read(path: Path, form: str, with_arrays: bool = True) -> Stored:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     if with_arrays and "packed" in header:
         with damage_reported(path):
-            arrays = packing.unpack(arrays, header["packed"])
+            arrays = _unpack(arrays, header["packed"])
     return Stored(header["kind"], rules_in(path, header), arrays, header["details"])
 
 
@@ -152,3 +157,44 @@ def checked_header(path: Path, form: str, text: str | None) -> dict[str, Any]:
                 "upgrade Ferbl"
             )
     return header
+
+
+def _pack(arrays: Mapping[str, Array]) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Return each array as zlib's bytes, and the types and shapes that `_unpack` needs."""
+    forms = {name: {"type": a.dtype.name, "shape": list(a.shape)} for name, a in arrays.items()}
+    packed = {
+        name: np.frombuffer(zlib.compress(array.tobytes(), zlib.Z_BEST_COMPRESSION), np.uint8)
+        for name, array in arrays.items()
+    }
+    return packed, forms
+
+
+def _unpack(packed: Mapping[str, Array], forms: Mapping[str, Any]) -> dict[str, Array]:
+    """Return the arrays that `_pack` was given. Their sizes are checked before they inflate."""
+    sizes = {name: _size(name, forms[name]) for name in packed}
+    if sum(sizes.values()) > MAX_UNPACKED_BYTES:
+        raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+    return {
+        name: _inflated(name, array, sizes[name])
+        .view(forms[name]["type"])
+        .reshape(forms[name]["shape"])
+        for name, array in packed.items()
+    }
+
+
+def _size(name: str, form: Mapping[str, Any]) -> int:
+    lengths = all(type(n) is int and 0 <= n < 2**63 for n in form["shape"])
+    if form["type"] not in _TYPES or not lengths or len(form["shape"]) > _MAX_DIMENSIONS:
+        raise InputError(f"the array {brief(name)} has an unknown type or shape")
+    return int(math.prod(form["shape"]) * np.dtype(form["type"]).itemsize)
+
+
+def _inflated(name: str, packed: Array, size: int) -> Array:
+    stream = zlib.decompressobj()
+    try:
+        content = stream.decompress(packed.tobytes(), size + 1)
+    except zlib.error:
+        raise InputError(f"the array {brief(name)} cannot be unpacked") from None
+    if len(content) != size or not stream.eof:
+        raise InputError(f"the array {brief(name)} does not have its stated size")
+    return np.frombuffer(bytearray(content), np.uint8)
