@@ -1,6 +1,5 @@
 """Bots in other languages: the protocol, its reader, and programs that misbehave."""
 
-import contextlib
 import dataclasses
 import json
 import os
@@ -13,7 +12,6 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from ferbl_agents import exploit, load
@@ -25,7 +23,7 @@ from ferbl_agents.entrants.running import running
 from ferbl_env import Game, InputError, Rules, observation_layout
 from ferbl_env.bots.errors import BotError
 from ferbl_experiments import tournament
-from processes import wait_until
+from processes import is_gone, wait_until
 from sampling import PRESET_NAMES
 from seating import lowest, play
 
@@ -72,10 +70,9 @@ def write_program(folder, source=PUPPET):
     return folder
 
 
-@pytest.fixture(scope="module")
-def obey(tmp_path_factory):
+def obeying(tmp_path_factory, limits):
     folder = write_program(tmp_path_factory.mktemp("program"))
-    with running(resolve(folder, RULES), LIMITS, folder / "log") as entrant:
+    with running(resolve(folder, RULES), limits, folder / "log") as entrant:
 
         def run(orders, **options):
             (folder / "orders").write_text(orders)
@@ -84,6 +81,11 @@ def obey(tmp_path_factory):
             return *play(entrant, RULES, **options)[:3], (folder / "log").read_text()
 
         yield run
+
+
+@pytest.fixture(scope="module")
+def obey(tmp_path_factory):
+    yield from obeying(tmp_path_factory, LIMITS)
 
 
 @pytest.mark.parametrize(
@@ -232,7 +234,9 @@ def example(language, folder, edits=None):
     if language == "c":
         subprocess.run(["cc", "-Wall", "-Werror", "-o", "bot", "bot.c"], cwd=folder, check=True)
     if language == "java":
-        subprocess.run(["javac", "-Xlint", "-Werror", "Bot.java"], cwd=folder, check=True)
+        quick_start = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
+        javac = ["javac", *quick_start, "-Xlint", "-Werror", "Bot.java"]
+        subprocess.run(javac, cwd=folder, check=True)
     return folder
 
 
@@ -268,6 +272,11 @@ def test_an_example_plays_as_its_twin_in_python(language, tmp_path):
     np.testing.assert_allclose(*answers, atol=1e-3)
 
 
+@pytest.fixture(scope="module")
+def obey_in_little_memory(tmp_path_factory):
+    yield from obeying(tmp_path_factory, BotLimits(seconds=30, gigabytes=0.01))
+
+
 @pytest.mark.parametrize(
     ("orders", "faulty_moves"),
     [
@@ -277,18 +286,23 @@ def test_an_example_plays_as_its_twin_in_python(language, tmp_path):
     ],
     ids=["only reserved", "held", "held by a child"],
 )
-def test_a_program_is_judged_by_the_memory_that_it_holds(orders, faulty_moves, tmp_path):
-    write_program(tmp_path).joinpath("orders").write_text(f"if turn == 4 and once(): {orders}")
-    with running(resolve(tmp_path, RULES), BotLimits(seconds=30, gigabytes=0.01)) as entrant:
-        faults, answers, masks, _ = play(entrant, RULES)
+def test_a_program_is_judged_by_the_memory_that_it_holds(
+    obey_in_little_memory, orders, faulty_moves
+):
+    faults, answers, masks, _ = obey_in_little_memory(f"if turn == 4 and once(): {orders}")
     assert np.flatnonzero(lowest(answers, masks)).tolist() == faulty_moves
     assert (faults.count, faults.retired) == (len(faulty_moves), False)
     assert not faulty_moves or "more than its memory limit of 0.01 GB" in faults.first
 
 
+@pytest.fixture(scope="module")
+def keeper(tmp_path_factory):
+    return example("java", tmp_path_factory.mktemp("keeper"), {ACT: KEEPING + ACT + ALLOCATING})
+
+
 @pytest.mark.parametrize(("kept", "is_too_much"), [(64, False), (600, True)])
-def test_java_is_judged_by_what_it_keeps_on_a_host_of_any_size(kept, is_too_much, tmp_path):
-    folder = example("java", tmp_path, {ACT: KEEPING + ACT + ALLOCATING})
+def test_java_is_judged_by_what_it_keeps_on_a_host_of_any_size(kept, is_too_much, keeper, tmp_path):
+    folder = shutil.copytree(keeper, tmp_path / "java")
     command = f"java -XX:MaxRAM=128g -Dkept={kept} -cp . Bot"
     (folder / "bot.toml").write_text(f'command = "{command}"')
     limits = BotLimits(seconds=30, gigabytes=0.3, faults=1)
@@ -376,11 +390,10 @@ def test_a_loaded_program_takes_its_children_along(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("run.sh").write_text("sleep 99 & echo $! > child; echo '{\"protocol\": 1}'; wait")
     bot = load("cmd:sh run.sh")
-    child = psutil.Process(int(Path("child").read_text()))
+    child = int(Path("child").read_text())
+    assert not is_gone(child)
     del bot
-    with contextlib.suppress(psutil.TimeoutExpired):
-        child.wait(1)
-    assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
+    wait_until(lambda: is_gone(child), seconds=1)
 
 
 def test_a_program_does_not_inherit_this_pythons_libraries(obey):

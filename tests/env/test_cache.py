@@ -1,6 +1,7 @@
 """The cache of compiled code never serves old code, and needs no writable install."""
 
 import gc
+import importlib
 import os
 import re
 import subprocess
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 from numba.core import caching
 
+import ferbl_env.jit
 from ferbl_env.jit import inline, kernel
 
 CALLER = """
@@ -51,15 +53,27 @@ def result_and_hits(root, **environment):
     return tuple(map(int, output.split()))
 
 
-def test_an_edit_in_another_file_reaches_a_cached_caller(tmp_path):
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+def test_an_edit_in_another_file_reaches_a_cached_caller(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(ferbl_env, "jit", ferbl_env.jit)  # these two are put back at the end
+    monkeypatch.setitem(sys.modules, "ferbl_env.jit", ferbl_env.jit)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def result_and_hits_afresh():
+        """Import the package and the decorators again, as a new process would."""
+        for name in [n for n in sys.modules if n.startswith(("ferbl_probe", "ferbl_env.jit"))]:
+            del sys.modules[name]
+        caller = importlib.import_module("ferbl_probe.caller").caller
+        return caller(), len(caller.stats.cache_hits)
+
     write_package(tmp_path, 10, 1)
-    assert result_and_hits(tmp_path, **cache) == (11, 0)
-    assert result_and_hits(tmp_path, **cache) == (11, 1)
+    assert result_and_hits_afresh() == (11, 0)
+    assert result_and_hits_afresh() == (11, 1)
     write_package(tmp_path, 10, 2)
-    assert result_and_hits(tmp_path, **cache) == (12, 0)
+    assert result_and_hits_afresh() == (12, 0)
     write_package(tmp_path, 20, 2)
-    assert result_and_hits(tmp_path, **cache) == (22, 0)
+    assert result_and_hits_afresh() == (22, 0)
 
 
 def test_a_read_only_install_is_cached_in_the_home_and_still_runs_without_one(tmp_path):
@@ -74,8 +88,8 @@ def test_a_read_only_install_is_cached_in_the_home_and_still_runs_without_one(tm
 
 def test_a_cached_kernel_runs_without_loading_the_compiler():
     code = "import sys, ferbl_env; ferbl_env.Game(); print('numba.np.arraymath' in sys.modules)"
-    *_, second = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
-    assert second.strip() == b"False"
+    ferbl_env.Game()  # which fills the cache
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
 
 
 def as_a_kernel(function):

@@ -1,6 +1,7 @@
 """What a seat sees: nothing hidden, and everything else."""
 
 import copy
+import functools
 import itertools
 import random
 
@@ -68,16 +69,20 @@ def test_hidden_cards_change_nothing_that_a_seat_sees(players):
     assert {"uncontested", "showdown"} <= endings
 
 
+RENAMINGS = [str.maketrans("hbla", "".join(suits)) for suits in itertools.permutations("hbla")]
+
+
+@functools.lru_cache(maxsize=64)
+def canonical_pairs(*pairs):
+    """Pairs of cards in a form that no renaming of suits, or order within a pair, changes."""
+    held = [pair for pair in pairs if pair]
+    least = min([sorted(card.translate(to) for card in pair) for pair in held] for to in RENAMINGS)
+    return least, [bool(pair) for pair in pairs]
+
+
 def information_set(view):
     """A view as a key, the same under any renaming of suits and order within a pair."""
-
-    def renamed(suits):
-        def pair(cards):
-            return sorted(card[0] + suits["hbla".index(card[1])] for card in cards)
-
-        return [pair(view.cards[:2]), pair(view.cards[2:]), *map(pair, view.face_up)]
-
-    cards = min(map(renamed, itertools.permutations("hbla")))
+    cards = canonical_pairs(view.cards[:2], view.cards[2:], *view.face_up)
     return repr((view.seat, view.deal, view.pot, cards, [event[:5] for event in view.history]))
 
 

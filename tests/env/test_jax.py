@@ -2,10 +2,12 @@
 
 import functools
 import importlib
+import os
 import random
 import subprocess
 import sys
 from typing import Literal
+from unittest import mock
 from xml.etree import ElementTree
 
 import jax
@@ -21,7 +23,10 @@ from ferbl_env import Game, InputError, Rules
 from ferbl_env.jax import Env, make
 from sampling import lively_action, random_cards, random_rules
 
-KEY = jax.random.key(0)
+# With these, XLA compiles in a third of the time. It reads them when it makes its first array.
+XLA_FLAGS = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+with mock.patch.dict(os.environ, XLA_FLAGS=XLA_FLAGS):
+    KEY = jax.random.key(0)
 RULES = [
     *map(Rules.preset, ("czech", "hungarian")),
     Rules.preset("austrian", players=8, ties="split", deals=3),
@@ -177,10 +182,16 @@ def test_a_match_has_one_type_of_state_for_either_kind_of_key():
 
 
 def test_it_needs_jax_but_not_pgx():
-    code = "import sys; sys.modules[sys.argv[1]] = None; import ferbl_env.jax"
-    without = {
-        name: subprocess.run([sys.executable, "-c", code, name], capture_output=True, text=True)
-        for name in ("pgx", "jax")
-    }
-    assert without["pgx"].returncode == 0
-    assert "pip install '.[jax]'" in without["jax"].stderr
+    code = """
+import sys
+sys.modules["jax"] = sys.modules["pgx"] = None
+try:
+    import ferbl_env.jax
+except ImportError as error:
+    print(error)
+del sys.modules["jax"]
+import ferbl_env.jax
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "pip install '.[jax]'" in done.stdout

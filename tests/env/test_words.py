@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pytest
 
@@ -28,7 +26,7 @@ def test_different_views_have_different_texts_whose_moves_read_back(rules):
     seen = {}
     for view in views(rules, 300 if rules in TINY else 5):
         text = describe(view)
-        assert dataclasses.astuple(seen.setdefault(text, view)) == dataclasses.astuple(view)
+        assert seen.setdefault(text, view) == view
         if view.legal_actions:
             offered = text.rpartition("Your moves: ")[2].removesuffix(".").split(", ")
             assert tuple(read_move(view, move) for move in offered) == view.legal_actions
