@@ -13,19 +13,20 @@ from xml.etree import ElementTree
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pgx
 import pytest
 from jax.random import categorical
-from pgx.experimental import act_randomly, auto_reset
 from scipy.stats import chisquare
 
 from ferbl_env import Game, InputError, Rules
 from ferbl_env.jax import Env, make
 from sampling import lively_action, random_cards, random_rules
 
-# With these, XLA compiles in a third of the time. It reads them when it makes its first array.
+# With these, XLA compiles in half the time. It reads them at its first array, which Pgx makes.
 XLA_FLAGS = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
 with mock.patch.dict(os.environ, XLA_FLAGS=XLA_FLAGS):
+    import pgx
+    from pgx.experimental import act_randomly, auto_reset
+
     KEY = jax.random.key(0)
 RULES = [
     *map(Rules.preset, ("czech", "hungarian")),
