@@ -87,9 +87,9 @@ def constructor(_, kind, name, item, options, signature, result):
     """Take a class's signature from `__init__`, where `__new__` or a mocked base would hide it."""
     if kind != "class" or issubclass(item, tuple | Exception):
         return None
-    if getattr(item, "_is_protocol", False):
-        return "", None
     own = inspect.signature(functools.partial(item.__init__, None))
+    if getattr(item, "_is_protocol", False) or any(each[0] == "_" for each in own.parameters):
+        return "", None  # users do not build it
     return stringify_signature(own, show_annotation=False, show_return_annotation=False), None
 
 

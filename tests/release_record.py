@@ -1,4 +1,4 @@
-"""What a release promises: the names that it exports or that its manual shows, and its flags.
+"""What a release promises: the names that its manual and its reference show, and its flags.
 
 `python tests/release_record.py CHECKOUT FOLDER` records the installed Ferbl, whose manual is in
 the checkout. A release's record is never rewritten.
@@ -23,21 +23,23 @@ PACKAGES = ("ferbl_env", "ferbl_agents", "ferbl_experiments")
 IN_THE_MANUAL = {
     "ferbl_agents.onnx": ["agent_of", "export"],
     "ferbl_agents.sb3": ["export"],
+    "ferbl_agents.tree.decisions": ["Decision"],
+    "ferbl_env.adapters.aec": ["FerblAECEnv"],
     "ferbl_env.adapters.openspiel": ["AgentPolicy", "PolicyAgent", "load_game"],
     "ferbl_env.adapters.sb3": ["FerblVecEnv"],
     "ferbl_env.adapters.single": ["FerblEnv"],
     "ferbl_env.adapters.vector": ["FerblVectorEnv"],
+    "ferbl_env.jax": ["Env", "State", "make"],
+    "ferbl_experiments.adaptation.scorecard": ["AdaptationScore", "Comparison"],
     "ferbl_experiments.histories.hands": ["Hand", "writing_hands"],
     "ferbl_experiments.histories.reading": ["read_hands"],
     "ferbl_experiments.histories.replay": ["replay_hand"],
+    "ferbl_experiments.tournaments.scorecard": ["GameScore"],
 }
 # Users build these classes, though the manual shows no call of them.
 BUILT = ("BotLimits", "FerblEnv", "FerblVectorEnv")
-# The manual has these words too, but for other things.
-NOT_SHOWN = {
-    "TournamentResult": ["retired", "ties", "warnings"],
-    "TrainingResult": ["expert"],
-}
+# The reference shows all members of other classes. Of these, the manual says which count.
+PARTLY_SHOWN = ("Learner",)
 
 
 def parameters(function):
@@ -88,14 +90,17 @@ def code_in_manual(checkout):
 
 
 def promised(module, name, code):
-    """Describe a name, without the members and the constructor that the manual does not show."""
+    """Describe a name, without the members and the constructor that users are not shown."""
     item = getattr(importlib.import_module(module), name)
     is_built = not inspect.isclass(item) or name in BUILT or f"{name}(" in code
+
+    def is_shown(member):
+        return name not in PARTLY_SHOWN or re.search(rf"[.`]{member}\b|def {member}\(", code)
+
     return {
         member: described
         for member, described in describe(item).items()
-        if member not in NOT_SHOWN.get(name, ())
-        and (re.search(rf"[.`]{member}\b|def {member}\(", code) if member else is_built)
+        if (is_shown(member) if member else is_built)
     }
 
 

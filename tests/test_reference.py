@@ -15,7 +15,7 @@ from ferbl_env.extras import MissingExtraError
 from ferbl_experiments.cli.commands import app
 
 REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
-PUBLIC = release_record.names() | {"ferbl_env.jax": ["Env", "State", "make"]}
+PUBLIC = release_record.names()
 NAMES = [(module, name) for module, names in PUBLIC.items() for name in names]
 
 
@@ -74,10 +74,11 @@ def test_a_gap_is_found():
     assert gaps(function) == {"": ["second"]}
 
 
-def test_the_reference_has_every_name():
+def test_the_reference_has_every_name_that_a_release_records_and_no_other():
     text = "".join(page.read_text(encoding="utf-8") for page in REFERENCE.glob("*.rst"))
     listed = re.findall(r"\.\. auto\w+:: (\S+)", text)
     assert [each for each in NAMES if each[0] not in listed and ".".join(each) not in listed] == []
+    assert {each for each in listed if "." in each} <= {*PUBLIC, *map(".".join, NAMES)}
 
 
 def test_every_flag_has_help():

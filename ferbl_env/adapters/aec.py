@@ -17,7 +17,10 @@ from ferbl_env.views import View
 
 
 class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
-    """Every seat is an agent, `player_0` and so on, until the episode ends."""
+    """Every seat is an agent, `player_0` and so on, until the episode ends.
+
+    `env` makes one, and explains `rules`, `render_mode` and `strict`.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {
         **common.METADATA,
@@ -45,16 +48,19 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
+        """The `Game` that is being played."""
         return common.started(self._game)
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """Return the space of what `observe` gives `agent`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Return the space of the `A` actions of `agent`."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start an episode. `options["cards"]` gives its cards, as in `Game`."""
+        """Start an episode from `seed`, or with the "cards" in `options`, as in `Game`."""
         cards = common.option(options, "cards")
         self._game = Game(
             self.rules, self._seeds.getrandbits(64) if seed is None else seed, cards=cards
@@ -73,6 +79,7 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """Return the "observation" `[D]` of `agent`, and its "action_mask" `[A]`."""
         game, seat = self.game, self._seat_of(agent)
         if seat == game.seat:
             mask = game.mask().view(np.int8)
@@ -86,9 +93,11 @@ class FerblAECEnv(common.Adapter, AECEnv):  # type: ignore[misc]
         return self.game.state()
 
     def view(self, agent: str) -> View:
+        """Return the `View` of `agent`, which is all that its seat knows."""
         return self.game.view(self._seat_of(agent))
 
     def step(self, action: int | None) -> None:
+        """Play the selected agent's `action`, which is None once the episode is over."""
         game = self.game
         if game.done:
             self._retire(action)

@@ -76,6 +76,7 @@ class AdaptationScore:
     memory_shortage: str | None = None
 
     def comparisons(self) -> dict[str, Comparison]:
+        """Return the `Comparison` for all the held-out players, and then for each family."""
         return {EVERYONE: self.held_out, **self.families}
 
 
