@@ -1,5 +1,6 @@
 """The versions that every stored result records."""
 
+import functools
 import platform
 from importlib import metadata
 
@@ -7,6 +8,8 @@ VERSION = "0.4.0"
 RULES_VERSION = 1
 OBSERVATION_VERSION = 1
 UNIT = "visos a deal"  # of every figure
+
+_installed = functools.cache(metadata.version)
 
 
 def versions(*libraries: str) -> dict[str, str | int]:
@@ -19,5 +22,5 @@ def versions(*libraries: str) -> dict[str, str | int]:
         "rules": RULES_VERSION,
         "observation": OBSERVATION_VERSION,
         "python": platform.python_version(),
-        **{name: metadata.version(name) for name in ("numpy", "numba", *libraries)},
+        **{name: _installed(name) for name in ("numpy", "numba", *libraries)},
     }

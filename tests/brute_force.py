@@ -24,7 +24,7 @@ class BruteForce:
         _, self.first_pair = np.unique(
             [" ".join(cards[:2]) for cards in self.dealt], return_inverse=True
         )
-        self.deals = np.array(list(self._deals((), set(self.deck))))
+        self.deals = np.array(list(self._deals((), list(enumerate(map(set, self.hands))))))
         keys = [naive.hand_key(list(hand), rules.ranking) for hand in self.hands]
         levels = np.array([sorted(set(keys)).index(key) for key in keys])[self.deals]
         standings = (levels[:, :, None] > levels[:, None, :]).sum(axis=2)
@@ -44,9 +44,8 @@ class BruteForce:
         if len(chosen) == len(self.seats):
             yield chosen
             return
-        for number, hand in enumerate(self.hands):
-            if left.issuperset(hand):
-                yield from self._deals((*chosen, number), left.difference(hand))
+        for number, hand in left:
+            yield from self._deals((*chosen, number), [e for e in left if hand.isdisjoint(e[1])])
 
     def _game_holding(self, seat, cards):
         rest = [card for card in self.deck if card not in cards]

@@ -1,6 +1,8 @@
 """Running the `ferbl` command from tests."""
 
+import atexit
 import contextlib
+import gc
 import io
 import json
 import logging
@@ -56,6 +58,7 @@ def ferbl_apart(line, **options):
 
 
 if __name__ == "__main__":
+    atexit.register(gc.freeze)  # Python's last collections would take a second
     use_few_samples()
     hide_compiling()
     sys.exit(main())

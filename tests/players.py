@@ -1,9 +1,16 @@
 """Agents made up for tests."""
 
+import functools
+
 import numpy as np
 
 from ferbl_env.core import BETTING, Batch
 from ferbl_env.policy import random_actions
+
+
+@functools.cache
+def _weights(seed, *shape):
+    return np.random.default_rng(seed).normal(size=shape)
 
 
 class Quirky:
@@ -13,9 +20,7 @@ class Quirky:
         self.seed = seed
 
     def probabilities(self, observations, masks):
-        weights = np.random.default_rng(self.seed).normal(
-            size=(observations.shape[1], masks.shape[1])
-        )
+        weights = _weights(self.seed, observations.shape[1], masks.shape[1])
         chances = np.exp(2 * np.sin(observations @ weights)) * masks
         return chances / chances.sum(axis=1, keepdims=True)
 

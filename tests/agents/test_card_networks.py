@@ -5,8 +5,8 @@ import pytest
 
 from ferbl_agents import load, save
 from ferbl_agents.learners.choosing import learner_class
-from ferbl_agents.policies.blockers import MAIN_RIVAL, SAME_RANK, SAME_SUIT, face_up_features
 from ferbl_agents.policies.features import features, with_card_features
+from ferbl_agents.policies.hand_features import MAIN_RIVAL, SAME_RANK, SAME_SUIT, face_up_features
 from ferbl_agents.policies.range_network import seen_in_true_suits
 from ferbl_agents.progress import silent
 from ferbl_env import Game, Rules

@@ -14,7 +14,6 @@ from ferbl_agents.evaluation import costs, request
 from ferbl_agents.solvers.planning import plan_solver
 from ferbl_env import InputError, Rules
 from ferbl_experiments import train
-from ferbl_experiments.training import assessment
 
 GB = memory.GIGABYTE
 SMALL = {"max_raise": 1, "max_raises": 1, "ranks": 5}
@@ -55,8 +54,7 @@ def test_solving(rules, asked):
 
 
 @pytest.mark.parametrize("learner", ["ppo", "dqn", "nfsp", "deep-cfr", "psro"])
-def test_training(learner, monkeypatch):
-    monkeypatch.setattr(assessment, "DEALS", 200)
+def test_training(learner):
     settings = {"population": 3} if learner == "psro" else {"tables": 256}
     one, other = on_each_machine(
         lambda out: train(learner, TINY, out=out, steps=2000, settings=settings)
@@ -66,7 +64,7 @@ def test_training(learner, monkeypatch):
     assert len(set(files)) == 1
 
 
-def test_opponents_play_on_one_thread_of_blas_and_torch_has_its_setting(monkeypatch):
+def test_opponents_play_on_one_thread_of_blas_and_torch_has_its_setting():
     class Watching:
         def __init__(self):
             self.threads = set()
@@ -77,7 +75,6 @@ def test_opponents_play_on_one_thread_of_blas_and_torch_has_its_setting(monkeypa
                 self.threads = {max(e["num_threads"] for e in blas), -torch.get_num_threads()}
             return load("call").probabilities(observations, masks)
 
-    monkeypatch.setattr(assessment, "DEALS", 200)
     settings, opponent = {"tables": 16, "threads": 2}, Watching()
     with machine(32, 500):
         usual = torch.get_num_threads()
@@ -109,8 +106,7 @@ def test_a_solver_that_a_shortage_changed_says_so_even_after_resuming():
     np.testing.assert_equal(asked.agent.arrays(), short.agent.arrays())
 
 
-def test_a_shortage_changes_only_the_assessment_of_training_and_says_so(monkeypatch):
-    monkeypatch.setattr(assessment, "DEALS", 200)
+def test_a_shortage_changes_only_the_assessment_of_training_and_says_so():
     asked = {"rules": Rules(players=3, **SMALL), "steps": 100, "settings": {"tables": 64}}
     usual = train(out="usual", **asked)
     with machine(2, 0.55):

@@ -7,7 +7,12 @@ import math
 
 import numpy as np
 
-from ferbl_agents.policies.blockers import POINT_KINDS, num_blockers, num_strengths, own_features
+from ferbl_agents.policies.hand_features import (
+    POINT_KINDS,
+    num_blockers,
+    num_strengths,
+    own_features,
+)
 from ferbl_agents.policies.observations import (
     NUM_FACE_UP_CHOICES,
     held_cards,

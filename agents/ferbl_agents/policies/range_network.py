@@ -6,14 +6,14 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ferbl_agents.policies.blockers import (
+from ferbl_agents.policies.dominated import own_undominated, undominated
+from ferbl_agents.policies.hand_features import (
     POINT_KINDS,
     face_up_features,
     num_blockers,
     num_strengths,
     own_features,
 )
-from ferbl_agents.policies.dominated import own_undominated, undominated
 from ferbl_agents.policies.hidden_pairs import EVEN_RANGES, ShownRanges
 from ferbl_agents.policies.networks import (
     Layer,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.policies.blockers import CARD_POINTS
+from ferbl_agents.policies.hand_features import CARD_POINTS
 from ferbl_agents.policies.public_features import WIDTH
 from ferbl_agents.policies.range_logits import Hands
 from ferbl_agents.tree.hand_classes import HandClasses, hand_classes, pair_numbers, renamed_cards

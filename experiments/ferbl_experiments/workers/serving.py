@@ -4,6 +4,7 @@ import _thread
 import atexit
 import contextlib
 import contextvars
+import gc
 import os
 import pickle
 import queue
@@ -73,6 +74,7 @@ def serve() -> None:
     with contextlib.suppress(KeyboardInterrupt, BrokenPipeError), replies:
         threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
         sys.path[:], work, server = inbox.get(), inbox.get(), Server()
+        gc.freeze()  # sweeping the libraries would take half a second, above all at the exit
         while True:
             pickle.dump(server.reply(work, inbox.get()), replies)
             replies.flush()

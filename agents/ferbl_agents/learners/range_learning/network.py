@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ferbl_agents.learners.networks import Perceptron
-from ferbl_agents.policies.blockers import POINT_KINDS
+from ferbl_agents.policies.hand_features import POINT_KINDS
 from ferbl_agents.policies.public_features import WIDTH, num_public_features
 from ferbl_agents.policies.range_network import Inputs, num_bets, vector_parts
 from ferbl_agents.tree.hand_classes import hand_classes, pair_numbers
