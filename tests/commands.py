@@ -24,7 +24,7 @@ def use_few_samples():
     These are the only defaults that the tests change. test_defaults.py runs without that.
     """
     costs.DEFAULT_SECONDS = 2.0
-    assessment.DEALS = assessment.DEALS_WITH_BOTS = 200
+    assessment.DEALS, assessment.DEALS_WITH_BOTS = 200, 100
 
 
 def hide_compiling():

@@ -35,3 +35,8 @@ def test_the_default_work_gives_close_bounds_in_the_default_game(tmp_path):
     assert (result["method"], result["memory_shortage"]) == ("bounds", None)
     assert 0.95 * 0.411 < low < high < 1.05 * 0.417
     assert high - low < 0.02 * low
+
+
+def test_the_script_trains_with_the_default_assessments(tmp_path):
+    printed = python(ROOT / "experiments" / "train.py", "mine", "10000", folder=tmp_path)
+    assert "the agent is in mine" in printed

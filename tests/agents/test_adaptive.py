@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ferbl_agents import load
+from ferbl_agents.adaptation import beliefs, response
 from ferbl_agents.adaptation.adaptive import Adaptive
 from ferbl_agents.expert.blueprints import blueprint_for
 from ferbl_agents.play.rollout import Rollout, draws_by_table
@@ -147,3 +148,8 @@ def test_in_matches_it_wins_more_than_the_expert_and_one_seed_repeats_that():
     first, again = (tournament(field, rules, episodes=160, seed=3, pilot_deals=0) for _ in range(2))
     assert first.standing("adaptive").ci95[0] > first.standing("expert").ci95[1]
     assert first.standing("adaptive") == again.standing("adaptive")
+
+
+def test_the_kernels_that_share_one_scratch_record_hold_the_gil():
+    for kernel in (beliefs.learn, response.write_values):
+        assert not kernel.targetoptions.get("nogil")

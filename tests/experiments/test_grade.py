@@ -16,7 +16,8 @@ from ferbl_env import InputError, Rules, read_move
 from ferbl_env.cards import parse_cards
 from ferbl_experiments import grade, grade_history, tournament
 from ferbl_experiments.app.advice import coaching
-from ferbl_experiments.app.advice.spots import Place, with_hand
+from ferbl_experiments.app.advice.addresses import Place
+from ferbl_experiments.app.advice.spots import with_hand
 from ferbl_experiments.app.grading import runner
 from ferbl_experiments.tournaments.runner import FaultWarning
 

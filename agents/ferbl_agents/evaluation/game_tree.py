@@ -14,13 +14,11 @@ from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.methods.exact import MAX_SEATS
 from ferbl_agents.evaluation.result import BOUNDS, EXACT
 from ferbl_agents.evaluation.strategies import (
-    METHODS,
-    MODEL,
     GivenArrays,
     Strategy,
-    StrategyValues,
     asked_policy,
 )
+from ferbl_agents.evaluation.strategy_values import METHODS, MODEL, StrategyValues
 from ferbl_agents.memory import GIGABYTE, free_memory, usable_memory
 from ferbl_agents.policies.table import BYTES_PER_SEQUENCE, Part, make_table
 from ferbl_agents.ranges.tree_reach import Profile

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from ferbl_agents.learners.experience import Inputs, draw_lineup
-from ferbl_agents.learners.networks import Network, Optimiser, Perceptron, imitation_loss
+from ferbl_agents.learners.networks import Network, Perceptron
 from ferbl_agents.learners.settings import NetworkSettings, Settings
 from ferbl_agents.learners.state import as_arrays, restored, shared_copies, ties
-from ferbl_agents.play.rollout import Rollout, Turns, draws_in_turn
+from ferbl_agents.learners.warm_start import fits, imitate
 from ferbl_agents.policies.memory_network import MemoryNetwork
 from ferbl_agents.policies.networks import WITH_CARDS, NetworkAgent
 from ferbl_agents.progress import Report
@@ -19,7 +19,7 @@ from ferbl_env.arrays import Array, Ints
 from ferbl_env.bots.contract import Player
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief
-from ferbl_env.policy import Agent, random_actions
+from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 
 OwnSettings = TypeVar("OwnSettings", bound=Settings)
@@ -28,8 +28,6 @@ OwnSettings = TypeVar("OwnSettings", bound=Settings)
 _GIVEN = ("rules", "settings", "opponents", "device", "_ties")
 # Fewer matches side by side would play slowly, and more deals would take too much memory.
 _LEAST_MATCHES, _MOST_DEALS = 512, 65_536
-_TABLES, _MINIBATCH, _LEARNING_RATE = 4096, 1024, 5e-3  # for imitating the agent of --init
-_EXPLORATION = 0.1  # so that the network also learns the lines that this teacher avoids
 
 
 class Learner(ABC, Generic[OwnSettings]):
@@ -98,10 +96,13 @@ class Learner(ABC, Generic[OwnSettings]):
         """
         if not (networks := self.policy_networks()):
             raise InputError(f"{type(self).__name__} has no start_from, so it cannot use --init")
-        if isinstance(agent, NetworkAgent | MemoryNetwork) and _fits(self, networks[0], agent):
+        if isinstance(agent, NetworkAgent | MemoryNetwork) and fits(
+            networks[0], agent, type(self.agent())
+        ):
             networks[0].load_layers(agent.layers)
         else:
-            _imitate(self, networks[0], agent, report)
+            deals = self.settings.init_deals
+            imitate(networks[0], self.inputs(), agent, self.rules, deals, self.rng, report)
         for copy in networks[1:]:
             copy.load_state_dict(networks[0].state_dict())
 
@@ -200,36 +201,3 @@ class Learner(ABC, Generic[OwnSettings]):
 
     def _own_attributes(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if name not in _GIVEN}
-
-
-def _fits(learner: Learner[Any], network: Network, agent: NetworkAgent | MemoryNetwork) -> bool:
-    """Return whether `agent` has the network's layers and kind. It need not see the cards."""
-    (theirs, *rest), (ours, *others) = (
-        [w.shape for w, _ in each] for each in (agent.layers, network.layers())
-    )
-    is_of_kind = type(learner.agent()) in (type(agent), WITH_CARDS.get(type(agent)))
-    return is_of_kind and rest == others and theirs[0] <= ours[0] and theirs[1] == ours[1]
-
-
-def _imitate(learner: Learner[Any], network: Network, teacher: Player, report: Report) -> None:
-    """Fit the network's softmax to what `teacher` answers in deals against itself."""
-    deals, rng, optimiser = learner.settings.init_deals, learner.rng, Optimiser(network)
-    tables, steps = learner.new_tables(min(deals, _TABLES)), list[tuple[Array, ...]]()
-
-    def record_and_explore(turns: Turns) -> None:
-        seen, masks = learner.inputs().read(tables, turns.rows)
-        steps.append((seen, masks, turns.probabilities, np.ones(len(masks))))
-        strays = rng.random(len(masks)) < _EXPLORATION
-        turns.actions[strays] = random_actions(masks[strays], rng)
-
-    for done in range(rounds := deals // len(tables)):
-        report(done / rounds, "imitating the first agent")
-        rollout = Rollout.self_play(tables, teacher)
-        rollout.end_deal(rollout.play(draws_in_turn(rng), before=record_and_explore))
-        tables.deal(tables.rows)
-        lessons = [np.concatenate(column) for column in zip(*steps, strict=True)]
-        steps.clear()
-        order = rng.permutation(len(lessons[0]))
-        for rows in np.array_split(order, len(order) // _MINIBATCH + 1):
-            loss = imitation_loss(network, *(network.tensor(column[rows]) for column in lessons))
-            optimiser.step({"imitation": loss}, _LEARNING_RATE * (1 - done / rounds))

@@ -100,7 +100,6 @@ class VectorCFR:
         self._order = self.match.largest_first
         # [starts, positions]: the mean value from there to the end of the match.
         self._ahead = np.zeros((len(self.match.starts), rules.players))
-        self._ahead_of = dict(zip(self.match.starts, self._ahead, strict=True))  # its rows
         self._unplayed = functools.cache(self.match.unplayed)
         is_small = rules.players == 3 and self._classes.deck_size <= _SMALL_DECK
         self._exact = TwoRivals(rules) if is_small else None
@@ -233,7 +232,8 @@ class VectorCFR:
 
         own = play_of(1.0, self)
         plays = [own if rival == (1.0, self) else play_of(*rival) for rival in rivals]
-        worth = self.match.leftover_values(start, position, self._ahead_of)
+        ahead = dict(zip(self.match.starts, self._ahead, strict=True))  # views of its rows
+        worth = self.match.leftover_values(start, position, ahead)
         turn = _Turn(start, position, factors, own, plays, worth)
         rows = early.tree.rows[position]
         values = np.zeros(own.pairs[rows].shape)
@@ -242,9 +242,9 @@ class VectorCFR:
             values[self.match.leaf_sequences(leaf)[position] - rows.start] += on_pairs
         ranges = np.ones_like(own.pairs[0])
         root = early.update(position, values.astype(self.dtype), ranges, own.pairs, factors)
-        value, mean = root.sum(dtype=np.float64), self._ahead_of[start]
+        value, mean = root.sum(dtype=np.float64), ahead[start]
         if start.deal + 1 < self.rules.deals:  # the seat's position then falls by one
-            value += self._ahead_of[DealStart(start.deal + 1)][position - 1]
+            value += ahead[DealStart(start.deal + 1)][position - 1]
         mean[position] += (value - mean[position]) * 3 / (self.iterations + 2)
 
     def _update_subgame(self, turn: _Turn, leaf: int) -> Floats | float:

@@ -34,7 +34,7 @@ class Products(NamedTuple):
     weights: Floats  # [products]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=2)  # those of the full deck take 95 MB
 def two_rival_products(classes: HandClasses) -> Products:
     count = len(classes.samples)
     class_at = np.zeros(_SETS_BELOW_SIZE[-1], np.int16)

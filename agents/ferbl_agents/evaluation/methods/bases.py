@@ -31,12 +31,8 @@ class Likeliest:
 class Spliced:
     """Plays as `late` at the observations that `is_late` marks, and as `early` at the others."""
 
-    def __init__(
-        self, early: Agent, late: Agent, rules: Rules, is_late: IsLate = in_last_round
-    ) -> None:
+    def __init__(self, early: Agent, late: Agent, rules: Rules, is_late: IsLate) -> None:
         self.early, self.late, self._rules, self._is_late = early, late, rules, is_late
-        if is_late is in_last_round:  # then only `late` bets on four cards
-            declare(self, dependence_of(late, rules))
 
     def probabilities(self, observations: Floats, masks: Bools) -> Floats:
         answers, is_late = np.empty(masks.shape), self._is_late(self._rules, observations)
@@ -44,6 +40,12 @@ class Spliced:
             if rows.any():
                 answers[rows] = agent.probabilities(observations[rows], masks[rows])
         return answers
+
+
+def _by_round(early: Agent, late: Agent, rules: Rules) -> Spliced:
+    spliced = Spliced(early, late, rules, in_last_round)
+    declare(spliced, dependence_of(late, rules))  # only `late` bets on four cards
+    return spliced
 
 
 def choose_bases(
@@ -60,10 +62,10 @@ def choose_bases(
         for likeliest in (True, False):
             offers = {}
             for seat, agent in enumerate(request.agents):
-                base = before.get(seat) or Spliced(agent, agent, rules)
+                base = before.get(seat) or _by_round(agent, agent, rules)
                 other = Likeliest(agent, rules) if likeliest else fitted
                 early, late = (base.early, other) if is_late else (other, base.late)
-                offers[seat] = Spliced(early, late, rules)
+                offers[seat] = _by_round(early, late, rules)
             deals = np.random.default_rng(seed)
             _, gains = request.seating.score(offers, episodes, deals, incumbents=before)
             clear = (gains.mean - gains.margins / 2)[:-1]

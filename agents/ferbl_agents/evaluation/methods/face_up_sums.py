@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ferbl_agents.evaluation.induction import ESTIMATE, Answer, Task
+from ferbl_agents.evaluation.induction import ESTIMATE, FIRST_SCORE, Answer, Task
 from ferbl_agents.evaluation.leaks import NUM_LEAKS, Leak, Leaks, Mistake, leak_in
 from ferbl_agents.policies.declarations import is_own
 from ferbl_agents.policies.range_network import num_bets
@@ -81,7 +81,9 @@ class FaceUpSums:
             for leaf, best in zip(boards.leaves.tolist(), values[position], strict=True):
                 # Only the sum of the agent's own values counts, so all its hands share it evenly.
                 even = np.full(len(best), own[position] / masses if masses else 0)
-                self._answers[leaf, position] = Answer(np.array([best, best, best, even]))
+                self._answers[leaf, position] = Answer(
+                    np.array([*[best] * (FIRST_SCORE + 1), even])
+                )
         return enumerate(subgames)
 
     def answer(self, task: Task) -> Answer:

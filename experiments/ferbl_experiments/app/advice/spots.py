@@ -1,8 +1,7 @@
-"""Spots and their addresses. A spot is a deal's moves up to a decision, whatever the cards."""
+"""A spot is a deal's moves up to a decision, whatever the cards."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
-from urllib.parse import urlencode
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +10,9 @@ from ferbl_agents.ranges.line import Line
 from ferbl_env.cards import HAND_SIZE, NAMES, NUM_SUITS, card_names, deck, parse_cards
 from ferbl_env.core import Batch
 from ferbl_env.errors import InputError, brief
-from ferbl_env.moves import Move, action_of, event_name, named_event, parse_moves
+from ferbl_env.moves import Move, action_of, named_event
 from ferbl_env.rules import Rules
 from ferbl_env.views import FORCED, View
-
-HOST, PORT = "127.0.0.1", 8041
-USUAL_ADDRESS = f"http://{HOST}:{PORT}/"
 
 
 class Spot:
@@ -43,35 +39,6 @@ class Spot:
 
     def __str__(self) -> str:
         return describe_without_cards(self.view)
-
-
-class Place(NamedTuple):
-    """A spot, as an address gives it."""
-
-    rules: Rules
-    moves: str
-    deal: int = 0
-    carried: int = 0
-
-    @classmethod
-    def of(cls, view: View) -> "Place":
-        chosen = (event for event in view.history if event.kind not in FORCED)
-        moves = ",".join(event_name(event, view.rules) for event in chosen)
-        return cls(view.rules, moves, view.deal, view.pot - sum(view.paid))
-
-    def spot(self) -> Spot:
-        return find_spot(self.rules, parse_moves(self.moves), self.deal, self.carried)
-
-    def query(self, **more: str) -> str:
-        """Return what follows "explore?" in the address."""
-        own = {"moves": self.moves, "deal": self.deal, "carried": self.carried, **more}
-        return urlencode(rule_fields(self.rules) | {k: v for k, v in own.items() if v}, safe=",")
-
-
-def rule_fields(rules: Rules) -> dict[str, str]:
-    """Return rules as an address has them: a preset as `rules`, and other options by name."""
-    preset, *changes = str(rules).split(", ")
-    return {"rules": preset, **dict(change.split("=") for change in changes)}
 
 
 def find_spot(rules: Rules, moves: Sequence[Move], deal: int = 0, carried: int = 0) -> Spot:

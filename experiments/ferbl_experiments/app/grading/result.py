@@ -15,8 +15,8 @@ from ferbl_env.provenance import UNIT
 from ferbl_env.rendering.words import ROUNDS
 from ferbl_env.rules import CALL, PASS, Rules
 from ferbl_env.views import describe_history
+from ferbl_experiments.app.advice.addresses import USUAL_ADDRESS, Place
 from ferbl_experiments.app.advice.coaching import Verdict
-from ferbl_experiments.app.advice.spots import USUAL_ADDRESS, Place
 from ferbl_experiments.paper import (
     Cell,
     Figure,

@@ -14,9 +14,10 @@ from ferbl_env.moves import named_action
 from ferbl_env.policy import Agent
 from ferbl_env.rules import Rules
 from ferbl_experiments.app.advice import coaching
+from ferbl_experiments.app.advice.addresses import Place
 from ferbl_experiments.app.advice.advise import RARE_REACH
 from ferbl_experiments.app.advice.explorer import Explorer
-from ferbl_experiments.app.advice.spots import Place, poor_cards
+from ferbl_experiments.app.advice.spots import poor_cards
 from ferbl_experiments.app.web.choices import Roster
 from ferbl_experiments.app.web.refusals import refusing
 from ferbl_experiments.workers.serving import report_to_parent

@@ -14,7 +14,7 @@ from ferbl_env.cards import HAND_SIZE
 from ferbl_env.errors import InputError, brief, unknown
 from ferbl_env.hands import value_named
 from ferbl_env.rules import CHOICES, PRESETS, RANGES, SWITCHES, Rules
-from ferbl_experiments.app.advice.spots import rule_fields
+from ferbl_experiments.app.advice.addresses import rule_fields
 from ferbl_experiments.app.web.refusals import refusing
 from ferbl_experiments.config_files import make_rules, parse_assignments
 from ferbl_experiments.rulebook import hand_kinds

@@ -8,7 +8,8 @@ from ferbl_env.cards import card_names, parse_cards
 from ferbl_env.errors import InputError, whole_number
 from ferbl_env.hands import group_value
 from ferbl_env.moves import named_action, parse_moves
-from ferbl_experiments.app.advice.spots import Place, Spot, find_spot, with_hand
+from ferbl_experiments.app.advice.addresses import Place
+from ferbl_experiments.app.advice.spots import Spot, find_spot, with_hand
 from ferbl_experiments.app.web import choices
 from ferbl_experiments.app.web.refusals import Refusal, refusing
 from ferbl_experiments.histories.replay import most_carried

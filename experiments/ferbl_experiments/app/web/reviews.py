@@ -5,8 +5,8 @@ from typing import Any
 
 from ferbl_env.core import Batch
 from ferbl_env.moves import named_action
+from ferbl_experiments.app.advice.addresses import Place
 from ferbl_experiments.app.advice.coaching import Verdict
-from ferbl_experiments.app.advice.spots import Place
 from ferbl_experiments.app.grading.result import GradedDeal, costliest, sum_up
 from ferbl_experiments.app.web.analysis import Analyst
 from ferbl_experiments.app.web.lanes import Job, Lane

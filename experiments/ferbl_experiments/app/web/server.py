@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from ferbl_agents.progress import notify
 from ferbl_env.errors import InputError, brief, whole_number
 from ferbl_env.extras import extra
-from ferbl_experiments.app.advice.spots import HOST, PORT
+from ferbl_experiments.app.advice.addresses import HOST, PORT
 from ferbl_experiments.app.grading.result import Grade
 from ferbl_experiments.app.web.analysis import Analyst
 from ferbl_experiments.app.web.choices import Roster
