@@ -1,8 +1,6 @@
 """Running the `ferbl` command from tests."""
 
-import atexit
 import contextlib
-import gc
 import io
 import json
 import logging
@@ -11,11 +9,22 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from ferbl_agents.evaluation import costs
 from ferbl_experiments.cli.main import main
-from ferbl_experiments.training import assessment
+from ferbl_experiments.workers import local
 
 COMMAND = [sys.executable, __file__]
+# These run in workers too.
+FEW_SAMPLES = """
+from ferbl_agents.evaluation import costs
+from ferbl_experiments.training import assessment
+costs.DEFAULT_SECONDS = 2.0
+assessment.DEALS, assessment.DEALS_WITH_BOTS = 200, 100
+"""
+QUICK_EXIT = """
+import atexit, gc
+gc.set_threshold(50_000)
+atexit.register(gc.freeze)  # Python's last collections would take a second
+"""
 
 
 def use_few_samples():
@@ -23,8 +32,8 @@ def use_few_samples():
 
     These are the only defaults that the tests change. test_defaults.py runs without that.
     """
-    costs.DEFAULT_SECONDS = 2.0
-    assessment.DEALS, assessment.DEALS_WITH_BOTS = 200, 100
+    exec(FEW_SAMPLES, {})
+    local._PROGRAM = f"{QUICK_EXIT}{FEW_SAMPLES}{local._PROGRAM}"
 
 
 def hide_compiling():
@@ -58,7 +67,7 @@ def ferbl_apart(line, **options):
 
 
 if __name__ == "__main__":
-    atexit.register(gc.freeze)  # Python's last collections would take a second
+    exec(QUICK_EXIT, {})
     use_few_samples()
     hide_compiling()
     sys.exit(main())

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from commands import QUICK_EXIT
 from ferbl_env.core import STATE
 
 ROOT = Path(__file__).parents[1]
@@ -111,7 +112,7 @@ def test_a_cycle_through_an_import_in_a_function_is_found(tmp_path):
 
 
 def modules_after(code):
-    script = f"{code}\nimport sys; print(*sys.modules)"
+    script = f"{QUICK_EXIT}{code}\nimport sys; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 

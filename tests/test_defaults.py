@@ -37,6 +37,7 @@ def test_the_default_work_gives_close_bounds_in_the_default_game(tmp_path):
     assert high - low < 0.02 * low
 
 
-def test_the_script_trains_with_the_default_assessments(tmp_path):
-    printed = python(ROOT / "experiments" / "train.py", "mine", "10000", folder=tmp_path)
-    assert "the agent is in mine" in printed
+def test_workers_train_with_the_default_assessments(tmp_path):
+    line = "train dqn --rules heads-up --set ranks=3 --steps 10 --seeds 0-1 --workers 2 --json"
+    printed = python("-m", "ferbl_experiments", *line.split(), "--out", "runs", folder=tmp_path)
+    assert [run["assessment"]["nash_conv"] > 0 for run in json.loads(printed)["runs"]] == [True] * 2

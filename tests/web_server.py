@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 import pytest
 
-from commands import COMMAND, ferbl, hide_compiling, use_few_samples
+from commands import COMMAND, QUICK_EXIT, ferbl, hide_compiling, use_few_samples
 from ferbl_env import Rules
 from ferbl_experiments.cli.main import main
 from measuring import use_rough_worths
@@ -123,6 +123,7 @@ if __name__ == "__main__":
             return super().opened()
 
     lanes.Analyst = RoughAnalyst
+    exec(QUICK_EXIT, {})
     use_few_samples()
     hide_compiling()
     sys.exit(main())

@@ -16,7 +16,7 @@ import torch
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from commands import ferbl, ferbl_apart
+from commands import FEW_SAMPLES, QUICK_EXIT, ferbl, ferbl_apart
 from ferbl_agents import load
 from ferbl_agents.runs.folder import locked
 
@@ -43,7 +43,7 @@ TESTS = Path(__file__).parents[1]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 # Several commands, one after another.
-IN_TURN = """
+IN_TURN = f"""{QUICK_EXIT}
 import json, sys
 from commands import ferbl, use_few_samples
 use_few_samples()
@@ -58,7 +58,7 @@ with locked(pathlib.Path("run")):
     sys.stdin.read()
 """
 # The command, but saving a checkpoint after every update.
-EAGER = """
+EAGER = f"""{QUICK_EXIT}{FEW_SAMPLES}
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from ferbl_experiments.cli.main import main
