@@ -10,10 +10,6 @@ attributes, and calls the helpers that are listed here. Those check nothing, and
 position, which `seat_of` turns into a seat.
 """
 
-# Every name that is imported here is offered.
-# ruff: noqa: F401
-# mypy: implicit-reexport
-
 from ferbl_env.batch import Batch
 from ferbl_env.decoding import public_tables
 from ferbl_env.engine.automaton import automaton_of
@@ -61,3 +57,67 @@ from ferbl_env.engine.streams import (
 from ferbl_env.narration import make_result, make_view
 from ferbl_env.redaction import redact_ends, redact_turns
 from ferbl_env.tables import arrays_of, restore_tables
+
+__all__ = [
+    "BETTING",
+    "BIG_TABLE",
+    "CARRIED",
+    "EARLY",
+    "ENTRY",
+    "FACE_UP",
+    "FIRST_RAISE",
+    "FRACTION_BITS",
+    "GAMMA",
+    "MAX_ACTIONS",
+    "MAX_DECISIONS",
+    "MAX_LEVELS",
+    "NOBODY",
+    "NO_CARD",
+    "NO_PAIR",
+    "OVER",
+    "SHOWDOWN",
+    "SOUND",
+    "STATE",
+    "UNCONTESTED",
+    "Batch",
+    "Config",
+    "State",
+    "act",
+    "arrays_of",
+    "automaton_of",
+    "begin_deal",
+    "carried_on",
+    "checked_seed",
+    "clear",
+    "configure",
+    "count",
+    "deal_profit",
+    "deal_value",
+    "first",
+    "folded_with",
+    "fraction",
+    "has",
+    "hashed_with",
+    "hashed_with_betting",
+    "is_last_deal",
+    "level_of",
+    "level_strength",
+    "level_strengths",
+    "make_result",
+    "make_streams",
+    "make_view",
+    "next_round_the_table",
+    "normalise",
+    "pair_of",
+    "pair_strengths",
+    "public_tables",
+    "redact_ends",
+    "redact_turns",
+    "restore_tables",
+    "seat_of",
+    "shuffle",
+    "stream_before",
+    "weighted_choice",
+    "write_mask",
+    "write_observation",
+]

@@ -66,8 +66,13 @@ def ferbl_apart(line, **options):
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
-if __name__ == "__main__":
+def run_as_program():
+    """Be the `ferbl` command, with the tests' settings."""
     exec(QUICK_EXIT, {})
     use_few_samples()
     hide_compiling()
     sys.exit(main())
+
+
+if __name__ == "__main__":
+    run_as_program()

@@ -13,9 +13,8 @@ from urllib.parse import urlencode, urlsplit
 import psutil
 import pytest
 
-from commands import COMMAND, QUICK_EXIT, ferbl, hide_compiling, use_few_samples
+from commands import COMMAND, ferbl, run_as_program
 from ferbl_env import Rules
-from ferbl_experiments.cli.main import main
 from measuring import use_rough_worths
 
 SEED = 918273645546372819
@@ -123,7 +122,4 @@ if __name__ == "__main__":
             return super().opened()
 
     lanes.Analyst = RoughAnalyst
-    exec(QUICK_EXIT, {})
-    use_few_samples()
-    hide_compiling()
-    sys.exit(main())
+    run_as_program()

@@ -236,7 +236,7 @@ def test_a_hint_says_when_the_adviser_would_not_be_in_this_spot(play, monkeypatc
 
 def test_a_tie_is_explained_by_position_since_seats_keep_their_numbers(play):
     flags = "call --players 2 --set ranks=4 --set suits=2 --set deals=20 --deals 20 --seed 1"
-    assert "as the first of equal hands." in " ".join(play(flags, "call\n" * 60).out.split())
+    assert "The earliest position wins a tie." in " ".join(play(flags, "call\n" * 60).out.split())
 
 
 def test_the_parting_command_can_be_pasted(play):

@@ -109,9 +109,8 @@ class Members(NamedTuple):
             answers[is_expert] = expert.probabilities(observations[is_expert], masks[is_expert])
         is_turning = observations[:, observation_layout(rules).phase.start + FACE_UP] > 0
         for shows_strength in (False, True):
-            if (
-                rows := is_turning & ~is_expert & (traits["shows_strength"] == shows_strength)
-            ).any():
+            rows = is_turning & ~is_expert & (traits["shows_strength"] == shows_strength)
+            if rows.any():
                 turner = turning_up(rules, shows_strength)
                 answers[rows] = turner.probabilities(observations[rows], masks[rows])
         rows, bets = np.flatnonzero(~is_turning), slice(FIRST_RAISE + rules.max_raise)

@@ -13,11 +13,7 @@ from ferbl_agents.evaluation import costs
 from ferbl_agents.evaluation.exploitability import exploit
 from ferbl_agents.evaluation.methods.exact import MAX_SEATS
 from ferbl_agents.evaluation.result import BOUNDS, EXACT
-from ferbl_agents.evaluation.strategies import (
-    GivenArrays,
-    Strategy,
-    asked_policy,
-)
+from ferbl_agents.evaluation.strategies import GivenArrays, Strategy, asked_policy
 from ferbl_agents.evaluation.strategy_values import METHODS, MODEL, StrategyValues
 from ferbl_agents.memory import GIGABYTE, free_memory, usable_memory
 from ferbl_agents.policies.table import BYTES_PER_SEQUENCE, Part, make_table

@@ -12,9 +12,7 @@ from ferbl_agents.ranges.tree_reach import Profile
 from ferbl_agents.tree.decisions import EARLY, Block, Decision
 from ferbl_agents.tree.hand_classes import hand_classes
 from ferbl_agents.tree.sequence_form import first_improper, policy_of
-from ferbl_agents.tree.subgame import (
-    columns_of,
-)
+from ferbl_agents.tree.subgame import columns_of
 from ferbl_env.arrays import Floats
 from ferbl_env.errors import InputError, brief
 

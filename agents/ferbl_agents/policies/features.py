@@ -25,6 +25,8 @@ from ferbl_agents.policies.observations import (
 )
 from ferbl_agents.policies.public_features import (
     NUM_PAIR_TYPES,
+    ONE_RANK,
+    ONE_SUIT,
     PAIR_TYPES,
     SHAPES,
     num_public_features,
@@ -63,7 +65,7 @@ REST = ROUNDS + 2 * ROUND_FEATURES
 
 # [types of pair, 2]: whether its cards share a suit, and a rank.
 _SHARING = np.zeros((NUM_PAIR_TYPES, 2), np.float32)
-_SHARING[PAIR_TYPES] = SHAPES[:, None] == (1, 2)
+_SHARING[PAIR_TYPES] = SHAPES[:, None] == (ONE_SUIT, ONE_RANK)
 
 
 def num_features(rules: Rules) -> int:

@@ -43,7 +43,8 @@ NUM_RIVALS = 3  # that are described one by one
 
 # Two cards are of one suit, of one rank or of neither, and each is low, a ten-pointer or an ace.
 _SUITS, _RANKS = PAIRS % NUM_SUITS, PAIRS // NUM_SUITS
-SHAPES = (np.ptp(_SUITS, axis=1) == 0) + 2 * (np.ptp(_RANKS, axis=1) == 0)
+ONE_SUIT, ONE_RANK = 1, 2
+SHAPES = ONE_SUIT * (np.ptp(_SUITS, axis=1) == 0) + ONE_RANK * (np.ptp(_RANKS, axis=1) == 0)
 _PAIR_POINTS = np.sort(np.array(POINTS)[_RANKS], axis=1)
 _HEIGHTS = np.sign(_PAIR_POINTS - 10) + 1
 PAIR_TYPES = np.unique(np.column_stack([SHAPES, _HEIGHTS]), axis=0, return_inverse=True)[1]
@@ -199,7 +200,7 @@ def _describe_seats(
 @helper
 def _write_shown(board: Board, seat: int, pair: int, out: Floats) -> None:
     low, high = _PAIR_POINTS[pair]
-    out[SUITED], out[PAIRED] = SHAPES[pair] == 1, SHAPES[pair] == 2
+    out[SUITED], out[PAIRED] = SHAPES[pair] == ONE_SUIT, SHAPES[pair] == ONE_RANK
     out[LOW_POINTS], out[HIGH_POINTS], out[HAS_ACE] = (low - 9) / 2, (high - 10) / 2, high > 10
     for index in range(len(STRENGTHS)):
         chance = chance_of_reaching(board, seat, pair, board.sets.bars[index])

@@ -9,14 +9,7 @@ import numpy as np
 from ferbl_agents.tree.hand_classes import HandClasses, renamed_cards
 from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import HAND_SIZE, NUM_CARDS, NUM_RANKS, NUM_SUITS, PAIRS, deck
-from ferbl_env.core import (
-    FRACTION_BITS,
-    GAMMA,
-    fraction,
-    has,
-    pair_of,
-    weighted_choice,
-)
+from ferbl_env.core import FRACTION_BITS, GAMMA, fraction, has, pair_of, weighted_choice
 from ferbl_env.jit import helper, inline, unsigned
 from ferbl_env.rules import Rules
 

@@ -179,7 +179,10 @@ def _score(game: str, found: Mapping[_Job, Any]) -> AdaptationScore:
     return AdaptationScore(
         game=game,
         rules=_rules_of(game),
-        **statistics.figures(game, held_out),
+        held_out=statistics.compare(game, held_out),
+        families=statistics.compare_families(game, held_out),
+        gains_by_deal=statistics.gains_by_deal(held_out),
+        shares_by_deal=statistics.shares_by_deal(game, held_out),
         against_expert=estimate_of(against_expert),
         **(faults | ({"first_fault": faulty[0].first} if faulty else found[_Job(game)])),
     )

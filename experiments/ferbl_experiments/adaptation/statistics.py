@@ -7,7 +7,7 @@ an interval allows for the cards and the draws, but not for another choice of me
 import functools
 import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,14 @@ def estimate_of(samples: Floats) -> Estimate:
     return Estimate(mean, (mean - margin, mean + margin))
 
 
+def compare_families(game: str, won: Winnings) -> dict[str, Comparison]:
+    families = np.array([family_of(number) for number in HELD_OUT])
+    return {
+        family.name.lower(): compare(game, won, np.flatnonzero(families == family))
+        for family in Family
+    }
+
+
 def compare(game: str, won: Winnings, members: Ints | slice = slice(None)) -> Comparison:
     """Compare the three players' winnings from some members."""
     agent, expert, equity = (each[:, members].mean(axis=2) for each in won)
@@ -57,19 +65,15 @@ def compare(game: str, won: Winnings, members: Ints | slice = slice(None)) -> Co
     )
 
 
-def figures(game: str, won: Winnings) -> dict[str, Any]:
-    """Return the fields of an `AdaptationScore` that come from the held-out members."""
-    families, best = np.array([family_of(number) for number in HELD_OUT]), best_response(game)
+def gains_by_deal(won: Winnings) -> tuple[Estimate, ...]:
+    return tuple(map(estimate_of, np.moveaxis(won.agent - won.expert, 2, 0)))
+
+
+def shares_by_deal(game: str, won: Winnings) -> tuple[Estimate, ...] | None:
+    if (best := best_response(game)) is None:
+        return None
     gains, expert = np.moveaxis(won.agent - won.expert, 2, 0), won.expert.mean(axis=2)
-    return {
-        "held_out": compare(game, won),
-        "families": {
-            family.name.lower(): compare(game, won, np.flatnonzero(families == family))
-            for family in Family
-        },
-        "gains_by_deal": tuple(map(estimate_of, gains)),
-        "shares_by_deal": best and tuple(_share(each, expert, best) for each in gains),
-    }
+    return tuple(_share(each, expert, best) for each in gains)
 
 
 def best_response(game: str, members: Ints | slice = slice(None)) -> Interval | None:

@@ -1,6 +1,5 @@
 """`ferbl demo` and `ferbl tournament`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -181,8 +180,10 @@ def _what_is_kept(out: Path | None) -> str:
 
 
 def _warn_of(result: "TournamentResult") -> None:
+    from ferbl_agents.progress import notify
+
     for warning in result.warnings:
-        print(printable(warning), file=sys.stderr, flush=True)
+        notify(printable(warning))
 
 
 def _print(result: "TournamentResult", folder: Path | None = None) -> None:

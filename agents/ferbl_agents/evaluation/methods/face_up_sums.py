@@ -27,7 +27,7 @@ from ferbl_env.arrays import Array, Floats, Ints
 from ferbl_env.cards import NUM_PAIRS, PAIRS, deck
 from ferbl_env.core import MAX_LEVELS, pair_strengths
 from ferbl_env.hand_arrays import card_sets
-from ferbl_env.jit import threaded_kernel, unsigned
+from ferbl_env.jit import inline, threaded_kernel, unsigned
 from ferbl_env.threads import in_order
 
 # What is kept of each leaf and hand: the response's value, and the agent's chance of being there.
@@ -239,11 +239,17 @@ def _add_costs(
     decisions: Array, values: Floats, reach: Floats, levels: Ints, costs: Floats
 ) -> None:
     for decision in decisions:
+        own = slice(decision.start, decision.stop)
         for holding in range(len(levels)):
             if reach[decision.parent, holding] > 0:
-                best, level = decision.start, unsigned(levels[holding])
-                for move in range(decision.start + 1, decision.stop):
-                    best = move if values[move, holding] > values[best, holding] else best
-                for move in range(decision.start, decision.stop):
-                    loss = values[best, holding] - values[move, holding]
-                    costs[move, best - decision.start, level] += reach[move, holding] * loss
+                _add_holding(values[own], reach[own], holding, levels, costs[own])
+
+
+@inline
+def _add_holding(values: Floats, reach: Floats, holding: int, levels: Ints, costs: Floats) -> None:
+    best = 0
+    for move in range(1, len(values)):
+        best = move if values[move, holding] > values[best, holding] else best
+    for move in range(len(values)):
+        loss = values[best, holding] - values[move, holding]
+        costs[move, best, unsigned(levels[holding])] += reach[move, holding] * loss

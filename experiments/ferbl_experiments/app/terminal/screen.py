@@ -125,6 +125,8 @@ class Screen(Printer):
             self._table(view)
         story = tell_view(view, tuple(self._names), result, 0)
         words = f"{story.steps[-1].text}."
+        if story.ending and story.ending.is_tie_broken:  # seats keep their numbers on the screen
+            words += " The earliest position wins a tie."
         self.indented(Text.assemble((words, "bold"), " You: ", _visos(result.rewards[view.seat])))
 
     def scores(self, names: Sequence[str], scores: Sequence[float]) -> None:
