@@ -1,8 +1,8 @@
-"""What each learner achieves in ten minutes without the cards, measured exactly or between bounds.
+"""What each learner achieves in ten minutes with its defaults, measured exactly or between bounds.
 
-`python experiments/studies/learners.py` trains for about 100 minutes on two cores. PPO and PSRO
-have both, and the other learners, which use one, run two at a time. Runs that it finds finished in
-`runs/learners` are kept. Names after the command, such as `nfsp-11 nfsp-12`, train only those runs.
+`python experiments/studies/learners.py` takes about 70 minutes on two cores. PPO and PSRO have
+both, and the other learners, which use one, run two at a time. Runs that it finds finished in
+`runs/learners` are kept. Names after the command, such as `nfsp-czech`, train only those runs.
 """
 
 import json
@@ -20,7 +20,7 @@ from machine import describe_machine
 
 FOLDER = Path("runs/learners")
 SELF_PLAY = ("ppo", "nfsp", "deep-cfr")
-SEEDS = (11, 12, 13)  # none was used for tuning
+SEED = 11  # not used for tuning
 TWO_CORES = ("ppo", "psro")
 BOUNDING_MINUTES = 1
 MIXTURE_MINUTES = 5  # every member is asked, and a minute leaves subgames out
@@ -28,32 +28,21 @@ MIXTURE_MINUTES = 5  # every member is asked, and a minute leaves subgames out
 
 class Run(NamedTuple):
     learner: str
-    seed: int
-    flags: str
+    preset: str
 
 
-RUNS = {
-    **{
-        f"{learner}-{seed}": Run(learner, seed, "--rules heads-up --minutes 10")
-        for learner in SELF_PLAY
-        for seed in SEEDS
-    },
-    **{
-        f"{learner}-czech": Run(learner, SEEDS[0], "--rules czech --players 4 --minutes 10")
-        for learner in (*SELF_PLAY, "psro", "dqn")
-    },
-}
+LEARNERS = {"heads-up": SELF_PLAY, "czech": (*SELF_PLAY, "range", "psro", "dqn")}
+RUNS = {f"{each}-{preset}": Run(each, preset) for preset in LEARNERS for each in LEARNERS[preset]}
 
 
 def finished(name: str) -> dict[str, Any]:
     """Return the result of a run, which is trained first if need be."""
     record, run = FOLDER / f"{name}.json", RUNS[name]
     if not record.exists():
-        command = f"train {run.learner} {run.flags} --seed {run.seed} --json --overwrite".split()
-        command += ["--setting", "inputs=strength"]
+        command = f"train {run.learner} --rules {run.preset} --minutes 10 --seed {SEED}".split()
+        command += ["--json", "--overwrite", "--out", str(FOLDER / name)]
         with subprocess.Popen(
-            [sys.executable, "-m", "ferbl_experiments", *command, "--out", str(FOLDER / name)],
-            stdout=subprocess.PIPE,
+            [sys.executable, "-m", "ferbl_experiments", *command], stdout=subprocess.PIPE
         ) as process:
             assert process.stdout is not None
             result = json.load(process.stdout)
@@ -81,7 +70,7 @@ def main(chosen: list[str]) -> None:
     for name in names:
         if "nash_conv" not in report[name]:
             report[name]["nash_conv_bounds"] = nash_conv_bounds(name)
-    report |= {"unit": "visos a deal", **describe_machine("torch")}
+    report |= {"unit": "visos a deal", "seed": SEED, **describe_machine("torch")}
     print(json.dumps(report, indent=2))
 
 
