@@ -1,8 +1,8 @@
-"""What each learner achieves in ten minutes with its defaults, measured exactly or between bounds.
+"""What each learner achieves in `czech` in ten minutes with its defaults, between two bounds.
 
-`python experiments/studies/learners.py` takes about 70 minutes on two cores. PPO and PSRO have
+`python experiments/studies/learners.py` takes about 50 minutes on two cores. PPO and PSRO have
 both, and the other learners, which use one, run two at a time. Runs that it finds finished in
-`runs/learners` are kept. Names after the command, such as `nfsp-czech`, train only those runs.
+`runs/learners` are kept. Names after the command, such as `nfsp`, train only those learners.
 """
 
 import json
@@ -11,7 +11,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ferbl_agents import exploit
 from ferbl_agents.evaluation.result import Bounds
@@ -19,27 +19,18 @@ from ferbl_agents.storage.files import write_text
 from machine import describe_machine
 
 FOLDER = Path("runs/learners")
-SELF_PLAY = ("ppo", "nfsp", "deep-cfr")
+LEARNERS = ("ppo", "nfsp", "deep-cfr", "range", "psro", "dqn")
 SEED = 11  # not used for tuning
 TWO_CORES = ("ppo", "psro")
 BOUNDING_MINUTES = 1
 MIXTURE_MINUTES = 5  # every member is asked, and a minute leaves subgames out
 
 
-class Run(NamedTuple):
-    learner: str
-    preset: str
-
-
-LEARNERS = {"heads-up": SELF_PLAY, "czech": (*SELF_PLAY, "range", "psro", "dqn")}
-RUNS = {f"{each}-{preset}": Run(each, preset) for preset in LEARNERS for each in LEARNERS[preset]}
-
-
 def finished(name: str) -> dict[str, Any]:
     """Return the result of a run, which is trained first if need be."""
-    record, run = FOLDER / f"{name}.json", RUNS[name]
+    record = FOLDER / f"{name}.json"
     if not record.exists():
-        command = f"train {run.learner} --rules {run.preset} --minutes 10 --seed {SEED}".split()
+        command = f"train {name} --rules czech --minutes 10 --seed {SEED}".split()
         command += ["--json", "--overwrite", "--out", str(FOLDER / name)]
         with subprocess.Popen(
             [sys.executable, "-m", "ferbl_experiments", *command], stdout=subprocess.PIPE
@@ -53,23 +44,22 @@ def finished(name: str) -> dict[str, Any]:
 
 def nash_conv_bounds(name: str) -> Bounds:
     """Return bounds on a run's NashConv, from more work than its own assessment did."""
-    minutes = MIXTURE_MINUTES if RUNS[name].learner == "psro" else BOUNDING_MINUTES
+    minutes = MIXTURE_MINUTES if name == "psro" else BOUNDING_MINUTES
     return exploit(str(FOLDER / name), minutes=minutes).nash_conv_bounds
 
 
 def main(chosen: list[str]) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    names = chosen or list(RUNS)
+    names = chosen or list(LEARNERS)
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(finished, [name for name in names if RUNS[name].learner not in TWO_CORES]))
+        list(pool.map(finished, [name for name in names if name not in TWO_CORES]))
     results = {name: finished(name) for name in names}
     report: dict[str, Any] = {
         name: {"steps": run["steps"], "gigabytes": run["gigabytes"], **run["assessment"]}
         for name, run in results.items()
     }
     for name in names:
-        if "nash_conv" not in report[name]:
-            report[name]["nash_conv_bounds"] = nash_conv_bounds(name)
+        report[name]["nash_conv_bounds"] = nash_conv_bounds(name)
     report |= {"unit": "visos a deal", "seed": SEED, **describe_machine("torch")}
     print(json.dumps(report, indent=2))
 
