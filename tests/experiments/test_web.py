@@ -122,6 +122,7 @@ def test_a_reload_a_double_click_and_a_stale_tab_play_no_second_move(server):
 def test_czech_the_keyboard_a_hint_and_a_new_table(server):
     server.sit(["call"], "heads-up")
     with opened(server.url, 390, 664, locale="cs-CZ", expected=["400"]) as page:
+        page.wait_for_selector(".fv-choice")
         page.get_by_text("Pravidla", exact=True).click()
         assert "čtyři esa až čtyři sedmičky" in page.inner_text(".fv-help")
         page.keyboard.press("Escape")

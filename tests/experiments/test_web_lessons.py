@@ -112,6 +112,7 @@ def test_adaptive_says_what_it_has_learnt(server):
         assert "After 15 deals" in page.wait_for_selector("dialog p:text('likely')").inner_text()
         assert figure(page.locator("dialog td").nth(1).inner_text()) > 50
         page.keyboard.press("Escape")
+        page.wait_for_selector(".fv-review table")  # a new table would refuse a pending review
         server.sit(["call"], "heads-up")
         page.reload()
         page.wait_for_selector(".fv-choice")
@@ -127,6 +128,7 @@ def test_a_failed_review_spoils_no_other_and_can_be_asked_for_again(server):
     server.post("deal")
     second = finish_deal(server)
     with opened(server.url, expected=["ERR_FAILED"]) as page:
+        page.wait_for_selector(".fv-review table")  # so that the next load's request is the first
         page.route("**/api/review*", lambda route: route.abort(), times=1)
         page.reload()
         assert "does not answer" in page.wait_for_selector(".fv-review .fv-problem").inner_text()
@@ -160,7 +162,8 @@ def test_cancel_after_start_keeps_the_table(server):
         page.get_by_label("Seats").select_option("3")
         held = []
         page.route("**/api/prepare", held.append)
-        page.get_by_text("Start", exact=True).click()
+        with page.expect_request("**/api/prepare"):
+            page.get_by_text("Start", exact=True).click()
         page.get_by_text("Cancel").click()
         with page.expect_response("**/api/prepare"):
             held[0].continue_()
