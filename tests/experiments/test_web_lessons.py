@@ -9,6 +9,11 @@ import pytest
 
 from browser import one_browser, opened
 from commands import ferbl
+from ferbl_env import Rules
+from ferbl_env.core import Batch, make_streams
+from ferbl_experiments.app.web.choices import Roster
+from ferbl_experiments.app.web.lanes import open_lanes
+from ferbl_experiments.app.web.reviews import Reviews
 from web_server import make_a_move, play_deals, serving
 
 PHONE, LAPTOP = (390, 664), (1366, 768)
@@ -151,6 +156,14 @@ def test_a_dropped_tables_reviews_are_dropped_and_keep_no_hint_waiting(server):
     assert review(server, finish_deal(server))["moves"]
     time.sleep(0.2)
     assert psutil.STATUS_RUNNING not in [worker.status() for worker in server.workers()]
+
+
+def test_a_deal_that_ends_while_the_server_stops_is_left_unreviewed():
+    with open_lanes(Roster([])) as lanes:
+        reviews = Reviews(lanes.reviews, "expert")
+    reviews.add(Batch.start(Rules.preset("heads-up"), make_streams(0, 1)), seat=0)
+    assert reviews.awaited(0).cancelled()
+    assert reviews.grade() == {"deals": 0, "missing": 1}
 
 
 def test_cancel_after_start_keeps_the_table(server):

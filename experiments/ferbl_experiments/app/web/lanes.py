@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from ferbl_experiments.app.web.analysis import Analyst
@@ -20,12 +20,24 @@ class Lane:
     """One worker, which starts with its first job and does its jobs in order."""
 
     def __init__(self, work: Analyst) -> None:
-        self.workers, self.thread = LocalWorkers(serialised(work)), ThreadPoolExecutor(1)
+        self.workers, self._thread = LocalWorkers(serialised(work)), ThreadPoolExecutor(1)
+        self._lock, self._is_closed = threading.Lock(), False
+
+    def submit(self, work: Callable[[], Any]) -> Future[Any]:
+        """Queue `work`. A request can outlast the lane, and its work is then cancelled."""
+        with self._lock:
+            if not self._is_closed:
+                return self._thread.submit(work)
+        cancelled = Future[Any]()
+        cancelled.cancel()
+        return cancelled
 
     def close(self) -> None:
-        self.thread.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            self._is_closed = True
+        self._thread.shutdown(wait=False, cancel_futures=True)
         self.workers.dismiss(saves=False)
-        self.thread.shutdown()
+        self._thread.shutdown()
 
 
 class Job:
@@ -35,8 +47,8 @@ class Job:
         self.done: float | None = None
         self._workers, self._is_wanted = lane.workers, True
         watch = functools.partial(setattr, self, "done")
-        self.future = lane.thread.submit(
-            lane.workers.do, (method, arguments), watch, lambda: self._is_wanted
+        self.future = lane.submit(
+            lambda: lane.workers.do((method, arguments), watch, lambda: self._is_wanted)
         )
 
     def drop(self) -> None:

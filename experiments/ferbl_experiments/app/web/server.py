@@ -92,10 +92,9 @@ def serve(
             while thread.is_alive():
                 time.sleep(_GRACE_SECONDS)
         server.should_exit = True
-        thread.join(_GRACE_SECONDS / 4)  # so that no new request meets the dismissed workers
     thread.join(_GRACE_SECONDS)
     if left_out := room.deals - len(room.reviews.graded()):
-        notify(f"ferbl: the grade leaves out {left_out:,} deals, of earlier tables or unreviewed")
+        notify(f"ferbl: deals left out of the grade, unreviewed or of earlier tables: {left_out:,}")
     return room.grade(address)
 
 
