@@ -10,30 +10,9 @@ import sys
 from typing import NamedTuple
 
 from ferbl_experiments.cli.main import main
-from ferbl_experiments.workers import local
+from shortcuts import collect_less_garbage, use_few_samples
 
 COMMAND = [sys.executable, __file__]
-# These run in workers too.
-FEW_SAMPLES = """
-from ferbl_agents.evaluation import costs
-from ferbl_experiments.training import assessment
-costs.DEFAULT_SECONDS = 2.0
-assessment.DEALS, assessment.DEALS_WITH_BOTS = 200, 100
-"""
-QUICK_EXIT = """
-import atexit, gc
-gc.set_threshold(50_000)
-atexit.register(gc.freeze)  # Python's last collections would take a second
-"""
-
-
-def use_few_samples():
-    """Shrink the default work of measurements and assessments, whose precision few tests need.
-
-    These are the only defaults that the tests change. test_defaults.py runs without that.
-    """
-    exec(FEW_SAMPLES, {})
-    local._PROGRAM = f"{QUICK_EXIT}{FEW_SAMPLES}{local._PROGRAM}"
 
 
 def hide_compiling():
@@ -68,7 +47,7 @@ def ferbl_apart(line, **options):
 
 def run_as_program():
     """Be the `ferbl` command, with the tests' settings."""
-    exec(QUICK_EXIT, {})
+    collect_less_garbage()
     use_few_samples()
     hide_compiling()
     sys.exit(main())

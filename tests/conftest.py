@@ -20,7 +20,8 @@ def pytest_collection_finish():
 
 
 def pytest_sessionstart():
-    from commands import hide_compiling, use_few_samples
+    from commands import hide_compiling
+    from shortcuts import use_few_samples
 
     use_few_samples()
     hide_compiling()

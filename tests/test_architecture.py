@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from commands import QUICK_EXIT
 from ferbl_env.core import STATE
+from shortcuts import PRELUDE
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["ferbl_env", "agents/ferbl_agents", "experiments/ferbl_experiments"]
@@ -112,7 +112,7 @@ def test_a_cycle_through_an_import_in_a_function_is_found(tmp_path):
 
 
 def modules_after(code):
-    script = f"{QUICK_EXIT}{code}\nimport sys; print(*sys.modules)"
+    script = f"{PRELUDE}{code}\nimport sys; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 
 

@@ -16,9 +16,10 @@ import torch
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from commands import FEW_SAMPLES, QUICK_EXIT, ferbl, ferbl_apart
+from commands import ferbl, ferbl_apart
 from ferbl_agents import load
 from ferbl_agents.runs.folder import locked
+from shortcuts import PRELUDE
 
 TINY = "--rules heads-up --set max_raise=1 --set max_raises=2 --set ranks=4"
 QUICK = f"{TINY} --setting tables=64 --setting minibatch=64 --setting hidden=16"
@@ -39,14 +40,13 @@ HALF_SOLVED = {  # in iterations
     f"{TINY} --set all_check=carry --set deals=3": 25,
     f"{TINY} --method sampled --seed 3": 1,
 }
-TESTS = Path(__file__).parents[1]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 # Several commands, one after another.
-IN_TURN = f"""{QUICK_EXIT}
+IN_TURN = f"""{PRELUDE}
 import json, sys
-from commands import ferbl, use_few_samples
-use_few_samples()
+from commands import ferbl
+shortcuts.use_few_samples()
 print(json.dumps([ferbl(line).json for line in sys.argv[1:]]))
 """
 # Another process, which holds a run's lock until its input ends.
@@ -58,7 +58,8 @@ with locked(pathlib.Path("run")):
     sys.stdin.read()
 """
 # The command, but saving a checkpoint after every update.
-EAGER = f"""{QUICK_EXIT}{FEW_SAMPLES}
+EAGER = f"""{PRELUDE}
+shortcuts.use_few_samples()
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from ferbl_experiments.cli.main import main
@@ -86,7 +87,7 @@ def resumed_apart(folder, runs):
             (own, whole, ferbl(f"{command} {half} {flags} --out {own}/halves --json").json)
         )
         lines.append(f"{command} {2 * half} --out {own}/halves --resume --json")
-    printed = subprocess.check_output([sys.executable, "-c", IN_TURN, *lines], cwd=TESTS)
+    printed = subprocess.check_output([sys.executable, "-c", IN_TURN, *lines])
     results = zip(runs, begun, json.loads(printed), strict=True)
     return {name: (*first, resumed) for name, first, resumed in results}
 
