@@ -1,7 +1,7 @@
 """The learners' baselines by steps, and what seeing the cards is worth to a network.
 
 Name the parts to run: `python experiments/studies/baselines.py heads-up range austrian imitation`.
-All of them take about an hour on two cores. Runs that are in `runs/baselines` already go on.
+All of them take about half an hour on two cores. Runs that are in `runs/baselines` already go on.
 """
 
 import itertools
