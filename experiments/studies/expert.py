@@ -1,6 +1,6 @@
 """How strong each expert is, as its file is stored.
 
-`python experiments/studies/expert.py FILE [GAME...]` takes about two hours on one core. It keeps
+`python experiments/studies/expert.py FILE [GAME...]` takes about an hour on one core. It keeps
 its figures in the JSON file FILE, goes on from what that holds, and prints the manual's table.
 """
 
