@@ -59,13 +59,12 @@ with locked(pathlib.Path("run")):
 """
 # The command, but saving a checkpoint after every update.
 EAGER = f"""{PRELUDE}
-shortcuts.use_few_samples()
-import signal, sys
+import signal
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
-from ferbl_experiments.cli.main import main
+from commands import run_as_program
 from ferbl_agents.runs import loop
 loop.CHECKPOINT_SECONDS = 0
-sys.exit(main())
+run_as_program()
 """
 
 
